@@ -1,0 +1,512 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Every directory and attribute under /sys/kernel/config/rxe_fi.
+#
+# An attribute has a type, a doc and, unless it is write-only, a default. It may have an access
+# (rw if absent), a min and a max, values, prefixes that a value may carry, and a max_length.
+# One whose default is "" also takes the empty value.
+#
+#   bool     0 or 1; reads as that, and also takes y, n, yes, no, on, off, true and false
+#   int      decimal, or hexadecimal after 0x; reads as decimal
+#   percent  0 to 100 with up to four decimals; reads without trailing zeros
+#   enum     one of its values, in any case; reads in lower case, without a prefix
+#   errno    a name or a number, with or without the sign; reads as a name such as ENOMEM, or as
+#            a number if there is none
+#   name     letters, digits and _ . - ; compared without regard to case
+#   address  IPv4 or IPv6
+#   mask     VALUE or VALUE/MASK, 32 bits each; reads as 0xVALUE/0xMASK
+#   hex      pairs of hexadecimal digits; max_length counts digits
+#   text     printable ASCII without spaces
+
+abi_version: 1
+
+limits:
+  ports: {value: 1024, doc: "Ports. One more mkdir gets ENOSPC."}
+  rules: {value: 4096, doc: "Rules, in all ports together. One more mkdir gets ENOSPC."}
+  name_length: {value: 63, doc: "Characters in the name of a port or rule (ENAMETOOLONG)."}
+  held_packets:
+    value: 4096
+    doc: Delayed packets per device. Further ones pass at once and do not count as injected.
+  held_completions:
+    value: 4096
+    doc: Held completions per CQ. One more releases them all, in order.
+
+root:
+  features:
+    type: text
+    access: ro
+    doc: The fault kinds in this build, separated by spaces.
+  abi_version:
+    type: int
+    access: ro
+    default: 1
+    doc: The version of this interface.
+  finite_retries:
+    type: enum
+    values: [auto, "0", "1"]
+    default: auto
+    doc: >-
+      Whether a retry count of 7 means seven retries, as on hardware (1), or no limit, as on
+      stock rxe (0). With auto it is 1 from the first time that a rule is enabled or fired.
+
+port:
+  device:
+    type: text
+    max_length: 63
+    default: "*"
+    doc: >-
+      The RDMA device that the port's rules apply to, or * for every rxe device. It need not
+      exist yet.
+
+trigger:
+  enable:
+    type: bool
+    default: 0
+    doc: >-
+      1 zeroes the counters and starts the rule. 0 stops it and releases what it holds. The
+      other settings change only while this is 0.
+  nth:
+    type: int
+    min: 1
+    max: 2147483647
+    default: 1
+    doc: The first match that can be hit.
+  times:
+    type: int
+    min: -1
+    max: 2147483647
+    default: 1
+    doc: >-
+      The most hits; -1 is unlimited and 0 only counts matches. Until it is written, a
+      duration_ms above 0 makes it -1.
+  interval:
+    type: int
+    min: 1
+    max: 2147483647
+    default: 1
+    doc: From the nth match on, only one match in this many can be hit.
+  probability:
+    type: percent
+    default: 100
+    doc: The chance, in percent, that a match which can be hit is hit.
+  seed:
+    type: int
+    min: 0
+    max: 4294967295
+    default: 0
+    doc: With the number of the match, decides which matches the probability picks.
+  duration_ms:
+    type: int
+    min: 0
+    max: 2147483647
+    default: 0
+    doc: Ends the fault this long after its first hit; 0 sets no end.
+  after:
+    type: text
+    max_length: 127
+    default: ""
+    doc: >-
+      RULE in the same port, or PORT/RULE. Nothing matches until that rule has fired. It must
+      exist when this one is enabled.
+
+filter:
+  ulp:
+    type: name
+    max_length: 31
+    default: ""
+    doc: >-
+      The owner: user, rtrs, rds, nvme, srp, iser, nfs, smc, smb, 9p, or the name of any other
+      kernel module.
+  role:
+    type: enum
+    values: [client, server]
+    default: ""
+    doc: The side of the connection; the client is the one that sent the request to connect.
+  service:
+    type: int
+    min: 0
+    max: 65535
+    default: ""
+    doc: The port number that the server listens on.
+  qpn:
+    type: int
+    min: 1
+    max: 16777215
+    default: ""
+    doc: The local QP number. QP 1 matches only a rule that names it here.
+  peer:
+    type: address
+    default: ""
+    doc: The IP address of the other end.
+  opcode:
+    type: enum
+    values: [send, send_with_imm, send_with_inv, rdma_write, rdma_write_with_imm, rdma_read,
+             atomic_cmp_and_swp, atomic_fetch_and_add, atomic_write, flush, local_inv, reg_mr,
+             bind_mw, recv, recv_rdma_with_imm, ack, atomic_ack]
+    prefixes: [IB_WR_, IBV_WR_, IB_WC_, IBV_WC_]
+    default: ""
+    doc: >-
+      The operation, of any work request in a chain. Only the last packet of a message is
+      with_imm or with_inv. Read responses are rdma_read, and NAKs are ack.
+  min_len:
+    type: int
+    min: 0
+    max: 4294967295
+    default: ""
+    doc: The fewest bytes, of a packet's payload or else of the whole operation.
+  max_len:
+    type: int
+    min: 0
+    max: 4294967295
+    default: ""
+    doc: The most bytes, of a packet's payload or else of the whole operation.
+  imm:
+    type: mask
+    default: ""
+    doc: >-
+      Immediate data, in host byte order, that equals VALUE in the bits of MASK, in any work
+      request of a chain.
+  caller:
+    type: name
+    max_length: 127
+    default: ""
+    doc: A function on the stack of the verb call. A suffix such as .isra.0 is ignored.
+
+proof:
+  matched:
+    type: int
+    access: ro
+    default: 0
+    doc: Events that passed the filters since the rule was last enabled, in the kind's unit.
+  injected:
+    type: int
+    access: ro
+    default: 0
+    doc: Faults injected since the rule was last enabled.
+
+kinds:
+  cq_overflow:
+    doc: A completion finds the CQ full; the CQ and every QP on it fail.
+    unit: successful completion
+    events: [completion]
+    filters: &data_filters [ulp, role, service, qpn, peer, opcode, min_len, max_len, imm]
+    attributes:
+      depth:
+        type: int
+        min: 0
+        max: 2147483647
+        default: 0
+        doc: Only a completion that finds at least this many entries waiting matches.
+      queue: &queue
+        type: enum
+        values: [send, recv, any]
+        default: any
+        doc: The work queue that the completion comes from.
+      mode:
+        type: enum
+        values: [recoverable, lossy, fatal]
+        default: recoverable
+        doc: >-
+          recoverable delivers this completion and later ones as flush errors, lossy loses this
+          one, and fatal delivers nothing more.
+    breaks_promises: [{mode: lossy}, {mode: fatal}]
+
+  drop:
+    doc: Loses a packet.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      packet: &packet
+        type: enum
+        values: [request, response, any]
+        default: request
+        doc: Requests, or responses (acknowledgements and read data).
+      direction: &direction
+        type: enum
+        values: [rx, tx, any]
+        default: rx
+        doc: Packets that the device receives, or those that it sends.
+
+  remote_access:
+    doc: The responder refuses a READ, WRITE or atomic as if its rkey were bad.
+    unit: operation
+    events: [rdma_request]
+    filters: *data_filters
+    attributes: {}
+
+  refuse_connect:
+    doc: Answers a connection request with a reject.
+    unit: message
+    events: [cm]
+    filters: &cm_filters [ulp, role, service, peer]
+    defaults: {times: -1}
+    attributes:
+      reason:
+        type: int
+        min: 1
+        max: 65535
+        default: 28
+        doc: The reject reason; 28 is a reject by the consumer and 8 an invalid service ID.
+      errno:
+        type: errno
+        min: 0
+        max: 4095
+        default: ENETDOWN
+        doc: The error that an RTRS client finds in the private data.
+      private_data:
+        type: hex
+        max_length: 296
+        default: ""
+        doc: >-
+          The reject's private data. If empty, RTRS gets its own form with errno in it, and
+          others get none.
+      message:
+        type: enum
+        values: [req, rep, rtu]
+        default: req
+        doc: The received message that is refused. With rep or rtu both ends see the reject.
+
+  fail_verb:
+    doc: A verb returns an error and does nothing, or is slow.
+    unit: call
+    events: [verb]
+    filters: [ulp, role, service, qpn, peer, opcode, min_len, max_len, imm, caller]
+    attributes:
+      verb:
+        type: enum
+        values: [post_send, post_recv, post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr,
+                 create_cq, create_qp, create_srq, modify_qp, query_qp]
+        prefixes: [IB_, IBV_]
+        default: ""
+        doc: The verb.
+      errno:
+        type: errno
+        min: 0
+        max: 4095
+        default: ENOMEM
+        doc: The error. With 0 the verb does its work, after delay_us.
+      position:
+        type: int
+        min: 1
+        max: 65535
+        default: 1
+        doc: >-
+          The work request of a chain that fails, counted from 1. Those before it are posted. A
+          shorter chain does not match.
+      state:
+        type: enum
+        values: [reset, init, rtr, rts, sqd, sqe, err]
+        prefixes: [IB_QPS_, IBV_QPS_]
+        default: ""
+        doc: The state that modify_qp asks for. If empty, any but err.
+      delay_us:
+        type: int
+        min: 0
+        max: 1000000
+        default: 0
+        doc: How long the call takes first. The post verbs and map_mr_sg spin; the others sleep.
+    requires: [verb]
+    conflicts:
+      - when:
+          verb: [post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr, create_cq, create_qp,
+                 create_srq]
+        forbids: [role, service, peer, qpn]
+        doc: This verb has no connected QP; pick by device, ulp or caller.
+      - when:
+          verb: [alloc_pd, alloc_mr, map_mr_sg, reg_user_mr, create_cq, create_qp, create_srq,
+                 modify_qp, query_qp]
+        forbids: [opcode, imm, position]
+        doc: This verb takes no work requests.
+      - when:
+          verb: [post_send, post_recv, post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr,
+                 create_cq, create_qp, create_srq, query_qp]
+        forbids: [state]
+        doc: Only modify_qp asks for a state.
+    breaks_promises: [{state: err}]
+
+  flush:
+    doc: A QP fails by itself, and its outstanding work is flushed.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      packet: &cue_packet
+        type: enum
+        values: [request, response, any, none]
+        default: any
+        doc: The packets that can set the fault off. With none, only fire does.
+      direction: &cue_direction
+        <<: *direction
+        default: any
+      fire: &fire
+        type: bool
+        access: wo
+        doc: >-
+          1 sets the fault off at once, enabled or not, on each device or QP that passes the
+          port and the ulp, role, service, qpn and peer filters. ENODEV if there is none.
+
+  wc_error:
+    doc: A work request completes in error, and its QP fails.
+    unit: operation
+    events: [work_request]
+    filters: *data_filters
+    attributes:
+      status:
+        type: enum
+        values: [loc_len_err, loc_qp_op_err, loc_prot_err, wr_flush_err, mw_bind_err,
+                 bad_resp_err, loc_access_err, rem_inv_req_err, rem_access_err, rem_op_err,
+                 retry_exc_err, rnr_retry_exc_err, rem_abort_err, fatal_err, resp_timeout_err,
+                 general_err]
+        prefixes: [IB_WC_, IBV_WC_]
+        default: general_err
+        doc: The status of the completion.
+      queue:
+        <<: *queue
+        default: send
+        doc: The work queue that the request is on.
+
+  rnr:
+    doc: The responder has no receive buffer.
+    unit: packet
+    events: [receive]
+    filters: *data_filters
+    attributes: {}
+
+  delay:
+    doc: Holds a packet back, so that later ones overtake it.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      delay_us: &delay_us
+        type: int
+        min: 1
+        max: 600000000
+        default: 1000
+        doc: How long the packet is held.
+      packet: *packet
+      direction: *direction
+
+  duplicate:
+    doc: Delivers a packet twice.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      packet: *packet
+      direction: *direction
+
+  corrupt:
+    doc: Flips a bit of a packet.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      silent:
+        type: bool
+        default: 0
+        doc: >-
+          With 0 the ICRC is bad and the receiver drops the packet. With 1 it is good and the
+          wrong data is delivered; only packets with a payload match.
+      packet: *packet
+      direction: *direction
+    breaks_promises: [{silent: 1}]
+
+  drop_cm:
+    doc: Loses a connection-management message.
+    unit: message
+    events: [cm]
+    filters: *cm_filters
+    attributes:
+      message:
+        type: enum
+        values: [req, rep, rtu, dreq, drep, rej, mra, any]
+        default: req
+        doc: The received message that is lost.
+
+  hold:
+    doc: Keeps a completion back, and with it all later ones of its CQ.
+    unit: successful completion
+    events: [completion]
+    filters: *data_filters
+    attributes:
+      delay_us:
+        <<: *delay_us
+        doc: How long the completion is held.
+      queue: *queue
+
+  async_event:
+    doc: Raises an asynchronous event, with the change of state that goes with it.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      event:
+        type: enum
+        values: [cq_err, qp_fatal, qp_req_err, qp_access_err, comm_est, sq_drained, path_mig,
+                 path_mig_err, device_fatal, port_active, port_err, lid_change, pkey_change,
+                 sm_change, srq_err, srq_limit_reached, qp_last_wqe_reached, client_reregister,
+                 gid_change]
+        prefixes: [IB_EVENT_, IBV_EVENT_]
+        default: ""
+        doc: >-
+          The event. The srq events and qp_last_wqe_reached match only QPs that have an SRQ.
+      packet: *cue_packet
+      direction: *cue_direction
+      fire: *fire
+    requires: [event]
+
+  port_down:
+    doc: The link goes down for duration_ms or, if that is 0, until the rule is disabled.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      packet: *cue_packet
+      direction: *cue_direction
+      fire: *fire
+
+  limit:
+    doc: A device registered from now on reports and enforces a lower limit, or lacks a capability.
+    unit: device registration
+    events: [register]
+    filters: []
+    defaults: {times: -1}
+    attributes:
+      attribute:
+        type: enum
+        values: [max_qp, max_qp_wr, max_send_sge, max_recv_sge, max_cq, max_cqe, max_mr,
+                 max_mr_size, max_pd, max_qp_rd_atom, max_qp_init_rd_atom, max_srq, max_srq_wr,
+                 max_srq_sge, max_ah, max_mw, max_fast_reg_page_list_len, mem_mgt_extensions,
+                 mem_window, atomic]
+        prefixes: [IB_DEVICE_, IBV_DEVICE_]
+        default: ""
+        doc: The limit to lower, or the capability to take away.
+      value:
+        type: int
+        min: 0
+        max: 2147483647
+        default: 0
+        doc: The new limit. One above the device's own changes nothing and does not match.
+    requires: [attribute]
+    conflicts:
+      - when:
+          attribute: [mem_mgt_extensions, mem_window, atomic]
+        forbids: [value]
+        doc: A capability can only be taken away.
+
+  device_reset:
+    doc: The device fails, is removed, and comes back under the same name.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      delay_us:
+        <<: *delay_us
+        min: 0
+        default: 100000
+        doc: How long the device stays away.
+      packet: *cue_packet
+      direction: *cue_direction
+      fire: *fire
