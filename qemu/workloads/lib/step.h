@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What every workload program shares: how a step ends, and its environment. */
+#ifndef WORKLOAD_STEP_H
+#define WORKLOAD_STEP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_arg) __attribute__((format(printf, format_arg, (format_arg) + 1)))
+#define NORETURN __attribute__((noreturn))
+
+/* The exit status of a step, as the agent reads it. */
+enum step_status {
+	STEP_DONE = 0,
+	STEP_ULP_ERROR = 1,
+	STEP_BAD_DATA = 65,
+	STEP_BROKEN = 70,
+};
+
+/* The workload itself cannot go on, which says nothing about the ULP. */
+NORETURN PRINTF_LIKE(1) void step_broken(const char *format, ...);
+
+/* The ULP lost or damaged data. The text, less its numbers, is the failure's signature. */
+NORETURN PRINTF_LIKE(1) void step_bad_data(const char *format, ...);
+
+/* The case's seed, from $SEED. */
+uint64_t step_seed(void);
+
+/* "EIO" for EIO. */
+const char *errno_name(int error);
+
+/* Zeroed, page-aligned memory that lasts until the program ends. */
+void *alloc_pages(size_t bytes);
+
+#endif
