@@ -107,7 +107,7 @@ static void pace(struct ioqueue *queue, const char *duration)
 	} while (now() < end);
 }
 
-static void verify(struct ioqueue *queue)
+static void check_every_sector(struct ioqueue *queue)
 {
 	unsigned int sectors = ledger_acknowledged_sectors(queue->ledger);
 
@@ -162,7 +162,7 @@ int main(int argc, char **argv)
 		     store ? "backing store" : regular ? "file" : "device");
 
 	if (reading)
-		verify(&queue);
+		check_every_sector(&queue);
 	else if (paced)
 		pace(&queue, args[3]);
 	else if (full)

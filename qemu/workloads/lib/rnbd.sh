@@ -78,15 +78,6 @@ do_io() {
 	return "$status"
 }
 
-# A device that is removed and added again keeps its name, but not its inode.
-list_client_devices() {
-	stat -L -c %i /sys/class/infiniband/client*
-}
-
-step_load() {
-	list_client_devices >/run/rnbd.devices
-}
-
 add_path_option() {
 	options="$options path=$addresses"
 }
@@ -125,22 +116,9 @@ has_new_requests() {
 	[ "$requests" -gt 0 ]
 }
 
-# RTRS closes a path for good when its device is removed, and leaves the rest to the
-# administrator. In every other case it has to reconnect by itself.
-reconnect_replaced_devices() {
-	devices=$(list_client_devices)
-	[ "$devices" != "$(cat /run/rnbd.devices)" ] || return 1
-	each_path reconnect_if_down || return 1
-	echo "$devices" >/run/rnbd.devices
-}
-
-reconnect_if_down() {
-	is_connected || action_reconnect_path "$1"
-}
-
 step_probe() {
 	need_disk
-	each_path is_connected || reconnect_replaced_devices || return 1
+	each_path is_connected || return 1
 
 	# Only round-robin is sure to use every path. The policy's name is its first word.
 	policy_file=/sys/class/rtrs-client/$session/mpath_policy

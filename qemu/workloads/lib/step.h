@@ -8,7 +8,6 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_arg) __attribute__((format(printf, format_arg, (format_arg) + 1)))
-#define NORETURN __attribute__((noreturn))
 
 /* The exit status of a step, as the agent reads it. */
 enum step_status {
@@ -19,10 +18,10 @@ enum step_status {
 };
 
 /* The workload itself cannot go on, which says nothing about the ULP. */
-NORETURN PRINTF_LIKE(1) void step_broken(const char *format, ...);
+_Noreturn PRINTF_LIKE(1) void step_broken(const char *format, ...);
 
 /* The ULP lost or damaged data. The text, less its numbers, is the failure's signature. */
-NORETURN PRINTF_LIKE(1) void step_bad_data(const char *format, ...);
+_Noreturn PRINTF_LIKE(1) void step_bad_data(const char *format, ...);
 
 /* The case's seed, from $SEED. */
 uint64_t step_seed(void);

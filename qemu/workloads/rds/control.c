@@ -48,7 +48,7 @@ static void answer(int status, void *unused)
 	caller = -1;
 }
 
-static NORETURN void serve_forever(int listener, int (*serve)(const struct command *command))
+static _Noreturn void serve_forever(int listener, int (*serve)(const struct command *command))
 {
 	struct command command;
 

@@ -169,7 +169,7 @@ static int settle(void)
 }
 
 /* Returns false if the connection has stopped moving. Other errors are only counted. */
-static bool do_round(struct remote *owner, const struct buffer buffers[SLOTS])
+static bool run_round(struct remote *owner, const struct buffer buffers[SLOTS])
 {
 	struct remote *initiator = peer_of(owner);
 	unsigned int errors = tally.errors;
@@ -198,7 +198,7 @@ static bool do_round(struct remote *owner, const struct buffer buffers[SLOTS])
 	return moving && succeeded(settle());
 }
 
-static void setup(void)
+static void do_setup(void)
 {
 	char *local = getenv("CLIENT0"), *peer = getenv("SERVER0");
 
@@ -213,14 +213,14 @@ static void setup(void)
 		printf("setup: %s and %s are connected\n", local, peer);
 }
 
-static void run(void)
+static void do_run(void)
 {
 	/* MRs of up to 2 pages have their own pool; over 8 pages take several work requests. */
 	static const struct buffer rounds[][SLOTS] = {
 		{ { 4, OFFER_WRITE | OFFER_INVALIDATE }, { 4, 0 },
-		  { 1, OFFER_WRITE | OFFER_USE_ONCE }, { 2, OFFER_UNALIGNED } },
+		  { 1, OFFER_WRITE | OFFER_USE_ONCE }, { 2, OFFER_UNALIGNED | OFFER_SCATTERED } },
 		{ { 1, OFFER_USE_ONCE }, { 3, OFFER_WRITE | OFFER_UNALIGNED | OFFER_GET_MR },
-		  { 2, OFFER_GET_MR | OFFER_INVALIDATE }, { 8, OFFER_WRITE } },
+		  { 2, OFFER_GET_MR | OFFER_INVALIDATE }, { 7, OFFER_WRITE | OFFER_SCATTERED } },
 		{ { 20, OFFER_WRITE | OFFER_GET_MR | OFFER_USE_ONCE }, { 1, OFFER_INVALIDATE } },
 		{ { 12, OFFER_UNALIGNED | OFFER_INVALIDATE }, { 2, OFFER_WRITE } },
 	};
@@ -228,12 +228,12 @@ static void run(void)
 	if (!exchange_messages())
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(rounds); i++)
-		if (!do_round(i % 2 ? &client : &server, rounds[i]))
+		if (!run_round(i % 2 ? &client : &server, rounds[i]))
 			return;
 	exchange_messages();
 }
 
-static void probe(void)
+static void do_probe(void)
 {
 	static const struct buffer write[SLOTS] = { { 1, OFFER_WRITE | OFFER_INVALIDATE } };
 	static const struct buffer read[SLOTS] = { { 1, OFFER_INVALIDATE } };
@@ -247,11 +247,11 @@ static void probe(void)
 	}
 	/* Operations of an earlier step may have failed just now; only new ones count. */
 	tally.errors = 0;
-	if (do_round(&server, write))
-		do_round(&client, read);
+	if (run_round(&server, write))
+		run_round(&client, read);
 }
 
-static void verify(void)
+static void do_verify(void)
 {
 	if (deliver(&client) && deliver(&server) && succeeded(settle()) &&
 	    call_both(REQUEST_LINGER, LINGER_MS) && !bad_data)
@@ -259,7 +259,7 @@ static void verify(void)
 		       client.reply.sent + server.reply.sent);
 }
 
-static void teardown(void)
+static void do_teardown(void)
 {
 	remote_stop(&client);
 	remote_stop(&server);
@@ -267,24 +267,26 @@ static void teardown(void)
 	control_stop();
 }
 
-static void messages(void)
+static void do_messages(void)
 {
 	exchange_messages();
 }
 
 static void one_operation(uint32_t flags)
 {
-	const struct buffer buffers[SLOTS] = { { tally.pages, flags | OFFER_INVALIDATE } };
+	const struct buffer buffers[SLOTS] = {
+		{ tally.pages, flags | OFFER_UNALIGNED | OFFER_INVALIDATE },
+	};
 
-	do_round(&server, buffers);
+	run_round(&server, buffers);
 }
 
-static void read_pages(void)
+static void do_read(void)
 {
 	one_operation(0);
 }
 
-static void write_pages(void)
+static void do_write(void)
 {
 	one_operation(OFFER_WRITE);
 }
@@ -294,14 +296,14 @@ static const struct step {
 	void (*function)(void);
 	bool takes_pages, reports;
 } steps[] = {
-	{ "setup", setup, false, false },
-	{ "run", run, false, true },
-	{ "probe", probe, false, false },
-	{ "verify", verify, false, false },
-	{ "teardown", teardown, false, false },
-	{ "messages", messages, false, true },
-	{ "read", read_pages, true, false },
-	{ "write", write_pages, true, false },
+	{ "setup", do_setup, false, false },
+	{ "run", do_run, false, true },
+	{ "probe", do_probe, false, false },
+	{ "verify", do_verify, false, false },
+	{ "teardown", do_teardown, false, false },
+	{ "messages", do_messages, false, true },
+	{ "read", do_read, true, false },
+	{ "write", do_write, true, false },
 };
 
 static const struct step *find_step(const char *name)
@@ -353,9 +355,9 @@ int main(int argc, char **argv)
 	snprintf(command.name, sizeof(command.name), "%s", step->name);
 	if (step->takes_pages)
 		command.number = parse_pages(argc > 2 ? argv[2] : "");
-	if (step->function == teardown && !control_exists())
+	if (step->function == do_teardown && !control_exists())
 		return STEP_DONE;
-	if (step->function == setup && !control_exists())
+	if (step->function == do_setup && !control_exists())
 		control_start(serve);
 	return control_call(&command);
 }

@@ -181,10 +181,10 @@ int receive_until(bool (*done)(uint32_t arg), uint32_t arg, int timeout_ms)
 	while (!done(arg) && !self.reply.bad_data[0]) {
 		int error = receive_one();
 
-		if (error && error != EAGAIN)
+		if (error == EAGAIN)
+			error = poll(&readable, 1, timeout_ms) ? 0 : ETIMEDOUT;
+		if (error)
 			return error;
-		if (error && !poll(&readable, 1, timeout_ms))
-			return ETIMEDOUT;
 	}
 	return 0;
 }

@@ -36,7 +36,8 @@ enum offer_flags {
 	OFFER_GET_MR = 1 << 1,		/* register first, and send the cookie afterwards */
 	OFFER_USE_ONCE = 1 << 2,	/* RDS frees the MR after the operation */
 	OFFER_INVALIDATE = 1 << 3,	/* freeing the MR invalidates it at once */
-	OFFER_UNALIGNED = 1 << 4,	/* start and end inside a page, and use two iovecs */
+	OFFER_UNALIGNED = 1 << 4,	/* start and end inside a page */
+	OFFER_SCATTERED = 1 << 5,	/* the peer's side of it is two iovecs */
 };
 
 struct request {

@@ -32,7 +32,7 @@ void remote_start(struct remote *remote, char *const argv[])
 }
 
 /* An oops kills the task that it happens in; that is the kernel's failure and not ours. */
-static NORETURN void lost(const struct remote *remote)
+static _Noreturn void lost(const struct remote *remote)
 {
 	int status = 0;
 

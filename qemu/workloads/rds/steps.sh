@@ -2,25 +2,13 @@
 # shellcheck shell=sh
 # The sockets live from setup to teardown, in rds_endpoint: RDS's promises end when one closes.
 
-# Makes RDS ready on the host of device $1.
-prepare_host() {
-	# Small rings are cheap to fill, and they wrap and run full within one run.
-	echo 32 >/proc/sys/net/rds/ib/max_send_wr || exit 70
-	echo 64 >/proc/sys/net/rds/ib/max_recv_wr || exit 70
-
-	# RDS silently ignores a device that it failed to start on. Only its PD tells.
-	domains=$(rdma resource show pd dev "$1") || return 1
-	case $domains in
-	*rds_rdma*) ;;
-	*)
-		echo "load: RDS has not started on $1"
-		return 1
-		;;
-	esac
+# Small rings are cheap to fill, and they wrap within one run.
+shrink_rings() {
+	echo 32 >/proc/sys/net/rds/ib/max_send_wr && echo 64 >/proc/sys/net/rds/ib/max_recv_wr
 }
 
 step_load() {
-	prepare_host client0 && on_server step prepare_host server0
+	shrink_rings && on_server step shrink_rings
 }
 
 step_setup() {

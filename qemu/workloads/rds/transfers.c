@@ -144,7 +144,7 @@ static int start_operation(struct slot *slot)
 	const struct offer *offer = &slot->offer;
 	bool write = offer->flags & OFFER_WRITE;
 	uint64_t start = (uintptr_t)data_of(slot);
-	uint64_t first = offer->flags & OFFER_UNALIGNED ? offer->bytes / 3 : offer->bytes;
+	uint64_t first = offer->flags & OFFER_SCATTERED ? offer->bytes / 3 : offer->bytes;
 	const struct rds_iovec local[] = {
 		{ start, first },
 		{ start + first, offer->bytes - first },
