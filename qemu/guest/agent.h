@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The agent is a guest's init. It runs a script of operations that the host
+ * puts in the mailbox, and reports facts through the kernel log, where they
+ * get a time and an order against the kernel's own messages. The verdict is
+ * the host's job.
+ */
+#ifndef RXE_FI_AGENT_H
+#define RXE_FI_AGENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+#define __printf(f, a)	__attribute__((format(printf, f, a)))
+#define __noreturn	__attribute__((noreturn))
+
+#define MAX_WORDS	256
+#define SECOND		1000	/* times are in milliseconds of guest time */
+
+/* A step's exit status when the data is wrong, and when the workload is broken. */
+#define STATUS_DATA	65
+#define STATUS_BROKEN	70
+
+/* An operation gets its words after its name, ended by NULL. */
+typedef int op_fn(char **args);
+
+/* main.c */
+int run_op(char **words);
+void __noreturn end_case(void);
+
+/* util.c */
+void log_open(void);
+void __printf(1, 2) say(const char *fmt, ...);
+void __printf(1, 2) __noreturn die(const char *fmt, ...);
+int64_t now(void);
+long long number(const char *text);
+bool write_all(int fd, const void *buf, size_t len);
+bool read_all(int fd, void *buf, size_t len);
+int __printf(2, 3) write_file(const char *value, const char *fmt, ...);
+ssize_t __printf(3, 4) read_file(char *buf, size_t size, const char *fmt, ...);
+op_fn op_write, op_mkdir, op_setenv, op_seed;
+
+/* mailbox.c */
+void mailbox_open(void);
+char *mailbox_script(void);
+void mailbox_send(const char *name, int fd);
+void pause_guest(void);
+op_fn op_unpack, op_collect;
+
+/* job.c */
+struct job {
+	pid_t pid;	/* 0 once it has ended */
+	int status;
+};
+
+void jobs_init(void);
+int jobs_output(void);
+void job_start(struct job *job, op_fn *fn, char **args);
+void jobs_poll(int64_t deadline, int fd);
+int exit_status(int wait_status);
+op_fn exec_program, exec_step;
+
+/* rules.c */
+bool rules_armed(void);
+bool rules_fired(void);
+bool rules_waiting(void);
+int64_t rules_ended(void);
+void rules_disarm_overdue(void);
+void rules_tick(void);
+void rules_report_armed(void);
+op_fn op_rule, op_arm, op_disarm, op_fire, op_expect_injected;
+op_fn rule_set, rule_injected, rule_report, rules_remove;
+
+/* steps.c */
+extern int64_t recovery_limit;
+void wait_until(int64_t deadline);
+op_fn op_limit, op_exec, op_step, op_start, op_join, op_wait, op_finish;
+
+/* devices.c */
+void devices_init(void);
+op_fn op_device, devices_add, devices_remove, devices_replaced;
+op_fn devices_note_pools, devices_check_leaks;
+
+/* modules.c */
+op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload;
+
+/* watch.c */
+op_fn op_mark, op_expect_log, log_mark, log_search, trace_drain;
+
+/* stacks.c */
+op_fn stacks_show;
+
+/* remote.c */
+bool has_peer(void);
+int everywhere(const char *op, const char *arg, const char *arg2, const char *arg3);
+op_fn on_server, op_serve, op_serve_host, op_peer;
+
+/* host.c */
+op_fn enter_host, op_shell;
+
+#endif

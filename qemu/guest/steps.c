@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A workload's life, from load to teardown, with a limit on every part of it. */
+#include <stdio.h>
+#include <string.h>
+
+#include "agent.h"
+
+#define MAX(a, b)	((a) > (b) ? (a) : (b))
+#define MIN(a, b)	((a) < (b) ? (a) : (b))
+
+struct step {
+	struct job job;
+	char name[64];
+	int64_t started;
+};
+
+int64_t recovery_limit = 60 * SECOND;
+static int64_t idle_time;
+
+/* How far the workload has come. */
+static bool loaded, load_was_hit, set_up;
+static struct step background;
+
+/* limit RECOVERY_MS IDLE_MS */
+int op_limit(char **args)
+{
+	recovery_limit = number(args[0]);
+	idle_time = number(args[1]);
+	return 0;
+}
+
+static void poll_until(int64_t deadline)
+{
+	if (rules_waiting()) {
+		rules_tick();
+		deadline = MIN(deadline, now() + SECOND);
+	}
+	jobs_poll(deadline, -1);
+}
+
+void wait_until(int64_t deadline)
+{
+	while (now() < deadline)
+		poll_until(deadline);
+}
+
+/* wait MS */
+int op_wait(char **args)
+{
+	wait_until(now() + number(args[0]));
+	return 0;
+}
+
+/* Whatever follows a hang would only report it again. */
+static void __noreturn give_up(const char *what, const char *step)
+{
+	say("%s %s", what, step);
+	everywhere("stacks", NULL, NULL, NULL);
+	end_case();
+}
+
+static void start(struct step *step, const char *name, op_fn *fn, char **args)
+{
+	snprintf(step->name, sizeof(step->name), "%s", name);
+	step->started = now();
+	say("begin %s", name);
+	job_start(&step->job, fn, args);
+}
+
+/*
+ * A step may block for as long as a fault lasts. So once it has used up one
+ * recovery limit the faults end, and it has hung if it outlasts them by another.
+ */
+static int join(struct step *step)
+{
+	int64_t overdue = step->started + recovery_limit;
+	bool disarmed = false;
+
+	while (step->job.pid) {
+		int64_t hung = MAX(step->started, rules_ended()) + recovery_limit;
+
+		if (!disarmed && now() >= overdue) {
+			disarmed = true;
+			if (rules_armed())
+				say("overdue %s", step->name);
+			rules_disarm_overdue();
+		} else if (rules_armed()) {
+			poll_until(disarmed ? now() + SECOND : overdue);
+		} else if (now() < hung) {
+			poll_until(hung);
+		} else {
+			give_up("hang", step->name);
+		}
+	}
+	say("end %s %d", step->name, step->job.status);
+	trace_drain(NULL);
+	if (step->job.status == STATUS_BROKEN || step->job.status == 126 || step->job.status == 127)
+		die("the workload's %s step is broken (status %d)", step->name, step->job.status);
+	if (step->job.status == STATUS_DATA)
+		end_case();
+	return step->job.status;
+}
+
+static int run(const char *name, op_fn *fn, char **args)
+{
+	struct step step;
+
+	start(&step, name, fn, args);
+	return join(&step);
+}
+
+static int call(const char *name)
+{
+	char function[32], *args[] = { function, NULL };
+
+	snprintf(function, sizeof(function), "step_%s", name);
+	return run(name, exec_step, args);
+}
+
+/* exec SECONDS PROGRAM ARGS...: a part of the guest's own set-up, or a test program. */
+int op_exec(char **args)
+{
+	int64_t deadline = now() + number(args[0]) * SECOND;
+	struct job job;
+
+	job_start(&job, exec_program, args + 1);
+	while (job.pid && now() < deadline)
+		poll_until(deadline);
+	if (job.pid)
+		give_up("hang", args[1]);
+	say("exit %d %s", job.status, args[1]);
+	return job.status;
+}
+
+static int load_job(char **args)
+{
+	char *optional[] = { "eval", "! command -v step_load >/dev/null || step_load", NULL };
+
+	(void)args;
+	if (everywhere("devices-add", NULL, NULL, NULL) || everywhere("ulp-load", NULL, NULL, NULL))
+		return 1;
+	return exec_step(optional);
+}
+
+static int unload_job(char **args)
+{
+	(void)args;
+	everywhere("devices-note-pools", NULL, NULL, NULL);
+	if (everywhere("ulp-unload", NULL, NULL, NULL))
+		return 1;
+	everywhere("devices-check-leaks", NULL, NULL, NULL);
+	return 0;
+}
+
+static int everywhere_job(char **args)
+{
+	return !!everywhere(args[0], args[1], NULL, NULL);
+}
+
+/* A failure here is the case's last word: what follows would fail for the same cause. */
+static void must(const char *name, int status)
+{
+	if (status)
+		give_up("stuck", name);
+}
+
+static int load(void)
+{
+	loaded = !run("load", load_job, NULL);
+	return !loaded;
+}
+
+static int setup(void)
+{
+	set_up = !call("setup");
+	return !set_up;
+}
+
+static void disconnect(void)
+{
+	must("teardown", call("teardown"));
+	set_up = false;
+}
+
+static void unload(void)
+{
+	char *remove[] = { "devices-remove", NULL };
+
+	must("unload", run("unload", unload_job, NULL));
+	must("remove-devices", run("remove-devices", everywhere_job, remove));
+	loaded = false;
+}
+
+/* One attempt at what a user would do to get traffic flowing. */
+static bool try_traffic(void)
+{
+	/* No ULP tries again on a device on which it failed to start, so start it again. */
+	if (load_was_hit) {
+		if (loaded)
+			disconnect();
+		unload();
+		load_was_hit = false;
+	}
+	if (!loaded && load())
+		return false;
+	if (!set_up && setup())
+		return false;
+	if (!call("probe"))
+		return true;
+	/* A ULP may end its sessions when their device goes away, and leave new ones to the user. */
+	if (everywhere("devices-replaced", NULL, NULL, NULL))
+		disconnect();
+	return false;
+}
+
+static int64_t recovery_deadline(int64_t since)
+{
+	return MAX(since, rules_ended()) + recovery_limit;
+}
+
+static void recover(int64_t since)
+{
+	bool flows = false;
+
+	while (!flows || rules_waiting()) {
+		flows = try_traffic();
+		if (flows && rules_waiting()) {
+			/* A later hit may stop the traffic again, so it has to be tried after that. */
+			while (rules_waiting())
+				poll_until(now() + SECOND);
+			flows = false;
+		} else if (!flows) {
+			if (!rules_fired())
+				give_up("stuck", "recover");
+			if (!rules_waiting() && now() >= recovery_deadline(since))
+				give_up("unrecovered", set_up ? "probe" : "setup");
+			wait_until(now() + SECOND);
+		}
+	}
+	say("recovered");
+}
+
+/* The ULP may notice a fault only now, on a connection that the probe did not use. */
+static void verify(void)
+{
+	int64_t since = now();
+
+	while (call("verify")) {
+		if (!rules_fired())
+			give_up("stuck", "verify");
+		if (now() >= recovery_deadline(since))
+			give_up("unrecovered", "verify");
+		wait_until(now() + SECOND);
+		recover(since);
+	}
+}
+
+/* Returns the step's status; one that cannot run because an earlier one failed has failed too. */
+static int do_step(const char *name, char **args)
+{
+	if (args[0])
+		return run(name, exec_step, args);
+	if (!strcmp(name, "load")) {
+		load();
+		load_was_hit = rules_fired();
+		return !loaded;
+	}
+	if (!strcmp(name, "setup"))
+		return !loaded || setup();
+	if (!strcmp(name, "run"))
+		return !set_up || call("run");
+
+	if (!strcmp(name, "idle")) {
+		say("begin idle");
+		wait_until(now() + idle_time);
+		say("end idle 0");
+	} else if (!strcmp(name, "recover")) {
+		recover(now());
+	} else if (!strcmp(name, "verify")) {
+		verify();
+	} else if (!strcmp(name, "teardown")) {
+		disconnect();
+		unload();
+	} else {
+		die("no step %s", name);
+	}
+	return 0;
+}
+
+/*
+ * @want is "ok", "fails" or "may-fail" for expectation @id of a scenario, and
+ * otherwise "auto": an error is allowed once a rule has fired.
+ */
+static int judge(const char *id, const char *want, const char *name, int status)
+{
+	if (!strcmp(want, "auto")) {
+		if (status && !rules_fired())
+			give_up("stuck", name);
+	} else if (!strcmp(want, status ? "ok" : "fails")) {
+		say("unmet %s it %s", id, status ? "returned an error" : "succeeded");
+		end_case();
+	} else {
+		say("met %s", id);
+	}
+	return 0;
+}
+
+/* step ID WANT NAME [FUNCTION ARGS...] */
+int op_step(char **args)
+{
+	return judge(args[0], args[1], args[2], do_step(args[2], args + 3));
+}
+
+/* start NAME FUNCTION ARGS... */
+int op_start(char **args)
+{
+	start(&background, args[0], exec_step, args + 1);
+	return 0;
+}
+
+/* join ID WANT */
+int op_join(char **args)
+{
+	/* The time until now was the scenario's to spend. */
+	background.started = now();
+	return judge(args[0], args[1], background.name, join(&background));
+}
+
+static int finish_job(char **args)
+{
+	return everywhere("rules-remove", NULL, NULL, NULL) ||
+	       everywhere("rmmod", args[0], NULL, NULL);
+}
+
+/* finish MODULE: the driver goes last, so that its own leaks show too. */
+int op_finish(char **args)
+{
+	rules_disarm_overdue();
+	trace_drain(NULL);
+	must("unload-driver", run("unload-driver", finish_job, args));
+	return 0;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Logging, time, small files, and the operations that need nothing more. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/random.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "agent.h"
+
+/* Longer than a vCPU's turn, so that a seed can move a case to any point in one. */
+#define MAX_SEED_DELAY_NS	40000000
+
+static int kmsg = STDERR_FILENO;
+
+void log_open(void)
+{
+	kmsg = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
+}
+
+void say(const char *fmt, ...)
+{
+	char line[960] = "<6>rxe-fi: ";
+	size_t len = strlen(line);
+	va_list ap;
+
+	va_start(ap, fmt);
+	vsnprintf(line + len, sizeof(line) - len - 1, fmt, ap);
+	va_end(ap);
+	len = strlen(line);
+	line[len++] = '\n';
+	write_all(kmsg, line, len);
+}
+
+/* The case could not be carried out, which says nothing about the kernel. */
+void die(const char *fmt, ...)
+{
+	char why[800];
+	va_list ap;
+
+	va_start(ap, fmt);
+	vsnprintf(why, sizeof(why), fmt, ap);
+	va_end(ap);
+	say("error %s", why);
+	if (getpid() == 1)
+		end_case();
+	_exit(STATUS_BROKEN);
+}
+
+int64_t now(void)
+{
+	struct timespec ts;
+
+	clock_gettime(CLOCK_MONOTONIC, &ts);
+	return ts.tv_sec * SECOND + ts.tv_nsec / 1000000;
+}
+
+long long number(const char *text)
+{
+	long long value;
+	char *end;
+
+	errno = 0;
+	value = strtoll(text, &end, 10);
+	if (errno || end == text || (*end && *end != '\n'))
+		die("\"%s\" is not a number", text);
+	return value;
+}
+
+bool write_all(int fd, const void *buf, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t n = write(fd, (const char *)buf + done, len - done);
+
+		if (n <= 0)
+			return false;
+		done += n;
+	}
+	return true;
+}
+
+bool read_all(int fd, void *buf, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t n = read(fd, (char *)buf + done, len - done);
+
+		if (n <= 0)
+			return false;
+		done += n;
+	}
+	return true;
+}
+
+static int __printf(2, 0) vopen(int flags, const char *fmt, va_list ap)
+{
+	char path[PATH_MAX];
+
+	vsnprintf(path, sizeof(path), fmt, ap);
+	return open(path, flags | O_CLOEXEC);
+}
+
+/* Returns 0 or an errno. */
+int write_file(const char *value, const char *fmt, ...)
+{
+	va_list ap;
+	int fd, err;
+
+	va_start(ap, fmt);
+	fd = vopen(O_WRONLY, fmt, ap);
+	va_end(ap);
+	if (fd < 0)
+		return errno;
+	err = dprintf(fd, "%s\n", value) < 0 ? errno : 0;
+	close(fd);
+	return err;
+}
+
+/* Leaves a string in @buf, empty on failure. */
+ssize_t read_file(char *buf, size_t size, const char *fmt, ...)
+{
+	ssize_t len = -1;
+	va_list ap;
+	int fd;
+
+	va_start(ap, fmt);
+	fd = vopen(O_RDONLY, fmt, ap);
+	va_end(ap);
+	if (fd >= 0) {
+		len = read(fd, buf, size - 1);
+		close(fd);
+	}
+	buf[len < 0 ? 0 : len] = '\0';
+	return len;
+}
+
+/* write PATH VALUE [optional] */
+int op_write(char **args)
+{
+	int err = write_file(args[1], "%s", args[0]);
+
+	if (err && !(args[2] && err == ENOENT))
+		die("cannot write \"%s\" to %s: %s", args[1], args[0], strerror(err));
+	return 0;
+}
+
+/* mkdir PATH */
+int op_mkdir(char **args)
+{
+	if (mkdir(args[0], 0755))
+		die("cannot make %s: %m", args[0]);
+	return 0;
+}
+
+/* setenv NAME VALUE */
+int op_setenv(char **args)
+{
+	return setenv(args[0], args[1], 1);
+}
+
+/* seed SEED DELAY: a resumed guest has its snapshot's random state and schedule until this. */
+int op_seed(char **args)
+{
+	struct timespec delay = { .tv_nsec = number(args[1]) % MAX_SEED_DELAY_NS };
+	int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
+
+	setenv("SEED", args[0], 1);
+	write_all(fd, args[0], strlen(args[0]));
+	ioctl(fd, RNDRESEEDCRNG);
+	close(fd);
+	return nanosleep(&delay, NULL);
+}
