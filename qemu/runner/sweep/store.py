@@ -1,0 +1,219 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The folder that a sweep writes, and reading one or several of them back.
+
+    sweep.json            the Settings, with the format version
+    cases.jsonl           a Record for each finished case, appended as it finishes
+    left-out.json         {workload: {kind: cases}} that were planned but have not run
+    findings/NAME/        a replayable case, with a Finding in group.json
+    coverage/WORKLOAD/    baseline.info and sweep.info, in lcov's format
+    work/                 what a resumed sweep needs; no reader looks here
+
+A sweep may be killed at any moment. So files are replaced whole, a finding's folder is renamed
+into place, and a last line of cases.jsonl that lacks its newline does not count.
+"""
+
+import dataclasses
+import json
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterable, Iterator, Sequence
+
+from ..errors import UserError
+
+FORMAT = 1
+SETTINGS = "sweep.json"
+CASES = "cases.jsonl"
+LEFT_OUT = "left-out.json"
+FINDINGS = "findings"
+GROUP = "group.json"
+COVERAGE = "coverage"
+
+# The order in which findings are listed.
+BLAMES = ("ulp", "device", "fault", "baseline")
+
+# Workload, blame and signature: cases that share these have one cause.
+Cause = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What decides which cases a sweep has and how each ends. Shards differ only in `shard`."""
+
+    workloads: list[str]
+    kernel: str
+    patches: list[str]
+    diagnostics: bool
+    cpus: int
+    seed: int
+    depth: int
+    every: bool
+    only: list[str]
+    coverage: bool
+    shard: int
+    shards: int
+
+
+@dataclass(frozen=True)
+class Record:
+    """One finished case. `kind`, `phase` and `site` are those of its last rule.
+
+    A workload's run without faults has depth 0, no rules and an empty kind, phase and site.
+    `check`, `signature` and `blame` are those of the failure that counts as the case's cause,
+    and empty unless the verdict is "fail". With the verdict "error", `note` says what broke.
+    """
+
+    id: str
+    workload: str
+    depth: int
+    rules: list[str]
+    seed: int
+    kind: str
+    phase: str
+    site: str
+    verdict: str
+    guest_seconds: float = 0.0
+    recovery_seconds: float | None = None
+    host_seconds: float = 0.0
+    check: str = ""
+    signature: str = ""
+    blame: str = ""
+    note: str = ""
+
+    @property
+    def cause(self) -> Cause:
+        return self.workload, self.blame, self.signature
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A cause of failures, with the smallest case that shows it.
+
+    `also` has the signatures of that case's later failures. `confirmed` says that a second run
+    had the same digest. `timing` says that the failure went away under other seeds, or needs a
+    fault that only delays, so that a guest on real time may not show it. `path` and `cases`, the
+    number of cases with this cause, are filled in by the reader.
+    """
+
+    workload: str
+    blame: str
+    signature: str
+    check: str
+    detail: str
+    also: list[str]
+    rules: list[str]
+    seed: int
+    command: str
+    confirmed: bool
+    timing: bool
+    found_after_cases: int
+    found_after_seconds: float
+    path: Path = Path()
+    cases: int = 0
+
+    @property
+    def cause(self) -> Cause:
+        return self.workload, self.blame, self.signature
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self) | {"path": str(self.path)}
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Write a file so that a reader sees either all of the old text or all of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(path.name + ".new")
+    draft.write_text(text)
+    os.replace(draft, path)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    replace_text(path, json.dumps({"format": FORMAT} | content, indent=1) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot read {path}: {error}") from error
+    version = content.pop("format", None) if isinstance(content, dict) else None
+    if version != FORMAT:
+        raise UserError(f"{path} has format {version}, and this rxe-fi reads format {FORMAT}")
+    return dict(content)
+
+
+def read_settings(folder: Path) -> Settings:
+    path = folder / SETTINGS
+    if not path.is_file():
+        raise UserError(f"{folder} is not a sweep's folder: it has no {SETTINGS}")
+    try:
+        return Settings(**read_json(path))
+    except TypeError as error:
+        raise UserError(f"{path} is damaged: {error}") from error
+
+
+def missing_shards(folders: Sequence[Path]) -> list[str]:
+    """The shards, as I/N, that the sweeps in `folders` have and that are not among them."""
+    sweeps: dict[str, set[int]] = {}
+    totals: dict[str, int] = {}
+    for settings in map(read_settings, folders):
+        key = repr(dataclasses.replace(settings, shard=0))
+        sweeps.setdefault(key, set()).add(settings.shard)
+        totals[key] = settings.shards
+    return [f"{shard}/{totals[key]}" for key, present in sweeps.items()
+            for shard in range(1, totals[key] + 1) if shard not in present]
+
+
+def _folder_records(folder: Path) -> Iterator[Record]:
+    read_settings(folder)
+    path = folder / CASES
+    if not path.exists():
+        return
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.endswith(b"\n"):
+                return
+            try:
+                yield Record(**json.loads(line))
+            except (TypeError, ValueError) as error:
+                raise UserError(f"{path}:{number}: damaged record: {error}") from error
+
+
+def records(folders: Iterable[Path]) -> Iterator[Record]:
+    """Stream the cases of all folders. One that several shards ran comes once."""
+    seen: set[str] = set()
+    for folder in folders:
+        for record in _folder_records(folder):
+            if record.id not in seen:
+                seen.add(record.id)
+                yield record
+
+
+def saved_findings(folder: Path) -> Iterator[Finding]:
+    """The findings of one folder, without their counts of cases."""
+    for path in sorted(folder.glob(f"{FINDINGS}/*/{GROUP}")):
+        try:
+            yield Finding(**read_json(path), path=path.parent)
+        except TypeError as error:
+            raise UserError(f"{path} is damaged: {error}") from error
+
+
+def findings(folders: Sequence[Path]) -> list[Finding]:
+    """One finding for each cause, by blame. Of several, a confirmed and small one is kept."""
+    counts = Counter(record.cause for record in records(folders) if record.verdict == "fail")
+    best: dict[Cause, Finding] = {}
+    for finding in sorted((finding for folder in folders for finding in saved_findings(folder)),
+                          key=lambda f: (not f.confirmed, len(f.rules), f.timing, f.rules)):
+        best.setdefault(finding.cause, dataclasses.replace(finding, cases=counts[finding.cause]))
+    return sorted(best.values(), key=lambda f: (BLAMES.index(f.blame), f.workload, f.signature))
+
+
+def left_out(folders: Iterable[Path]) -> dict[str, Counter[str]]:
+    """For each workload, the planned cases of each fault kind that have not run."""
+    total: dict[str, Counter[str]] = {}
+    for folder in folders:
+        if (folder / LEFT_OUT).exists():
+            for workload, kinds in read_json(folder / LEFT_OUT)["cases"].items():
+                total.setdefault(workload, Counter()).update(kinds)
+    return total
