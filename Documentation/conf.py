@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Sphinx's settings for the manual."""
+
+project = "rxe_fi"
+html_title = "rxe_fi"
+html_show_copyright = False
+html_theme_options = {"page_width": "70em", "description": "Soft-RoCE with faults"}
+highlight_language = "none"
+# Sphinx would turn the -- of an option into a dash.
+smartquotes = False

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fills the page's template. Every value is escaped there, as much of it comes from a guest."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Sequence
+
+import jinja2
+
+from ..sweep import store
+from . import evidence
+from .tally import Tally
+
+# The ends of the logarithmic axis of recovery times, as powers of ten of a second.
+AXIS = (-3, 3)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.001:
+        return "< 1 ms"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
+
+
+def axis_percent(seconds: float) -> float:
+    low, high = AXIS
+    power = min(math.log10(max(seconds, 10.0 ** low)), high)
+    return round(100 * (power - low) / (high - low), 1)
+
+
+def _sweeps(folders: Sequence[Path]) -> list[store.Settings]:
+    """The settings of each sweep, once however many shards it has."""
+    merged = (dataclasses.replace(store.read_settings(folder), shard=0) for folder in folders)
+    return list({repr(settings): settings for settings in merged}.values())
+
+
+def render(folders: Sequence[Path]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True,
+        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(duration=duration, axis_percent=axis_percent)
+    findings = store.findings(folders)
+    return environment.get_template("page.html").render(
+        sweeps=_sweeps(folders),
+        missing_shards=store.missing_shards(folders),
+        left_out=store.left_out(folders),
+        tally=Tally(store.records(folders)),
+        findings=[(finding, evidence.read(finding.path)) for finding in findings],
+        numbers={finding.cause: number for number, finding in enumerate(findings, 1)},
+        ulp_findings=sum(finding.blame == "ulp" for finding in findings),
+        ticks=[10.0 ** power for power in range(AXIS[0], AXIS[1] + 1)])
