@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The host's packages and programs. This runs before the runner's own libraries are there."""
+
+import functools
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from . import paths
+from .errors import UserError
+
+_TAIL_LINES = 25
+# A make that started us would otherwise pass its own variables on to the kernel's.
+_NOT_INHERITED = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "KDIR", "KSRC", "MODNAME")
+
+
+def search_path() -> str:
+    return os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+
+
+def which(name: str) -> Path:
+    path = shutil.which(name, path=search_path())
+    if not path:
+        raise UserError(f'the program "{name}" is missing; "rxe-fi doctor" says what to install')
+    return Path(path)
+
+
+def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None,
+        stdin: str = "") -> str:
+    """Returns a program's output. If it fails, the error ends with its last words."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    done = subprocess.run([which(str(command[0])), *command[1:]], cwd=cwd, input=stdin, text=True,
+                          errors="replace", env={**inherited, "LC_ALL": "C", **(env or {})},
+                          capture_output=True)
+    if done.returncode:
+        tail = (done.stdout.splitlines()[-5:] + done.stderr.splitlines())[-_TAIL_LINES:]
+        raise UserError("\n  ".join([f"{shlex.join(map(str, command))[:300]} failed:", *tail]))
+    return done.stdout
+
+
+@functools.cache
+def version(program: str) -> str:
+    return run(program, "--version").partition("\n")[0]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def groups() -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for line in (paths.ROOT / "qemu/packages.txt").read_text().splitlines():
+        if words := line.partition("#")[0].split():
+            found.setdefault(words[0], []).extend(words[1:])
+    return found
+
+
+def is_debian() -> bool:
+    return bool(shutil.which("dpkg-query") and shutil.which("apt-get"))
+
+
+def missing(packages: Iterable[str]) -> list[str]:
+    wanted = sorted(set(packages))
+    if not wanted:
+        return []
+    listing = subprocess.run(["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package}\n",
+                              *wanted], capture_output=True, text=True).stdout.splitlines()
+    return [name for name in wanted if f"installed {name}" not in listing]
+
+
+def apt_get(why: str, *arguments: str) -> None:
+    """The one thing that is done as root."""
+    command = ["apt-get", *arguments]
+    if os.geteuid() and not shutil.which("sudo"):
+        raise UserError(f"{why}; as root, run: {shlex.join(command)}")
+    print(f"rxe-fi: {why}; running as root: {shlex.join(command)}", file=sys.stderr, flush=True)
+    run(*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive",
+        "apt-get", "-q", "-o", "DPkg::Lock::Timeout=600", *arguments)
+
+
+def install(packages: Iterable[str]) -> None:
+    """On other distributions nothing is installed, and a missing program is named when needed."""
+    absent = missing(packages) if is_debian() else []
+    if absent:
+        apt_get("system packages are missing: " + " ".join(absent), "update")
+        apt_get("installing them", "install", "-y", "--no-install-recommends", *absent)
+
+
+@functools.cache
+def need(*names: str) -> None:
+    """Installs what is missing of these groups of packages.txt."""
+    install(package for name in names for package in groups()[name])

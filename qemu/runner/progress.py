@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Telling the user, on standard error, what is taking time."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from tqdm import tqdm
+
+_QUIET_SECONDS = 2
+_REMINDER_SECONDS = 60
+
+
+def say(text: str) -> None:
+    tqdm.write(f"rxe-fi: {text}", file=sys.stderr)
+
+
+def bar(total: int, text: str) -> "tqdm[Any]":
+    """A bar with an estimate, shown only on a terminal."""
+    return tqdm(total=total, desc=text, unit="case", leave=False, disable=None, smoothing=0.05)
+
+
+@contextlib.contextmanager
+def step(text: str) -> Iterator[None]:
+    """A running clock on a terminal, and elsewhere a line now and then."""
+    done = threading.Event()
+    started = time.monotonic()
+
+    def tick() -> None:
+        if sys.stderr.isatty():
+            with tqdm(desc=f"rxe-fi: {text}", bar_format="{desc} [{elapsed}]", leave=False) as line:
+                while not done.wait(0.5):
+                    line.refresh()
+        elif not done.wait(_QUIET_SECONDS):
+            say(text)
+            while not done.wait(_REMINDER_SECONDS):
+                say(f"{text} ({time.monotonic() - started:.0f} s so far)")
+
+    thread = threading.Thread(target=tick, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -1,0 +1,212 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Workloads: a folder with a manifest and steps.sh."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from . import paths, textfile
+from .errors import UserError, unknown
+from .textfile import Line
+
+MAX_PATHS = 8
+MAX_SECONDS = 3600
+MAX_FILE_BYTES = 32 << 20
+MAX_FILES = 1000
+MAX_DEPTH = 8
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    parameters: str = ""
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    sources: tuple[Path, ...]
+    libraries: tuple[str, ...] = ()
+
+
+@dataclass
+class Workload:
+    name: str
+    folder: Path
+    description: str = ""
+    paths: int = 1
+    recovery: int = 60
+    idle: int = 12
+    modules: list[Module] = field(default_factory=list)
+    ulps: list[Module] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    kbuilds: list[Path] = field(default_factory=list)
+    programs: list[Program] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    actions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def devices(self) -> list[str]:
+        return [f"{side}{n}" for n in range(self.paths) for side in ("client", "server")]
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.parent == _shipped_folder()
+
+    @property
+    def argument(self) -> str:
+        """What names it on a command line."""
+        return self.name if self.is_shipped else str(self.folder)
+
+
+def _shipped_folder() -> Path:
+    return (paths.ROOT / "qemu/workloads").resolve()
+
+
+def _number(line: Line, word: str, low: int, high: int) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", word) or not low <= int(word) <= high:
+        raise line.error(f'"{word}" is not a whole number from {low} to {high}')
+    return int(word)
+
+
+def _name(line: Line, word: str, pattern: str = r"\w[\w.+-]*") -> str:
+    if not re.fullmatch(pattern, word, re.ASCII):
+        raise line.error(f'"{word}" cannot be a name here')
+    return word
+
+
+def _file(line: Line, word: str) -> Path:
+    path = line.path.parent / word
+    # So that a copy of a shipped workload finds the shared files.
+    if not path.exists() and word.startswith("../lib/"):
+        path = _shipped_folder() / word.removeprefix("../")
+    if not path.is_file():
+        raise line.error(f'there is no file "{word}"')
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise line.error(f'"{word}" is larger than {MAX_FILE_BYTES >> 20} MiB')
+    return Path(os.path.normpath(path))
+
+
+def files_below(folder: Path) -> list[Path]:
+    """The files of a user's folder, which is refused if it is too large to be what was meant."""
+    files: list[Path] = []
+    for top, folders, names in os.walk(folder):
+        if len(Path(top).relative_to(folder).parts) > MAX_DEPTH:
+            raise UserError(f"{folder}: folders are nested more than {MAX_DEPTH} deep")
+        folders[:] = [name for name in folders if name[0] != "." and name != "rxe-fi-results"]
+        files += [path for name in names if name[0] != "." and (path := Path(top, name)).is_file()]
+        if len(files) > MAX_FILES:
+            raise UserError(f"{folder}: there are more than {MAX_FILES} files in it")
+    return sorted(files)
+
+
+def _kbuild(line: Line, word: str) -> Path:
+    folder = Path(os.path.normpath(line.path.parent / word))
+    if not any((folder / name).is_file() for name in ("Kbuild", "Makefile")):
+        raise line.error(f'"{word}" is not a folder with a Kbuild or Makefile in it')
+    files_below(folder)
+    return folder
+
+
+def _source(line: Line, word: str) -> str:
+    path = PurePosixPath(_name(line, word, r"\w[\w/.+-]*"))
+    if ".." in path.parts:
+        raise line.error(f'"{word}" is not a folder within the kernel\'s source')
+    return str(path)
+
+
+def _program(line: Line, name: str, words: list[str]) -> Program:
+    libraries = [_name(line, word, r"-l[\w.+-]+") for word in words if word.startswith("-")]
+    sources = [_file(line, word) for word in words if not word.startswith("-")]
+    if not sources:
+        raise line.error("a program needs a source file")
+    return Program(_name(line, name), tuple(sources), tuple(libraries))
+
+
+# A key's arguments: the fewest, the most, and how to write them.
+_KEYS = {
+    "description": (1, None, "TEXT"), "paths": (1, 1, "NUMBER"), "recovery": (1, 1, "SECONDS"),
+    "idle": (1, 1, "SECONDS"), "module": (1, None, "NAME [PARAMETER...]"),
+    "ulp": (1, None, "NAME [PARAMETER...]"), "source": (1, None, "FOLDER..."),
+    "kbuild": (1, 1, "FOLDER"), "program": (2, None, "NAME SOURCE... [-lLIBRARY...]"),
+    "tool": (1, None, "NAME..."), "package": (1, None, "NAME..."), "file": (1, None, "PATH..."),
+    "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
+}
+_ONCE = ("description", "paths", "recovery", "idle")
+
+
+def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
+    first, *rest = words
+    if key == "description":
+        load.description = " ".join(words)
+    elif key == "paths":
+        load.paths = _number(line, first, 1, MAX_PATHS)
+    elif key == "recovery":
+        load.recovery = _number(line, first, 1, MAX_SECONDS)
+    elif key == "idle":
+        load.idle = _number(line, first, 0, MAX_SECONDS)
+    elif key in ("module", "ulp"):
+        module = Module(_name(line, first).lower().replace("-", "_"), " ".join(rest))
+        (load.ulps if key == "ulp" else load.modules).append(module)
+    elif key == "source":
+        load.sources += [_source(line, word) for word in words]
+    elif key == "kbuild":
+        load.kbuilds.append(_kbuild(line, first))
+    elif key == "program":
+        load.programs.append(_program(line, first, rest))
+    elif key == "tool":
+        load.tools += [_name(line, word, r"[\w/][\w/.+-]*") for word in words]
+    elif key == "package":
+        load.packages += [_name(line, word.lower()) for word in words]
+    elif key == "file":
+        load.files += [_file(line, word) for word in words]
+    elif key == "env":
+        load.env[_name(line, first, r"[A-Za-z_]\w*")] = rest[0]
+    else:
+        load.actions[_name(line, first.lower(), r"\w[\w-]*")] = " ".join(rest)
+
+
+def read(folder: Path) -> Workload:
+    folder = folder.resolve()
+    load = Workload(folder.name, folder)
+    seen: dict[str, int] = {}
+    for line in textfile.read(folder / "manifest"):
+        key, *words = line.words
+        key = key.lower()
+        if key not in _KEYS:
+            raise line.error(unknown("key", key, _KEYS))
+        fewest, most, usage = _KEYS[key]
+        if not fewest <= len(words) <= (most or len(words)):
+            raise line.error(f'write "{key} {usage}"')
+        if key in _ONCE and seen.setdefault(key, line.number) != line.number:
+            raise line.error(f"{key} was already given on line {seen[key]}")
+        _apply(load, line, key, words)
+    if not seen and load == Workload(folder.name, folder):
+        raise UserError(f"{folder / 'manifest'}: the manifest is empty")
+    if not (folder / "steps.sh").is_file():
+        raise UserError(f"{folder}: a workload needs a steps.sh beside its manifest")
+    return load
+
+
+def names() -> list[str]:
+    return sorted(path.parent.name for path in _shipped_folder().glob("*/manifest"))
+
+
+def shipped() -> list[Workload]:
+    return [read(_shipped_folder() / name) for name in names()]
+
+
+def find(name: str | Path) -> Workload:
+    """A shipped workload by its name, or any by its path."""
+    text = str(name)
+    if text.lower() in names():
+        return read(_shipped_folder() / text.lower())
+    if Path(text).is_dir():
+        return read(Path(text))
+    if "/" in text:
+        raise UserError(f"there is no folder {text}")
+    raise UserError(unknown("workload", text, names()))
