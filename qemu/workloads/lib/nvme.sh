@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh source=qemu/workloads/lib/storage.sh
+. ./storage.sh
+
+STORE=/dev/ram0
+NQN=nqn.2026-01.localhost:rxe-fi
+SUBSYSTEM=/sys/kernel/config/nvmet/subsystems/$NQN
+PORT=/sys/kernel/config/nvmet/ports/1
+
+find_controller() {
+	set -- /sys/class/nvme/nvme*
+	controller=$1
+	[ -d "$controller" ]
+}
+
+find_target() {
+	set -- /dev/nvme*n1
+	target=$1
+	[ -b "$target" ]
+}
+
+describe_subsystem() {
+	mkdir "$SUBSYSTEM" "$SUBSYSTEM/namespaces/1" "$PORT" &&
+		echo 1 >"$SUBSYSTEM/attr_allow_any_host" &&
+		echo "$STORE" >"$SUBSYSTEM/namespaces/1/device_path" &&
+		echo 1 >"$SUBSYSTEM/namespaces/1/enable" &&
+		echo rdma >"$PORT/addr_trtype" &&
+		echo ipv4 >"$PORT/addr_adrfam" &&
+		echo "$SERVER0" >"$PORT/addr_traddr" &&
+		echo 4420 >"$PORT/addr_trsvcid"
+}
+
+start_server() {
+	[ -d "$PORT" ] || describe_subsystem || broken "nvme: cannot configure the target"
+	[ -L "$PORT/subsystems/$NQN" ] || ln -s "$SUBSYSTEM" "$PORT/subsystems/$NQN"
+}
+
+stop_server() {
+	[ ! -d "$PORT" ] ||
+		{ rm -f "$PORT/subsystems/$NQN" && rmdir "$PORT" "$SUBSYSTEM/namespaces/1" "$SUBSYSTEM"; }
+}
+
+step_setup() {
+	on_server step start_server || return
+	if find_controller; then
+		# An earlier attempt connected, and its scan for namespaces failed.
+		echo 1 >"$controller/rescan_controller" || return 1
+	else
+		options="transport=rdma,traddr=$SERVER0,trsvcid=4420,host_traddr=$CLIENT0,nqn=$NQN"
+		# 16 is the shortest queue that the host takes.
+		echo "$options,nr_io_queues=1,queue_size=16" >/dev/nvme-fabrics || return 1
+	fi
+	await_target && echo "setup: $STORE is connected as $target"
+}
+
+delete_controller() {
+	# The host may be deleting it too, so only the outcome counts.
+	! find_controller || echo 1 >"$controller/delete_controller"
+	while find_controller; do
+		sleep 1
+	done
+}
+
+step_teardown() {
+	disconnect_after_io delete_controller && on_server step stop_server
+}
+
+action_reset_controller() {
+	find_controller && echo 1 >"$controller/reset_controller"
+}

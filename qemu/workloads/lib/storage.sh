@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh
+# The I/O steps of a storage ULP. The workload sets $STORE, the server's backing store, and
+# defines find_target, which sets $target to the client's disk or file, or fails if there is none.
+
+LEDGER=/run/storage.ledger
+target=''
+
+broken() {
+	echo "$*" >&2
+	exit 70
+}
+
+# Runs blkio's command $1 on the client. A workload whose target is a file sets $BLKIO_FLAG to -f.
+do_io() {
+	command=$1
+	shift
+	if ! find_target; then
+		echo "$command: the client has no disk or mount"
+		return 1
+	fi
+	blkio ${BLKIO_FLAG:+"$BLKIO_FLAG"} "$command" "$target" "$LEDGER" "$@"
+}
+
+# Disks appear some time after the connect returns. The pauses add up to 4 s.
+await_target() {
+	for pause in 0.01 0.1 1 3; do
+		sleep "$pause"
+		! find_target || return 0
+	done
+	echo "setup: connected, but no disk has appeared"
+	return 1
+}
+
+# Runs "$@", which disconnects, a second after starting some last I/O. Whoever disconnects does not
+# wait for a stalled ULP, so a fault in that I/O has the disconnect meet the ULP's recovery.
+disconnect_after_io() {
+	if ! find_target; then
+		"$@"
+		return
+	fi
+	do_io probe &
+	sleep 1
+	"$@" || return
+	wait "$!"
+	status=$?
+	# The disconnect may fail that I/O, but must not damage it.
+	[ "$status" = 1 ] || return "$status"
+}
+
+step_run() {
+	do_io run
+}
+
+step_probe() {
+	do_io probe
+}
+
+step_verify() {
+	do_io verify && on_server blkio ${BLKIO_FLAG:+"$BLKIO_FLAG"} verify-store "$STORE" <"$LEDGER"
+}
+
+action_paced_io() {
+	do_io pace "$1"
+}

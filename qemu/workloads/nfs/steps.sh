@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh source=qemu/workloads/lib/storage.sh
+. ./storage.sh
+
+EXPORT=/run/nfs.export
+STORE=$EXPORT/store
+MOUNT=/run/nfs.mount
+NFSD=/proc/fs/nfsd
+BLKIO_FLAG=-f
+
+# Reads the mount table, because a look at the mount itself would wait for the server.
+find_target() {
+	target=$MOUNT/store
+	while read -r _ directory _; do
+		[ "$directory" != "$MOUNT" ] || return 0
+	done </proc/mounts
+	return 1
+}
+
+make_store() {
+	mkdir -p "$EXPORT" && mount -t tmpfs store "$EXPORT" && truncate -s 1M "$STORE" &&
+		mount -t nfsd nfsd "$NFSD"
+}
+
+# Gives the kernel's caches the answers that rpc.mountd would.
+export_store() {
+	never=2147483647
+	# insecure, no_subtree_check and fsid=0, the root of NFSv4's tree
+	flags=$((0x2 | 0x400 | 0x2000))
+	echo "nfsd $CLIENT0 $never client" >/proc/net/rpc/auth.unix.ip/channel &&
+		echo "client $EXPORT $never $flags 65534 65534 0" >/proc/net/rpc/nfsd.export/channel &&
+		printf '%s\n' "client 1 \\x00000000 $never $EXPORT" >/proc/net/rpc/nfsd.fh/channel
+}
+
+# NFSv3 would need rpcbind and lockd. The block size has the largest write split.
+configure_server() {
+	echo "-3 +4" >"$NFSD/versions" && echo 65536 >"$NFSD/max_block_size" &&
+		echo 16 >/proc/sys/sunrpc/svc_rdma/max_requests && export_store
+}
+
+start_server() {
+	[ -f "$STORE" ] || make_store || broken "nfs: cannot make $STORE"
+	read -r threads <"$NFSD/threads"
+	[ "$threads" = 0 ] || return 0
+	configure_server || broken "nfs: cannot configure the server"
+	echo "rdma 20049" >"$NFSD/portlist" && echo 2 >"$NFSD/threads" &&
+		echo Y >"$NFSD/v4_end_grace"
+}
+
+stop_server() {
+	[ ! -f "$NFSD/threads" ] || echo 0 >"$NFSD/threads"
+}
+
+# The client cannot be given a source address. Where the server's address is a local one it would
+# take that, and both ends would be on server0.
+step_load() {
+	[ ! -d /sys/class/net/ethserver0 ] ||
+		ip route replace local "$SERVER0" dev ethserver0 src "$CLIENT0" table local ||
+		broken "nfs: cannot set the client's source address"
+}
+
+step_setup() {
+	on_server step start_server || return
+	mkdir -p "$MOUNT"
+	# Without an address to call back, the server grants no delegations and nothing uses TCP.
+	mount -t nfs4 -o "vers=$NFS_VERSION,proto=rdma,port=20049,clientaddr=0.0.0.0" \
+		"$SERVER0:/" "$MOUNT" || return 1
+	echo "setup: $SERVER0:$EXPORT is mounted"
+}
+
+# A directory comes back in a Reply chunk, which reads and writes never use.
+step_run() {
+	do_io run || return
+	names=$(ls "$MOUNT") || return 1
+	[ "$names" != store ] || return 0
+	echo "data: the directory does not list just the store"
+	return 65
+}
+
+# A forced unmount fails the requests in flight, and is refused until their callers have gone.
+unmount() {
+	while find_target && ! umount -f "$MOUNT"; do
+		sleep 5
+	done
+}
+
+step_teardown() {
+	disconnect_after_io unmount && on_server step stop_server
+}

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh source=qemu/workloads/lib/nvme.sh
+. ./nvme.sh

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=sh
+# The server lives from setup to teardown. The client connects anew in each step.
+
+STORE=/run/verbs.store
+LEDGER=/run/verbs.ledger
+
+client() {
+	verbs_client "$1" "$CLIENT0" "$SERVER0" "$LEDGER"
+}
+
+step_setup() {
+	on_server verbs_server start "$STORE" "$SERVER0"
+}
+
+step_run() {
+	client run
+}
+
+step_probe() {
+	client probe
+}
+
+step_verify() {
+	client verify && on_server blkio -f verify-store "$STORE" <"$LEDGER"
+}
+
+step_teardown() {
+	on_server verbs_server stop "$STORE"
+}
