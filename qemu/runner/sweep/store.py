@@ -8,8 +8,8 @@
     coverage/WORKLOAD/    baseline.info and sweep.info, in lcov's format
     work/                 what a resumed sweep needs; no reader looks here
 
-A sweep may be killed at any moment. So files are replaced whole, a finding's folder is renamed
-into place, and a last line of cases.jsonl that lacks its newline does not count.
+A sweep may be killed at any moment. So files are replaced whole, a finding counts only once it has
+its group.json, and a last line of cases.jsonl only once it has its newline.
 """
 
 import dataclasses
@@ -29,6 +29,7 @@ LEFT_OUT = "left-out.json"
 FINDINGS = "findings"
 GROUP = "group.json"
 COVERAGE = "coverage"
+WORK = "work"
 
 # The order in which findings are listed.
 BLAMES = ("ulp", "device", "fault", "baseline")
@@ -53,6 +54,7 @@ class Settings:
     coverage: bool
     shard: int
     shards: int
+    build: str = ""     # a digest of the guests' contents
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ class Record:
     signature: str = ""
     blame: str = ""
     note: str = ""
+    cpus: int = 1
+    kmemleak: bool = False
+    abandon: bool = False
 
     @property
     def cause(self) -> Cause:
@@ -158,7 +163,7 @@ def missing_shards(folders: Sequence[Path]) -> list[str]:
     sweeps: dict[str, set[int]] = {}
     totals: dict[str, int] = {}
     for settings in map(read_settings, folders):
-        key = repr(dataclasses.replace(settings, shard=0))
+        key = repr(dataclasses.replace(settings, shard=0, build=""))
         sweeps.setdefault(key, set()).add(settings.shard)
         totals[key] = settings.shards
     return [f"{shard}/{totals[key]}" for key, present in sweeps.items()

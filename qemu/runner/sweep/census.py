@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""From the events of a run to its sites: the places where a rule can strike, and how to aim."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Iterable, Mapping, NamedTuple, Sequence
+
+from .job import Pairs
+
+# What these do on their own behalf, such as making QP1, is no path of a ULP's.
+RDMA_CORE = frozenset({"ib_core", "ib_cm", "iw_cm", "rdma_cm", "ib_uverbs", "rdma_ucm", "ib_umad",
+                       "ib_mad"})
+# Callers further out than this tell how the ULP was entered, not which error path it takes.
+FRAMES = 4
+# ULPs tend to handle their control messages apart from their data.
+SMALL_MESSAGE = 256
+
+
+class Shape(NamedTuple):
+    """An event without what differs from one occurrence to the next."""
+
+    type: str
+    device: str
+    opcode: str
+    size: str
+    queue: str
+    packet: str
+    message: str
+    verb: str
+    state: str
+    wrs: tuple[str, ...]
+    stack: tuple[str, ...]
+    callers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Site:
+    """Under `filters`, the site's occurrences are the matches with the numbers in `matches`."""
+
+    device: str
+    what: str
+    filters: Pairs
+    matches: tuple[int, ...]
+
+    @property
+    def place(self) -> str:
+        """Shared by the sites that run the same code: on any path of a side, in any phase."""
+        return f"{self.device.rstrip('0123456789')} {self.what}".rstrip()
+
+
+def _size(length: str) -> str:
+    if not length:
+        return ""
+    return "empty" if length == "0" else "small" if int(length) < SMALL_MESSAGE else "large"
+
+
+def _shape(event: Mapping[str, str]) -> Shape | None:
+    def field(name: str) -> str:
+        value = event.get(name, "-")
+        return "" if value == "-" else value
+
+    # A packet that one device sends is one that another receives.
+    if field("direction") == "tx":
+        return None
+    frames = [frame.partition("@")[::2] for frame in field("stack").split(",") if frame]
+    stack = tuple(name.partition(".")[0] for name, _ in frames)
+    callers = tuple(name for name, (_, module) in zip(stack, frames)
+                    if module and module not in RDMA_CORE)
+    if field("type") == "verb":
+        owned = field("ulp") and field("ulp") not in RDMA_CORE
+        # A drain begins with the move to the error state, and the verbs promise that it works.
+        if field("state") == "err" or not (callers or owned):
+            callers = ()
+        elif not callers:
+            callers = stack[::-1] or ("",)
+    return Shape(field("type"), field("dev"), field("opcode"), _size(field("len")), field("queue"),
+                 field("packet"), field("message"), field("verb"), field("state"),
+                 tuple(wr for wr in field("wrs").split(",") if wr), stack, callers[:FRAMES])
+
+
+def _passes(shape: Shape, key: str, value: str) -> bool:
+    if key == "caller":
+        return value in shape.stack
+    if key == "position":
+        return len(shape.wrs) >= int(value)
+    if key == "opcode" and shape.wrs:
+        return value in shape.wrs
+    return bool(getattr(shape, key) == value)
+
+
+class Census:
+    """The events of the stretch of a run for which one rule would be armed."""
+
+    def __init__(self, events: Iterable[Mapping[str, str]]) -> None:
+        self._events: dict[tuple[str, str], list[Shape]] = {}
+        for shape in filter(None, map(_shape, events)):
+            self._events.setdefault((shape.type, shape.device), []).append(shape)
+        self._counts = {key: Counter(shapes) for key, shapes in self._events.items()}
+
+    def sites(self, event: str, by: Sequence[str]) -> list[Site]:
+        """The sites of an event type, told apart by device and by the fields in `by`.
+
+        Verbs are always told apart by their callers. With "position" in `by`, their sites are
+        instead the later work requests of chains.
+        """
+        found = []
+        for key in sorted(key for key in self._events if key[0] == event):
+            members: dict[tuple[str, Pairs], set[Shape]] = {}
+            for shape in self._counts[key]:
+                for aim in (self._aim_at_call(shape, "position" in by) if event == "verb"
+                            else [self._aim_at_event(shape, by)]):
+                    members.setdefault(aim, set()).add(shape)
+            for (what, filters), shapes in members.items():
+                passing = self._passing(key, filters)
+                matches = [shape for shape in self._events[key] if shape in passing]
+                found.append(Site(key[1], what, filters, tuple(
+                    number for number, shape in enumerate(matches, 1) if shape in shapes)))
+        return found
+
+    def _passing(self, key: tuple[str, str], filters: Pairs) -> set[Shape]:
+        # Without a state, a rule for modify_qp passes over the moves to the error state.
+        return {shape for shape in self._counts[key] if shape.state != "err"
+                and all(_passes(shape, *pair) for pair in filters)}
+
+    @staticmethod
+    def _aim_at_event(shape: Shape, by: Sequence[str]) -> tuple[str, Pairs]:
+        pairs = [(name, getattr(shape, name)) for name in by if getattr(shape, name)]
+        return (" ".join(dict.fromkeys(value for _, value in pairs)),
+                tuple(pair for pair in pairs if pair[0] != "size"))
+
+    def _aim_at_call(self, shape: Shape, in_chain: bool) -> list[tuple[str, Pairs]]:
+        """A rule names one caller and one opcode: take those that the fewest other calls have."""
+        if not shape.callers:
+            return []
+        key = (shape.type, shape.device)
+
+        def calls(filters: Pairs) -> int:
+            return sum(self._counts[key][other] for other in self._passing(key, filters))
+
+        filters: Pairs = (("verb", shape.verb),)
+        if shape.state:
+            filters += (("state", shape.state),)
+        if shape.stack:
+            filters = min((filters + (("caller", name),) for name in shape.callers), key=calls)
+        filters = min([filters] + [filters + (("opcode", wr),) for wr in shape.wrs], key=calls)
+
+        # Chains that differ only in how often a request repeats take the same path.
+        wrs = list(dict.fromkeys(shape.wrs))
+        what = " ".join(filter(None, [shape.verb, shape.state, "+".join(wrs),
+                                      "<".join(shape.callers)]))
+        if not in_chain:
+            return [(what, filters)]
+        positions = sorted({2, *(shape.wrs.index(wr) + 1 for wr in wrs[1:])})
+        return [(f"{what} at {position}", filters + (("position", str(position)),))
+                for position in positions if position <= len(shape.wrs)]

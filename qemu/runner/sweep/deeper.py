@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The cases with one more fault, from the census of what followed the last.
+
+What is chosen depends only on the scout's own run and on the run without faults. So the shard
+that runs a scout can run all that follows from it, and shards together have the cases of one sweep.
+"""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Iterable, Iterator
+
+from .census import Census, Site
+from .job import Fault, Job, stable_hash
+from .plan import Scope, fault_at, job_for, sites_for
+from .variants import DISRUPTIVE, Variant
+
+# After the first two rounds of single faults.
+FLOOR = 1.5
+RACE_FLOOR = 3.0
+# A lasting fault would fail every attempt to recover in the same way; a few show as much.
+REPEATS = 3
+
+# How new a site is: no run without faults has it, one has it but not while traffic flows, or
+# it is part of the traffic. And how many sites of each sort one scout gets.
+UNSEEN, CONNECTING, TRAFFIC = range(3)
+QUOTA = (3, 2, 1)
+
+# Each widens the windows in which a ULP's completions, calls and recovery can overtake each other.
+_SLOWERS = (
+    Fault("hold", (("delay_us", "2000"), ("times", "200"))),
+    Fault("fail_verb", (("verb", "post_send"), ("errno", "0"), ("delay_us", "200"),
+                        ("times", "200"))),
+    Fault("fail_verb", (("verb", "modify_qp"), ("errno", "0"), ("delay_us", "20000"),
+                        ("times", "200"))),
+)
+
+
+@dataclass(frozen=True)
+class Familiar:
+    """The places of a run without faults: all of them, and those of its traffic."""
+
+    anywhere: frozenset[str]
+    traffic: frozenset[str]
+
+    def sort_of(self, place: str) -> int:
+        return TRAFFIC if place in self.traffic else CONNECTING if place in self.anywhere \
+            else UNSEEN
+
+
+def _disruptive_sites(census: Census, scope: Scope) -> Iterator[tuple[str, Variant, Site]]:
+    for variant in scope.variants():
+        if variant.weight <= DISRUPTIVE:
+            for site in sites_for(variant, census):
+                yield f"{variant.label} {site.place}", variant, site
+
+
+def places(censuses: Iterable[Census], scope: Scope) -> frozenset[str]:
+    return frozenset(place for census in censuses
+                     for place, _, _ in _disruptive_sites(census, scope))
+
+
+def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int,
+                   scope: Scope) -> Iterator[Job]:
+    """`new_lines` is how much ULP code the scout ran that a run without faults does not, if known.
+
+    The pairs of faults are too many, and every recovery passes much the same sites. So each scout
+    gets its own sample of them, and the scouts together cover the sites.
+    """
+    sorts: list[list[tuple[Variant, Site]]] = [[] for _ in QUOTA]
+    for place, variant, site in sorted(_disruptive_sites(after, scope),
+                                       key=lambda s: stable_hash(scout.id, s[0], s[2].device)):
+        sorts[familiar.sort_of(place)].append((variant, site))
+
+    # A scout that ran more new code gets more cases, and gets them sooner.
+    bonus = new_lines.bit_length() // 4
+    for sort, candidates in enumerate(sorts):
+        quota = None if scope.every else QUOTA[sort] + (bonus if sort != TRAFFIC else 0)
+        for variant, site in candidates[:quota]:
+            draw = int(stable_hash(scout.id, variant.label, site.what), 16)
+            match = site.matches[0] if sort == TRAFFIC or draw % 2 else site.matches[-1]
+            times = REPEATS if variant.can_last and draw // 2 % 4 == 0 else 0
+            fault = dataclasses.replace(fault_at(variant, site, match, "", times),
+                                        follows="previous")
+            job = job_for(scout, variant, site, fault)
+            yield dataclasses.replace(
+                job, floor=(FLOOR + sort / 2) * len(scout.faults) - new_lines / (new_lines + 100),
+                scout=len(job.faults) < scope.depth and (variant, site) == candidates[0])
+
+
+def races(scout: Job, scope: Scope) -> Iterator[Job]:
+    """The scout again on at least two CPUs, with another seed and something slowed down."""
+    if scout.phase != "run":
+        return
+    draw = int(scout.id, 16)
+    for number, slower in enumerate(_SLOWERS):
+        if scope.every or draw % len(_SLOWERS) == number:
+            # The slower comes first, so that the case counts as one of the scout's kind.
+            yield dataclasses.replace(
+                scout, faults=(slower,) + scout.faults, seed=scout.seed + 1 + draw % 1000,
+                cpus=max(scout.cpus, 2), scout=False, group=f"race {scout.group}", family="race",
+                floor=RACE_FLOOR)

@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The cases with one fault, from the census of a run without any."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass
+from typing import Iterator, Mapping, Sequence
+
+from .. import schema
+from .census import Census, Site
+from .job import Fault, Job, Pairs
+from .variants import DISRUPTIVE, Variant, variants
+
+# In the order in which a site that occurs in several of them is tried.
+PHASES = ("run", "setup", "load", "teardown", "idle")
+# A scan by kmemleak costs as much as many cases, so the faults of this many share one.
+LEAK_BATCH = 16
+LEAK_FLOOR = 3.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the user has asked a sweep to cover."""
+
+    depth: int = 2
+    every: bool = False
+    only: frozenset[str] = frozenset()
+
+    def has(self, word: str, among: Sequence[str]) -> bool:
+        """`only` limits the kinds if it names one, and likewise the phases."""
+        return word in self.only or self.only.isdisjoint(among)
+
+    def has_phase(self, phase: str) -> bool:
+        return self.has(phase, PHASES)
+
+    def variants(self) -> list[Variant]:
+        kinds = list(schema.load().kinds)
+        return [variant for variant in variants() if self.has(variant.kind, kinds)]
+
+
+def sites_for(variant: Variant, census: Census) -> list[Site]:
+    """Those at which the schema lets the kind be aimed."""
+    kind = schema.load().kinds[variant.kind]
+
+    def allowed(key: str, value: str) -> bool:
+        attribute = kind.attributes.get(key)
+        return attribute is not None and (not attribute.values or value in attribute.values)
+
+    return [site for event in kind.events for site in census.sites(event, variant.by)
+            if all(allowed(*pair) for pair in site.filters)]
+
+
+def fault_at(variant: Variant, site: Site, match: int, phase: str, times: int = 0) -> Fault:
+    settings = {"device": site.device, **dict(site.filters), **dict(variant.settings)}
+    if match > 1:
+        settings["nth"] = str(match)
+    if times:
+        settings["times"] = str(times)
+    return Fault(variant.kind, tuple(settings.items()), phase)
+
+
+def job_for(base: Job, variant: Variant, site: Site, fault: Fault) -> Job:
+    """`base` with one more fault."""
+    verb = dict(site.filters).get("verb", "")
+    return dataclasses.replace(
+        base, faults=base.faults + (fault,), site=f"{site.device} {site.what}".rstrip(),
+        group=f"{len(base.faults)} {variant.label} {site.place}", family=f"{variant.kind} {verb}",
+        weight=variant.weight, floor=0.0, scout=False)
+
+
+def _attempts(variant: Variant, site: Site, every: bool) -> list[tuple[int, int]]:
+    """Pairs of a match number and `times` (0 for the variant's own), the most different first."""
+    matches = site.matches
+    first, middle, last = matches[0], matches[len(matches) // 2], matches[-1]
+    if variant.thorough:
+        chosen = [first, middle, last, *matches[1:2]]
+    else:
+        chosen = [middle]
+    chosen = list(dict.fromkeys(chosen + list(matches if every else ())))
+    attempts = [(match, 0) for match in chosen]
+    if variant.can_last:
+        attempts.insert(3, (chosen[0], -1))
+        attempts += [(match, -1) for match in chosen[1:]]
+    return attempts
+
+
+def _quiet_sites(variant: Variant, devices: Sequence[str], sites: Sequence[Site]) -> list[Site]:
+    """An idle device may see no packet to set a fault off, but some kinds can be fired."""
+    if "fire" not in schema.load().kinds[variant.kind].attributes:
+        return []
+    fire: Pairs = (("fire", "1"),)
+    return [Site(device, "", fire, (1,)) for device in devices
+            if all(site.device != device for site in sites)]
+
+
+def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
+                  devices: Sequence[str], scope: Scope) -> Iterator[Job]:
+    places: dict[str, list[list[Job]]] = {}
+    for phase in filter(scope.has_phase, PHASES):
+        sites = sites_for(variant, censuses[phase])
+        quiet = _quiet_sites(variant, devices, sites) if phase == "idle" else []
+        for site in sites + quiet:
+            attempts = [(1, 0)] if site in quiet else _attempts(variant, site, scope.every)
+            places.setdefault(site.place, []).append([
+                job_for(base, variant, site, fault_at(variant, site, match, phase, times))
+                for match, times in attempts])
+
+    for by_site in places.values():
+        # Another phase or path differs more than another occurrence does.
+        jobs = [job for row in itertools.zip_longest(*by_site) for job in row if job]
+        if not (variant.thorough or scope.every):
+            jobs = jobs[:2 if variant.weight <= DISRUPTIVE else 1]
+        if variant.weight <= DISRUPTIVE:
+            if jobs[0].phase == "run":
+                jobs.insert(1, dataclasses.replace(jobs[0], abandon=True))
+            if jobs[0].phase != "teardown":
+                jobs[0] = dataclasses.replace(jobs[0], scout=scope.depth > 1)
+        yield from jobs
+
+
+def first_faults(base: Job, censuses: Mapping[str, Census], devices: Sequence[str],
+                 scope: Scope) -> Iterator[Job]:
+    for variant in scope.variants():
+        yield from _variant_jobs(base, variant, censuses, devices, scope)
+
+
+def leak_batch(base: Job, faults: Sequence[Fault]) -> Job:
+    return dataclasses.replace(
+        base, faults=tuple(faults), kmemleak=True, site=f"kmemleak after {len(faults)} faults",
+        group="kmemleak", family="kmemleak", floor=LEAK_FLOOR, weight=1.0, scout=False)
+
+
+def leak_batches(base: Job, censuses: Mapping[str, Census], scope: Scope) -> Iterator[Job]:
+    """Cases that take many error paths, one for each attempt to recover, and then run kmemleak.
+
+    Every case is checked for what the ULP's own code allocated. Only kmemleak also sees what
+    another module allocated for it.
+    """
+    seen = set()
+    for phase in filter(scope.has_phase, ("load", "setup", "run")):
+        faults = []
+        for variant in scope.variants():
+            if variant.weight > 1 or variant.kind == "device_reset":
+                continue
+            for site in sites_for(variant, censuses[phase]):
+                if (variant, site.place) not in seen:
+                    seen.add((variant, site.place))
+                    fault = fault_at(variant, site, site.matches[0], phase)
+                    # A ULP is loaded again only once, so the faults of that phase act together.
+                    faults.append(fault if phase == "load"
+                                  else dataclasses.replace(fault, follows="first"))
+        for start in range(0, len(faults), LEAK_BATCH):
+            yield leak_batch(base, faults[start:start + LEAK_BATCH])
+
+
+def halves(batch: Job) -> list[Job]:
+    """For a batch that failed: one failure may hide another, or end the case before the scan."""
+    middle = len(batch.faults) // 2
+    return [leak_batch(batch, part) for part in (batch.faults[:middle], batch.faults[middle:])
+            if middle]

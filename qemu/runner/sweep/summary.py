@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A sweep's outcome, for people (a table) and for CI (JSON, KTAP, JUnit XML)."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, Container, Iterator, TextIO
+from xml.sax.saxutils import XMLGenerator
+from xml.sax.xmlreader import AttributesImpl
+
+from . import coverage, store
+
+HEADINGS = {
+    "ulp": "Bugs in the ULP",
+    "device": "Bugs in the device (rxe or rxe_fi)",
+    "fault": "Failures under faults that break the verbs' promises",
+    "baseline": "Failures that need no fault",
+}
+
+
+def printable(text: str) -> str:
+    """A guest's text must not steer a terminal, end a line of KTAP or be illegal in XML."""
+    return re.sub(r"[^ -~]", "?", text)
+
+
+def _percent(part: int, whole: int) -> str:
+    return f"{100 * part / whole:.1f}%" if whole else "none"
+
+
+class Summary:
+    def __init__(self, out: Path, known: Container[str]) -> None:
+        self._out, self._known = out, known
+        self.findings = store.findings([out])
+        self.verdicts = Counter(record.verdict for record in store.records([out]) if record.depth)
+        self._left = store.left_out([out])
+        self._coverage = coverage.merged([out])
+
+    @property
+    def status(self) -> int:
+        if any(found.signature not in self._known for found in self.findings):
+            return 1
+        if self.verdicts["error"]:
+            return 2
+        return 3 if self.verdicts and self.verdicts.keys() == {"not-injected"} else 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": store.FORMAT, "out": str(self._out), "cases": self.verdicts.total(),
+            "passed": self.verdicts["pass"], "failed": self.verdicts["fail"],
+            "not_injected": self.verdicts["not-injected"], "errors": self.verdicts["error"],
+            "left_out": sum(kinds.total() for kinds in self._left.values()),
+            "left_out_by_kind": self._left,
+            "findings": [found.to_json() | {"known": found.signature in self._known}
+                         for found in self.findings],
+            "coverage": {name: lines.to_json() for name, lines in self._coverage.items()},
+        }
+
+    def _finding_lines(self) -> Iterator[str]:
+        for blame, heading in HEADINGS.items():
+            group = [found for found in self.findings if found.blame == blame]
+            if group:
+                yield f"{heading}:"
+                yield "  cases  finding"
+            for found in group:
+                marks = [mark for mark, applies in (
+                    ("known", found.signature in self._known), ("depends on timing", found.timing),
+                    ("did not repeat", not found.confirmed)) if applies]
+                yield f"  {found.cases:5}  {found.workload}: {found.signature}" + "".join(
+                    f" [{mark}]" for mark in marks)
+                yield f"         {found.command}"
+                yield f"         {found.path}"
+            if group:
+                yield ""
+
+    def _errors(self) -> Iterator[store.Record]:
+        return (record for record in store.records([self._out]) if record.verdict == "error")
+
+    def table(self) -> Iterator[str]:
+        yield from self._finding_lines()
+        for note, count in Counter(record.note for record in self._errors()).most_common(5):
+            yield f"{count} of the cases could not be run: {note}"
+        for name, lines in self._coverage.items():
+            total = len(lines.sweep.all)
+            yield (f"{name}: of {total} lines, {_percent(len(lines.baseline.ran), total)} ran "
+                   f"without faults and {_percent(len(lines.sweep.ran), total)} in the sweep; "
+                   f"{len(lines.unreached)} lines of error handling never ran "
+                   f"({self._out / store.COVERAGE / name})")
+        for name, kinds in self._left.items():
+            yield (f"{name}: left out {kinds.total()} planned cases and what would follow them: " +
+                   ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
+        if self._left:
+            yield "The same command goes on from here."
+        count = self.verdicts
+        new = sum(found.signature not in self._known for found in self.findings)
+        yield (f"{count.total()} cases: {count['pass']} passed, {count['fail']} failed, "
+               f"{count['not-injected']} not injected, {count['error']} errors. "
+               f"Findings: {new} new, {len(self.findings) - new} known. Results: {self._out}")
+
+    def _tests(self) -> Iterator[tuple[store.Record, str, str, str]]:
+        """Each case with its name, one of ok, skipped, failure and error, and the reason."""
+        paths = {found.cause: found.path for found in self.findings}
+        for record in store.records([self._out]):
+            name = " ".join(record.rules + ["kmemleak"] * record.kmemleak +
+                            ["abandon"] * record.abandon) or "no fault"
+            if record.verdict == "pass":
+                state, reason = "ok", ""
+            elif record.verdict == "not-injected":
+                state, reason = "skipped", "a rule never fired"
+            elif record.verdict == "error":
+                state, reason = "error", record.note
+            elif record.signature in self._known:
+                state, reason = "skipped", f"known: {record.signature}"
+            else:
+                state = "failure"
+                reason = f"{record.blame}: {record.signature} ({paths.get(record.cause, '')})"
+            yield record, name, state, printable(reason)
+
+    def write_ktap(self, file: TextIO) -> None:
+        file.write(f"KTAP version 1\n1..{sum(1 for _ in self._tests())}\n")
+        for number, (record, name, state, reason) in enumerate(self._tests(), 1):
+            if state == "failure":
+                file.write(f"# {reason}\n")
+            directive = {"skipped": f" # SKIP {reason}", "error": f" # ERROR {reason}"}
+            file.write(f"{'ok' if state in ('ok', 'skipped') else 'not ok'} {number} "
+                       f"{printable(record.workload)} {name}{directive.get(state, '')}\n")
+
+    def write_junit(self, file: TextIO) -> None:
+        xml = XMLGenerator(file, "utf-8", short_empty_elements=True)
+
+        def start(tag: str, **attributes: object) -> None:
+            xml.startElement(tag, AttributesImpl({k: str(v) for k, v in attributes.items()}))
+
+        states = Counter(state for _, _, state, _ in self._tests())
+        xml.startDocument()
+        start("testsuites")
+        start("testsuite", name="rxe-fi sweep", tests=states.total(), failures=states["failure"],
+              errors=states["error"], skipped=states["skipped"])
+        for record, name, state, reason in self._tests():
+            xml.characters("\n")
+            start("testcase", name=name, time=record.host_seconds,
+                  classname=printable(f"{record.workload}.{record.kind or 'baseline'}"))
+            if state != "ok":
+                start(state, message=reason)
+                xml.endElement(state)
+            xml.endElement("testcase")
+        xml.endElement("testsuite")
+        xml.endElement("testsuites")
+        xml.endDocument()
