@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/klog.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,9 +21,13 @@
 
 static int kmsg = STDERR_FILENO;
 
+/* The kernel boots quietly; from here on the console has everything. */
 void log_open(void)
 {
+	const int syslog_action_console_level = 8, up_to_info = 7;
+
 	kmsg = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
+	klogctl(syslog_action_console_level, NULL, up_to_info);
 }
 
 void say(const char *fmt, ...)

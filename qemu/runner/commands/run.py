@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run one case, or a scenario, and give a verdict."""
+
+import argparse
+from pathlib import Path
+
+from .. import known, options, outcome, rules, scenario, workload
+from ..case import Case
+from ..errors import UserError, unknown
+from ..rig import Rig
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="WORKLOAD|SCENARIO",
+                        help='a name from "rxe-fi list", or the path of your own')
+    parser.add_argument("-f", "--fault", action="append", default=[], metavar="RULE",
+                        help="KIND[.NAME]:key=value,... as in drop:phase=run,nth=20; may be "
+                             'repeated. "rxe-fi list faults KIND" shows the keys')
+    options.add_target(parser)
+    parser.add_argument("--seed", type=options.number(0, 2**32 - 1), default=0, metavar="N",
+                        help="vary the workload's data and the schedule (default: 0)")
+    parser.add_argument("--abandon", action="store_true",
+                        help="tear down straight after the run step, with the faults still armed")
+    parser.add_argument("--kmemleak", action="store_true",
+                        help="also scan for leaked memory, which is slow; needs a debug kernel")
+    parser.add_argument("--known", type=Path, action="append", default=[], metavar="FILE",
+                        help="signatures of failures that are accepted, one to a line")
+    parser.add_argument("--pcap", action="store_true",
+                        help="write the RoCE packets to packets.pcapng, dropped ones marked")
+    parser.add_argument("--live", action="store_true", help="run in real time")
+    parser.add_argument("--guests", type=options.number(1, 2), default=1, metavar="N",
+                        help="2 puts client and server in two live guests")
+    options.add_output(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    script = scenario.find(args.name)
+    if script and (args.fault or args.abandon or args.kmemleak):
+        raise UserError(f"{script.name} is a scenario, which has its own rules and steps; "
+                        "copy it and change those")
+    if not script and "/" not in args.name and not Path(args.name).exists():
+        names = [*workload.names(), *(item.name for item in scenario.shipped())]
+        if args.name.lower() not in names:
+            raise UserError(unknown("workload or scenario", args.name, names))
+    load = script.workload if script else workload.find(args.name)
+    case = Case(script.rules(args.diagnostics) if script else rules.parse_all(args.fault),
+                args.seed, pcap=args.pcap, kmemleak=args.kmemleak, abandon=args.abandon,
+                scenario=script)
+    rules.check_devices(case.rules, load.devices)
+    outcome.check_folder(args.out)
+    rig = Rig(options.target(args), load, known.with_shipped(args.known))
+    guests = args.guests if args.live or args.guests > 1 else 0
+    return outcome.show(outcome.run(rig, case, args.out, guests), args)

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A guest's console, as lines. The agent's reports are among the kernel's."""
+
+import re
+from dataclasses import dataclass
+
+_STAMPED = re.compile(r"\[ *(\d+\.\d+)\](?:\[ *[TC]\d+\])? ?(.*)")
+_AGENT = "rxe-fi: "
+
+
+@dataclass(frozen=True)
+class Line:
+    time: float
+    text: str
+
+    @property
+    def fact(self) -> tuple[str, str]:
+        """What the agent reports and the rest of the line; "|" for a step's output."""
+        if not self.text.startswith(_AGENT):
+            return "", ""
+        word, _, rest = self.text[len(_AGENT):].partition(" ")
+        return word, rest
+
+    def __str__(self) -> str:
+        return f"[{self.time:12.6f}] {self.text}"
+
+
+def parse(log: bytes) -> list[Line]:
+    lines: list[Line] = []
+    for text in log.decode(errors="replace").replace("\r", "").split("\n"):
+        if stamped := _STAMPED.fullmatch(text):
+            lines.append(Line(float(stamped[1]), stamped[2]))
+        elif text:
+            lines.append(Line(lines[-1].time if lines else 0, text))
+    return lines
+
+
+def facts(lines: list[Line], *words: str) -> list[tuple[Line, str, str]]:
+    return [(line, *fact) for line in lines if (fact := line.fact)[0] in words]

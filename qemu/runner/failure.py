@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One way in which a case failed."""
+
+import re
+from dataclasses import dataclass
+
+CHECKS = ("kernel", "data", "recovery", "teardown", "leaks", "expectation")
+BLAMES = ("ulp", "device", "fault", "baseline")
+
+
+@dataclass(frozen=True)
+class Failure:
+    check: str
+    signature: str      # the same in every run and build that shows this failure
+    blame: str = "ulp"
+    detail: str = ""
+    time: float = 0
+    crash: bool = False     # no fault excuses it
+
+
+def without_numbers(text: str) -> str:
+    text = re.sub(r"\b(0x[0-9a-f]+|[0-9a-f]{8,16}|\d+)\b", "N", text)
+    return " ".join(text.replace("#", "").split())

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The folder that a run leaves: all that is needed to read it, and to run it again."""
+
+import dataclasses
+import json
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import __version__, kbuild, machine, reproducer, rules, scenario, symbols, workload
+from .case import Case
+from .errors import UserError
+from .result import Result
+from .rig import Rig, Target
+
+FORMAT = 1
+_SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
+
+
+def command(rig: Rig, case: Case) -> str:
+    """The one line that runs the case."""
+    target = rig.target
+    words = ["rxe-fi", "run", str(case.scenario.path) if case.scenario else rig.workload.argument]
+    for option, value, default in (("--kernel", target.kernel, Target.kernel),
+                                   ("--cpus", target.cpus, 1), ("--seed", case.seed, 0)):
+        words += [option, str(value)] * (value != default)
+    for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
+                       ("--kmemleak", case.kmemleak)):
+        words += [option] * on
+    words += [word for patch in target.patches for word in ("--patch", str(patch))]
+    words += [word for rule in case.rules if not case.scenario for word in ("-f", str(rule))]
+    return shlex.join(words)
+
+
+def _symbolise(rig: Rig, result: Result) -> None:
+    def annotate(text: str) -> str:
+        return symbols.annotate(text, rig.kernel.vmlinux, rig.modules_with_symbols)
+
+    details = [failure.detail for failure in result.failures]
+    log, *details = annotate("\n\0\n".join([result.log.read_text(errors="replace").replace(
+        "\0", ""), *details])).split("\n\0\n")
+    result.log.write_text(log)
+    result.failures = [dataclasses.replace(failure, detail=detail)
+                       for failure, detail in zip(result.failures, details)]
+
+
+def _keep(source: Path, copy: Path) -> None:
+    if source.resolve() != copy.resolve():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+
+
+def _keep_workload(folder: Path, load: workload.Workload) -> str:
+    """A user's workload is copied, unless it reaches outside its folder."""
+    if load.is_shipped:
+        return load.name
+    shared = workload.find(workload.names()[0]).folder.parent
+    used = [*load.files, *load.kbuilds, *(path for item in load.programs for path in item.sources)]
+    if not all(path.is_relative_to(load.folder) or path.is_relative_to(shared) for path in used):
+        return str(load.folder)
+    wanted = {load.folder / "manifest", load.folder / "steps.sh", *used}
+    for path in workload.files_below(load.folder):
+        if (path in wanted or path.suffix == ".h"
+                or any(path.is_relative_to(top) and path.suffix not in (".o", ".ko")
+                       for top in load.kbuilds)) and not path.is_relative_to(folder.resolve()):
+            _keep(path, folder / "workload" / load.name / path.relative_to(load.folder))
+    return f"./workload/{load.name}"
+
+
+def _environment(rig: Rig) -> dict[str, str]:
+    return {"kernel": f"{rig.kernel.image.name} {rig.kernel.id}", "QEMU": machine.version(),
+            "rxe-fi": __version__, "guest": rig.key}
+
+
+def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) -> None:
+    """Also puts file and line into `result`'s failures. `guests` is for a live run."""
+    case = rig.complete(case)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("log", "trace"):
+        if (result.log.parent / name).exists():
+            _keep(result.log.parent / name, folder / name)
+    result.log = folder / "log"
+    if result.failures:
+        _symbolise(rig, result)
+    patches = [f"patches/{number}.patch" for number in range(1, len(rig.target.patches) + 1)]
+    for patch, name in zip(rig.target.patches, patches):
+        _keep(patch, folder / name)
+    if case.scenario:
+        _keep(case.scenario.path, folder / "scenario")
+    else:
+        reproducer.write(folder, rig, case)
+    record = {
+        "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
+        "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
+        **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
+        "patches": patches, "live_guests": guests, "driver_variables": kbuild.driver_variables(),
+        "command": command(rig, case), "environment": _environment(rig),
+        "result": result.to_json()}
+    (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")
+
+
+@dataclass(frozen=True)
+class Finding:
+    target: Target
+    workload: workload.Workload
+    case: Case
+    live_guests: int
+    environment: dict[str, str]
+    result: dict[str, Any]
+
+    def differences(self, rig: Rig) -> list[str]:
+        now = _environment(rig)
+        changed = [f"{name} differs: it was {was}, and is {now[name]}"
+                   for name, was in self.environment.items()
+                   if name != "guest" and now.get(name, was) != was]
+        if not changed and now["guest"] != self.environment.get("guest"):
+            return ["the module, the workload or one of the host's programs in the guest differs"]
+        return changed
+
+
+def _finding(folder: Path, record: dict[str, Any]) -> Finding:
+    name = record["workload"]
+    load = workload.find(folder / name if name.startswith("./") else name)
+    switches = {key: record[key] for key in _SWITCHES}
+    if record["scenario"]:
+        case = Case(scenario=scenario.load(folder / "scenario", load), **switches)
+    else:
+        case = Case(rules.parse_all(record["rules"]), **switches)
+    target = Target(record["kernel"], tuple((folder / p).absolute() for p in record["patches"]),
+                    record["diagnostics"], record["cpus"], record["coverage"])
+    return Finding(target, load, case, record["live_guests"], record["environment"],
+                   record["result"])
+
+
+def load(folder: Path) -> Finding:
+    path = folder / "case.json"
+    if not path.exists():
+        raise UserError(f"{folder} is not the folder of a run or a finding: it has no case.json")
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format"] > FORMAT:
+            raise UserError(f"{path} has format {record['format']}, from a newer rxe-fi; "
+                            f"this one reads up to {FORMAT}")
+        return _finding(folder, record)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(f"{path} is damaged: {error!r}") from None

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from . import kernel
+from .rig import Target
+
+MAX_CPUS = 8
+
+
+def number(low: int, high: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f'"{text}" is not a number from {low} to {high}')
+        return int(text)
+
+    return convert
+
+
+def add_kernel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kernel", default=kernel.DEFAULT,
+                        help=f"{', '.join(kernel.NAMED)}, or the path of a kernel tree "
+                             "(default: %(default)s)")
+    parser.add_argument("--cpus", type=number(1, MAX_CPUS), default=1, metavar="N",
+                        help="the guest's CPUs (default: 1)")
+
+
+def add_target(parser: argparse.ArgumentParser) -> None:
+    add_kernel(parser)
+    parser.add_argument("--patch", type=Path, action="append", default=[], metavar="FILE",
+                        help="apply a patch to a private copy of the ULP's source; may be repeated")
+    parser.add_argument("--diagnostics", action="store_true",
+                        help="apply our diagnostic patches to RTRS and RDS")
+
+
+def target(args: argparse.Namespace) -> Target:
+    return Target(kernel.check_name(args.kernel), tuple(path.absolute() for path in args.patch),
+                  args.diagnostics, args.cpus, getattr(args, "coverage", False))
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR",
+                        help="the folder for the log and the other files of the run")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    parser.add_argument("-v", "--verbose", action="store_true", help="print the guest's whole log")

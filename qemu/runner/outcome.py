@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Running one case for a command, and handing its result to the user."""
+
+import argparse
+import json
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import cache, finding, printer
+from .case import Case
+from .errors import UserError
+from .result import EXIT_STATUS, Result
+from .rig import Rig
+
+_RESULTS = Path("rxe-fi-results")
+_KEPT_RUNS = 50
+
+
+def check_folder(folder: Path | None) -> None:
+    if folder and folder.exists() and not (folder / "case.json").exists():
+        if not folder.is_dir() or any(folder.iterdir()):
+            raise UserError(f"{folder} is in use for something else; --out needs a new folder, "
+                            "an empty one or that of an earlier run")
+
+
+def _default_folder(name: str, case: Case, result: Result) -> Path:
+    """What the user will want to keep goes below the current folder, the rest in the cache."""
+    leaf = f"{name}-{result.digest[:8]}"
+    if result.verdict == "fail" or case.pcap:
+        return _RESULTS / leaf
+    cache.prune("run", _KEPT_RUNS)
+    return cache.root() / f"run-{leaf}"
+
+
+def run(rig: Rig, case: Case, folder: Path | None, guests: int = 0) -> Result:
+    """In a sealed guest, or in `guests` live ones."""
+    with tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
+        if guests:
+            from . import live
+            result = live.run(rig, case, Path(scratch), guests)
+        else:
+            result = rig.run(case, Path(scratch))
+        name = case.scenario.name if case.scenario else rig.workload.name
+        folder = (folder or _default_folder(name, case, result)).absolute()
+        shutil.copytree(scratch, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        folder.chmod(folder.parent.stat().st_mode & 0o777 | 0o700)
+        finding.save(folder, rig, case, result, guests)
+    if folder.parent == cache.root():
+        cache.seal(folder)
+    return result
+
+
+def show(result: Result, args: argparse.Namespace, **more: object) -> int:
+    """Returns the command's exit status."""
+    if args.json:
+        print(json.dumps({**result.to_json(), "path": str(result.log.parent), **more}, indent=1))
+        return EXIT_STATUS[result.verdict]
+    if args.verbose:
+        print(result.log.read_text(errors="replace"))
+    *lines, verdict = printer.lines(result)
+    if (packets := result.log.with_name("packets.pcapng")).exists():
+        lines.append(f"packets: {packets}")
+    if result.verdict == "fail":
+        lines.append(f"replay: rxe-fi replay {shlex.quote(str(result.log.parent))}")
+    print(*lines, verdict, sep="\n")
+    return EXIT_STATUS[result.verdict]

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A case's result, for people."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from . import console, stack, trace
+from .failure import Failure, without_numbers
+from .result import Result
+
+_MAX_SAID = 24
+_MAX_DETAIL = 40
+_CHATTER = re.compile(r"rxe_fi: |rdma_rxe: |infiniband \w+: (set|added) |NET: ")
+_REGISTERS = re.compile(r"\s*(R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|Code|Hardware name|Modules linked in|"
+                        r"PGD|Tainted):? |\s*\? |\s*</?(TASK|IRQ|NMI)>|\s*$")
+
+
+def _said(result: Result) -> list[str]:
+    """What the kernel and the workload said, from the first fault on. Repeats are left out."""
+    start = next((moment.time for moment in result.timeline if moment.what == "fault"), None)
+    end = max([begin for name, begin, _ in result.phases if name == "unload"], default=1e18)
+    in_reports = {text for failure in (*result.failures, *result.known)
+                  for text in failure.detail.split("\n") if failure.crash}
+    shown: dict[str, str] = {}
+    for line in result.lines:
+        word, rest = line.fact
+        if word != "|" and (word or start is None or not start <= line.time < end
+                            or line.text in in_reports or _is_noise(line)):
+            continue
+        text = rest if word else line.text
+        shown.setdefault(text if word else without_numbers(text), f"{line.time:10.3f}  {text}")
+    lines = list(shown.values())
+    if len(lines) > _MAX_SAID:
+        lines[_MAX_SAID - 8:-8] = [f"{'':10}  ... {len(lines) - _MAX_SAID} more in the log"]
+    return lines
+
+
+def _is_noise(line: console.Line) -> bool:
+    return bool(_CHATTER.match(line.text) or _REGISTERS.match(line.text)
+                or stack.FRAME.search(line.text) or trace.DUMPED.search(line.text)
+                or line.text.startswith(("---", "===")))
+
+
+def _failure(failure: Failure) -> Iterator[str]:
+    yield f"failure: {failure.signature} (check: {failure.check}, blame: {failure.blame})"
+    lines = [text for text in failure.detail.split("\n")
+             if text.startswith("RIP: 0010") or not _REGISTERS.match(text)]
+    if len(lines) > _MAX_DETAIL and failure.crash:
+        lines[_MAX_DETAIL:] = ["... the log has the rest"]
+    yield textwrap.indent("\n".join(lines), "    ")
+
+
+def lines(result: Result) -> Iterator[str]:
+    if result.timeline:
+        yield "timeline, in guest seconds:"
+        for moment in result.timeline:
+            yield f"{moment.time:10.3f}  {moment.what:<10} {moment.text}"
+    if said := _said(result):
+        yield "the ULP and the workload said:"
+        yield from said
+    for failure in result.failures:
+        yield from _failure(failure)
+    for failure in result.known:
+        yield f"known: {failure.signature} (check: {failure.check}, blame: {failure.blame})"
+    for note in result.notes:
+        yield f"note: {note}"
+    if result.error:
+        yield f"error: {result.error}"
+    if met := console.facts(result.lines, "met"):
+        yield f"expectations: {len(met)} met"
+    for fault in result.faults:
+        yield f"fault: {fault.rule}: matched {fault.matched}, injected {fault.injected}"
+    yield f"log: {result.log}"
+    yield f"digest: {result.digest}"
+    yield f"verdict: {result.verdict}"

@@ -1,0 +1,164 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The verdict on a case, from nothing but the guest's output."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import checks, console, pcap, reports, timeline, trace
+from .case import KMEMLEAK, Case
+from .console import Line
+from .failure import Failure as Failure
+from .rules import Rule
+from .timeline import Moment as Moment
+from .watchdog import End, Output
+
+EXIT_STATUS = {"pass": 0, "fail": 1, "error": 2, "not-injected": 3}
+
+
+@dataclass(frozen=True)
+class Fault:
+    rule: str
+    matched: int
+    injected: int
+
+
+@dataclass
+class Result:
+    verdict: str
+    faults: list[Fault]
+    failures: list[Failure]
+    known: list[Failure]
+    notes: list[str]
+    guest_seconds: float
+    digest: str
+    log: Path
+    timeline: list[Moment]
+    recovery_seconds: float | None
+    phases: list[tuple[str, float, float]]
+    census: list[trace.Event]
+    files: Mapping[str, bytes]
+    lines: list[Line]
+    error: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        def listed(items: list[Failure]) -> list[dict[str, Any]]:
+            return [{key: value for key, value in vars(item).items() if key != "crash"}
+                    for item in items]
+
+        return {"verdict": self.verdict, "faults": [vars(fault) for fault in self.faults],
+                "failures": listed(self.failures), "known": listed(self.known),
+                "notes": self.notes, "error": self.error or None,
+                "guest_seconds": self.guest_seconds, "recovery_seconds": self.recovery_seconds,
+                "timeline": [vars(moment) for moment in self.timeline], "digest": self.digest,
+                "log": str(self.log)}
+
+
+def failures(output: Output, case: Case, lines: list[Line] | None = None) -> list[Failure]:
+    """Each signature once, in the order in which they came."""
+    lines = console.parse(output.log) if lines is None else lines
+    end = lines[-1].time if lines else 0
+    scenario = case.scenario
+    found = [*reports.failures(lines),
+             *checks.failures(lines, lambda at: scenario.line(at).text if scenario else at),
+             *reports.kmemleak(output.files.get(KMEMLEAK, b"").decode(errors="replace"), end)]
+    if output.end is End.SPUN and not any("CPU spins" in item.signature for item in found):
+        found.append(Failure("kernel", "CPU spins", time=end, crash=True))
+    if output.end is End.RESET and not any(item.crash for item in found):
+        found.append(Failure("kernel", "the guest reset itself", time=end, crash=True))
+    unique: dict[str, Failure] = {}
+    for failure in sorted(found, key=lambda failure: failure.time):
+        unique.setdefault(failure.signature, failure)
+    return list(unique.values())
+
+
+def _fault(rule: Rule, lines: list[Line], events: list[trace.Event]) -> Fault:
+    """A guest that crashed could not read its counters; its trace and log give a lower bound."""
+    counts = [rest.split()[1:] for _, _, rest in console.facts(lines, "counters")
+              if rest.split()[0] == rule.directory]
+    hits = [event for event in events
+            if event.name == "rxe_fi_inject" and event.fields["rule"] == rule.directory]
+    injected = max(sum(int(count[1]) for count in counts), len(hits),
+                   bool(timeline.first_hit(lines, re.escape(rule.directory))))
+    if counts:
+        return Fault(str(rule), sum(int(count[0]) for count in counts), int(injected))
+    return Fault(str(rule), max([int(injected), *(int(hit.fields["match"]) for hit in hits)]),
+                 int(injected))
+
+
+def _blamed(failure: Failure, case: Case, lines: list[Line],
+            baseline: Callable[[], Set[str]]) -> Failure:
+    hits = [(rule, hit) for rule in case.rules
+            if (hit := timeline.first_hit(lines, re.escape(rule.directory)))]
+    fired = [rule for rule, hit in hits if hit.time <= failure.time]
+    if failure.check == "expectation":
+        return failure
+    if not hits or failure.signature in baseline():
+        return dataclasses.replace(failure, blame="baseline")
+    if failure.blame == "ulp" and not failure.crash and any(r.breaks_promises for r in fired):
+        return dataclasses.replace(failure, blame="fault")
+    return failure
+
+
+def _error(output: Output, lines: list[Line]) -> str:
+    """Why the case was not carried out, if it was not."""
+    if errors := console.facts(lines, "error"):
+        said = [rest for _, _, rest in console.facts(lines[:lines.index(errors[0][0])], "|")]
+        return errors[0][2] + (f"; its last words: {said[-1]}" if said else "")
+    if output.end is End.LOST:
+        return output.error
+    if output.end is End.PAUSED and not console.facts(lines, "done"):
+        return "the guest stopped before its case was done"
+    return ""
+
+
+def _notes(output: Output, lines: list[Line]) -> list[str]:
+    notes = []
+    if off := reports.lockdep_switched_off(lines):
+        notes.append(f"the report at {off.time:.3f} s switched lockdep off, "
+                     "so locking was not checked after it")
+    if lost := trace.lost(output.files.get("trace", b"")):
+        notes.append(f"{lost} trace events were lost")
+    if output.end is End.SPUN:
+        notes.append("the guest ran on without progress and was stopped with an NMI; "
+                     "the digest covers its output until then")
+    return notes
+
+
+def digest(output: Output) -> str:
+    return hashlib.sha256(output.log[:output.exact] + output.records).hexdigest()[:32]
+
+
+def judge(output: Output, case: Case, accepted: Set[str], folder: Path,
+          baseline: Callable[[], Set[str]]) -> Result:
+    lines = console.parse(output.log)
+    files = output.files
+    events = trace.parse(files.get("trace", b""), lines)
+    faults = [_fault(rule, lines, events) for rule in case.rules]
+    found = [_blamed(failure, case, lines, baseline) for failure in failures(output, case, lines)]
+    new = [failure for failure in found if failure.signature not in accepted]
+    error = _error(output, lines)
+    if new:
+        verdict = "fail"
+    elif error:
+        verdict = "error"
+    else:
+        verdict = "pass" if all(fault.injected for fault in faults) else "not-injected"
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "log").write_bytes(output.log.replace(b"\r", b""))
+    (folder / "trace").write_text("".join(
+        f"{event}\n" for event in events if event.name not in ("rxe_fi_packet", "rxe_fi_event")))
+    if case.pcap:
+        (folder / "packets.pcapng").write_bytes(pcap.encode(events))
+    moments = timeline.build(lines, events, new)
+    return Result(verdict, faults, new, [failure for failure in found if failure not in new],
+                  _notes(output, lines), lines[-1].time if lines else 0, digest(output),
+                  folder / "log", moments, timeline.recovery_seconds(moments),
+                  timeline.phases(lines),
+                  [event for event in events if event.name in ("rxe_fi_event", "rxe_fi_inject")],
+                  files, lines, error)

@@ -1,0 +1,230 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A rig: one workload on one kernel, built and ready to run cases."""
+
+import dataclasses
+import functools
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import case as cases, host, kbuild, kernel as kernels, known, network, paths, programs
+from . import result as results, rules, textfile, watchdog
+from .archive import Files
+from .case import Case
+from .errors import UserError
+from .kernel import Kernel
+from .mailbox import Op
+from .modules import Library, guest_path
+from .result import Result
+from .sealed import Guest
+from .workload import Module, Workload
+
+GCOV = "/sys/kernel/debug/gcov"
+
+_TIMELINE_TRACEPOINTS = ("inject", "cm", "qp_error", "wc_error", "async_event")
+# The steps between one snapshot and the next.
+_STAGES = (("load",), ("setup",), ("run",), ("idle", "recover", "verify"))
+
+
+@dataclass(frozen=True)
+class Target:
+    kernel: str = kernels.DEFAULT
+    patches: tuple[Path, ...] = ()
+    diagnostics: bool = False
+    cpus: int = 1
+    coverage: bool = False
+
+
+def core_modules(library: Library) -> list[Module]:
+    """rxe asks for its CRC by an alias, and there is no modprobe to answer."""
+    crcs = [name for name in ("crc32_generic", "crc32_cryptoapi") if library.has(name)]
+    return [Module(name) for name in (*crcs, "configfs", "veth", "rdma_cm")]
+
+
+def load_ops(library: Library, modules: Sequence[Module]) -> list[Op]:
+    parameters = {module.name: module.parameters for module in modules}
+    return [("insmod", guest_path(name), parameters.get(name, ""))
+            for name in library.closure(parameters)]
+
+
+MOUNT_CONFIGFS: Op = ("must", "exec", "60", "mount", "-t", "configfs", "none", "/sys/kernel/config")
+
+
+def _workload_file(path: Path) -> Path | bytes:
+    """A shell would take a carriage return or a byte order mark as part of a word."""
+    return textfile.contents(path).encode() if path.suffix == ".sh" else path
+
+
+class Rig:
+    def __init__(self, target: Target, workload: Workload,
+                 accepted: known.Known | None = None) -> None:
+        self.target = target
+        self.workload = workload
+        self.known = known.with_shipped() if accepted is None else accepted
+        self.patches = self._patches()
+        self.kernel: Kernel = kernels.get(target.kernel)
+        host.install(workload.packages)
+        if target.coverage and not self.kernel.has("GCOV_KERNEL"):
+            raise UserError(f"coverage needs CONFIG_GCOV_KERNEL, which {self.kernel.name} lacks; "
+                            "use --kernel debug")
+        self.driver = kbuild.driver(self.kernel)
+        self.built = [self.driver, *(kbuild.own(self.kernel, path) for path in workload.kbuilds)]
+        self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+        lacking = not all(self.library.has(module.name) for module in workload.ulps)
+        if workload.sources and (lacking or self.patches or target.coverage):
+            self.built.append(self.ulp_build)
+            self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+        self._check_modules()
+        self._lock = threading.Lock()
+        self._guests: dict[bool, list[Guest]] = {}
+        self._baselines: dict[Case, frozenset[str]] = {}
+
+    def _patches(self) -> list[Path]:
+        folders = self.workload.sources
+        for patch in self.target.patches:
+            for file in kbuild.patched_files(patch):
+                if not kbuild.is_within(file, folders):
+                    raise UserError(f"{patch} changes {file}, but {self.workload.name}'s sources "
+                                    f"are in {', '.join(folders) or 'no folder of the kernel'}")
+        ours = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
+        return [*(patch for patch in ours
+                  if kbuild.is_within(kbuild.patched_files(patch)[0], folders)),
+                *self.target.patches]
+
+    @functools.cached_property
+    def ulp_build(self) -> Path:
+        """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
+        stock = Library(self.kernel)
+        names = [module.name for module in (*self.workload.modules, *self.workload.ulps)]
+        return kbuild.ulp(self.kernel, self.workload.sources,
+                          stock.closure(filter(stock.has, names)), self.patches,
+                          self.target.coverage)
+
+    def _check_modules(self) -> None:
+        lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
+                   if module.name not in self.library.paths]
+        lacking += [module.name for module in self.workload.modules
+                    if not self.library.has(module.name)]
+        if lacking:
+            raise UserError(f"{self.kernel.name} lacks what {self.workload.name} needs: "
+                            + ", ".join(lacking))
+
+    @property
+    def resident(self) -> list[Module]:
+        return [*core_modules(self.library), Module(cases.DRIVER), *self.workload.modules]
+
+    @functools.cached_property
+    def ulps(self) -> list[str]:
+        """The modules that come and go with the workload, in the order of loading."""
+        stay = self.library.closure(module.name for module in self.resident)
+        return [name for name in self.library.closure(module.name for module in self.workload.ulps)
+                if name not in stay]
+
+    @functools.cached_property
+    def files(self) -> Files:
+        load = self.workload
+        files: Files = {**programs.tool("ip"), **self.library.files(
+            module.name for module in (*self.resident, *load.ulps))}
+        for name in load.tools:
+            files.update(programs.tool(name))
+        for program in load.programs:
+            files.update(programs.with_libraries(program.name, programs.build(program)))
+        for path in (load.folder / "steps.sh", *load.files):
+            files[f"/workload/{path.name}"] = _workload_file(path)
+        return files
+
+    def preparation(self, sides: Sequence[str] = network.SIDES) -> Iterator[Op]:
+        """From a booted guest with our files to one that is ready for the `load` step."""
+        load = self.workload
+        yield from load_ops(self.library, self.resident)
+        yield MOUNT_CONFIGFS
+        yield ("write", f"{cases.CONFIGFS}/finite_retries", "1")
+        yield from network.ops(load.paths, sides)
+        yield from map(cases.enable_tracepoint, _TIMELINE_TRACEPOINTS)
+        yield ("write", "/proc/sys/kernel/ftrace_dump_on_oops", "1")
+        # A task may block for as long as a fault lasts, and one recovery limit more.
+        yield ("write", "/proc/sys/kernel/hung_task_timeout_secs", str(3 * load.recovery),
+               "optional")
+        yield ("limit", str(load.recovery * 1000), str(load.idle * 1000))
+        for name, value in load.env.items():
+            yield ("setenv", name, value)
+        parameters = {module.name: module.parameters for module in load.ulps}
+        for name in self.ulps:
+            yield ("ulp", name, guest_path(name), parameters.get(name, ""))
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that is in the guest."""
+        return self.guests()[0].key
+
+    @property
+    def has_kmemleak(self) -> bool:
+        return self.kernel.has("DEBUG_KMEMLEAK")
+
+    def guests(self, kmemleak: bool = False) -> list[Guest]:
+        """The guest before `load`, and then after each of _STAGES."""
+        if kmemleak and not self.has_kmemleak:
+            raise UserError(f"{self.kernel.name} lacks CONFIG_DEBUG_KMEMLEAK; use --kernel debug")
+        with self._lock:
+            if kmemleak not in self._guests:
+                name = self.workload.name
+                booted = Guest(self.kernel, self.target.cpus, ("kmemleak=on",) * kmemleak)
+                quiet = [("write", cases.KMEMLEAK, "scan=off")] * kmemleak
+                chain = [booted.then(f"preparing a guest for {name}",
+                                     [*quiet, *self.preparation()], self.files)]
+                for stage in _STAGES:
+                    chain.append(chain[-1].then(f"taking {name} through {stage[0]}",
+                                                map(cases.step, stage)))
+                self._guests[kmemleak] = chain
+            return self._guests[kmemleak]
+
+    def script(self, case: Case) -> tuple[Guest, list[Op]]:
+        """The latest guest that the case can start from, and what is left to do."""
+        rules.check_devices(case.rules, self.workload.devices)
+        ops = case.steps(self.target.diagnostics)
+        guest, *later = self.guests(case.kmemleak)
+        allowed = case.latest_start()
+        for following in later:
+            count = len(following.ops)
+            if count > allowed or tuple(ops[:count]) != following.ops:
+                break
+            guest, ops, allowed = following, ops[count:], allowed - count
+        gcov = self.target.coverage or "RXE_FI_GCOV" in kbuild.driver_variables()
+        return guest, [*case.preamble(), *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()]
+
+    def _output(self, case: Case) -> watchdog.Output:
+        guest, ops = self.script(case)
+        return guest.run(ops)
+
+    def baseline(self, case: Case) -> frozenset[str]:
+        """The signatures with which the same run fails without its faults."""
+        plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon)
+        if plain not in self._baselines:
+            failures = results.failures(self._output(plain), plain)
+            self._baselines[plain] = frozenset(failure.signature for failure in failures)
+        return self._baselines[plain]
+
+    def judge(self, case: Case, output: watchdog.Output, folder: Path) -> Result:
+        return results.judge(output, case, self.known, folder,
+                             lambda: self.baseline(case))
+
+    def complete(self, case: Case) -> Case:
+        """With its scenario's rules, which depend on --diagnostics."""
+        if not case.scenario:
+            return case
+        return dataclasses.replace(case, rules=case.scenario.rules(self.target.diagnostics))
+
+    def run(self, case: Case, folder: Path) -> Result:
+        """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
+        case = self.complete(case)
+        return self.judge(case, self._output(case), folder)
+
+    def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
+        """Debian's modules are stripped; the same source and compiler give the same code."""
+        found = {name: self.library.paths[name] for name in names if name in self.library.paths}
+        if self.workload.sources and not self.kernel.vmlinux and any(
+                found.get(name) == self.kernel.modules.get(name) for name in self.ulps
+                if name in found):
+            found.update(kbuild.modules_in(self.ulp_build))
+        return found

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Stack frames in a kernel's reports, and which of them say the most."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+# A leading "? " marks a word on the stack that only looks like a return address.
+FRAME = re.compile(r"(\? )?\b([A-Za-z_][\w.]*)\+0x([0-9a-f]+)/0x([0-9a-f]+)(?: \[(\w+)[^\]]*\])?")
+
+DRIVERS = ("rxe_fi", "rdma_rxe")
+_RDMA_CORE = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "rdma_ucm", "ib_uverbs", "configfs")
+# Functions that report a bug, or that anyone's bug passes through.
+_MACHINERY = re.compile(
+    r"_*(dump_stack|show_|print_|report_|kasan|asan|ubsan|warn|die|oops|exc_|asm_|handle_bug|"
+    r"page_fault|do_user_addr|panic|nmi|default_do_nmi|io_check|unknown_nmi|check_|lock_|lockdep|"
+    r"validate_|mark_|register_lock|raw_|do_raw|mutex_|down|might_|schedule|io_schedule|wait_for|"
+    r"refcount_|list_|mem(cpy|set|move)|k[mzv]*(alloc|free)|kmem|slab_|create_object|sysvec|"
+    r"debug_|bad_area|no_context|kernelmode|gp_|switch_to|watchdog_|hrtimer_|delay_|const_udelay)")
+
+
+@dataclass(frozen=True)
+class Frame:
+    symbol: str
+    module: str = ""
+
+    @property
+    def function(self) -> str:
+        """Without what the compiler adds, such as .isra.0 or .cold."""
+        return self.symbol.partition(".")[0]
+
+    @property
+    def in_ulp(self) -> bool:
+        return self.module not in ("", *DRIVERS, *_RDMA_CORE)
+
+
+def frames(lines: Iterable[str]) -> list[Frame]:
+    return [Frame(found[2], found[5] or "") for text in lines
+            if (found := FRAME.search(text)) and not found[1]]
+
+
+def innermost_module(stack: Iterable[Frame]) -> str:
+    return next((frame.module for frame in stack if frame.module), "")
+
+
+def place(stack: list[Frame]) -> str:
+    """The function to name in a signature: the ULP's, or else the first that is no machinery."""
+    telling = [frame for frame in stack if frame.in_ulp] or [
+        frame for frame in stack if frame.module] or [
+        frame for frame in stack if not _MACHINERY.match(frame.symbol)]
+    return telling[0].function if telling else ""

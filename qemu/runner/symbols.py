@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Adding file and line to the stack frames of a log."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from . import host
+from .errors import UserError
+from .stack import FRAME
+
+_SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) (?:\.hidden )?(\S+)$", re.MULTILINE)
+_TOPS = re.compile(r"/((?:arch|block|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
+
+
+@functools.cache
+def _functions(binary: Path) -> dict[str, list[tuple[str, int, int]]]:
+    """Section, address and size by name. Static functions may share one."""
+    found: dict[str, list[tuple[str, int, int]]] = {}
+    for address, section, size, name in _SYMBOL.findall(host.run("objdump", "-t", binary)):
+        found.setdefault(name, []).append((section, int(address, 16), int(size, 16)))
+    return found
+
+
+def _locate(binary: Path, frame: re.Match[str]) -> tuple[str, int] | None:
+    """The kernel counts the padding after a function in its size."""
+    size = int(frame[4], 16)
+    fitting = [item for item in _functions(binary).get(frame[2], ()) if 0 <= size - item[2] < 128]
+    if not fitting:
+        return None
+    section, address, _ = max(fitting, key=lambda item: item[2])
+    # All but the faulting instruction are return addresses, which follow their call.
+    exact = frame.string[:frame.start()].rstrip().endswith(("RIP: 0010:", "at")) \
+        or "WARNING:" in frame.string
+    return section, address + max(0, int(frame[3], 16) - (not exact))
+
+
+def _short(place: str) -> str:
+    place = place.partition(" (")[0]
+    tree, _, within = place.rpartition("/linux/") if "/source-" in place else ("", "", place)
+    if tree and not tree.endswith("include"):
+        return within
+    found = _TOPS.search(place) if place.startswith("/") else None
+    return found[1] if found else place.removeprefix("./")
+
+
+def _places(binary: Path, section: str, addresses: Iterable[int]) -> dict[int, str]:
+    # vmlinux has absolute addresses, and a module has offsets in a section.
+    within = ["-j", section] if binary.suffix == ".ko" else []
+    text = host.run("addr2line", "-aif", "-e", binary, *within,
+                    stdin="".join(f"{address:#x}\n" for address in addresses))
+    places = {}
+    for block in re.split(r"^(?=0x)", text, flags=re.MULTILINE)[1:]:
+        address, *rest = block.splitlines()
+        chain = [(name, _short(place)) for name, place in zip(rest[::2], rest[1::2])
+                 if re.search(r":[1-9]", place)]
+        if chain:
+            inlined = "".join(f", inlined {name} {place}" for name, place in reversed(chain[:-1])
+                              if not place.startswith(("include/", "arch/")))
+            places[int(address, 16)] = chain[-1][1] + inlined
+    return places
+
+
+def annotate(text: str, vmlinux: Path | None,
+             find_modules: Callable[[set[str]], Mapping[str, Path]]) -> str:
+    """Frames of a binary that has no debug data stay as they are."""
+    lines = text.split("\n")
+    frames = {index: frame for index, line in enumerate(lines)
+              if (frame := FRAME.search(line)) and not frame[1]}
+    modules = find_modules({frame[5] for frame in frames.values() if frame[5]})
+    wanted: dict[tuple[Path, str], dict[int, int]] = {}
+    for index, frame in frames.items():
+        binary = modules.get(frame[5]) if frame[5] else vmlinux
+        if binary and binary.suffix in (".ko", "") and binary.exists():
+            if spot := _locate(binary, frame):
+                wanted.setdefault((binary, spot[0]), {})[index] = spot[1]
+    for (binary, section), addresses in wanted.items():
+        try:
+            places = _places(binary, section, set(addresses.values()))
+        except UserError:
+            continue
+        for index, address in addresses.items():
+            if address in places:
+                lines[index] += f" {places[address]}"
+    return "\n".join(lines)

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The module's tracepoints, as the guest printed them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .console import Line
+
+_PIPED = re.compile(r" (\d+\.\d+): rxe_fi_(\w+): (.*)")
+# What ftrace_dump_on_oops puts on the console.
+DUMPED = re.compile(r" (\d+)us[ +!#*@$]: rxe_fi_(\w+): (.*)")
+
+
+@dataclass(frozen=True)
+class Event:
+    time: float
+    name: str       # the tracepoint's, such as rxe_fi_inject
+    fields: Mapping[str, str]
+
+    def __str__(self) -> str:
+        pairs = " ".join(f"{key}={value}" for key, value in self.fields.items())
+        return f"{self.time:12.6f}: {self.name}: {pairs}"
+
+
+def _event(time: float, name: str, text: str) -> Event:
+    return Event(time, "rxe_fi_" + name,
+                 dict(pair.partition("=")[::2] for pair in text.split()))
+
+
+def parse(piped: bytes, lines: list[Line]) -> list[Event]:
+    events = [_event(float(time), name, text)
+              for time, name, text in _PIPED.findall(piped.decode(errors="replace"))]
+    events += [_event(int(found[1]) / 1e6, found[2], found[3])
+               for line in lines if (found := DUMPED.search(line.text))]
+    return sorted(events, key=lambda event: event.time)
+
+
+def lost(piped: bytes) -> int:
+    return sum(map(int, re.findall(rb"\[LOST (\d+) EVENTS\]", piped)))

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Waiting for a guest to end, whatever it does."""
+
+import enum
+import time
+from dataclasses import dataclass
+
+from . import mailbox, qmp
+from .machine import Machine
+
+_MAX_LOG_BYTES = 16 << 20
+_FROZEN_SECONDS = 120
+# A guest may use this many times its limit for silence, as long as it keeps talking.
+_TOTAL_FACTOR = 15
+
+
+class End(enum.Enum):
+    PAUSED = enum.auto()        # by the agent: it is done, or wants a snapshot
+    RESET = enum.auto()         # a panic, or a triple fault
+    SPUN = enum.auto()          # it ran and ran, and we stopped it
+    LOST = enum.auto()          # QEMU failed, which says nothing about the kernel
+
+
+@dataclass(frozen=True)
+class Output:
+    end: End
+    log: bytes
+    records: bytes = b""
+    error: str = ""
+    exact: int | None = None    # how much of the log comes before we interfered
+
+    def after(self, earlier: "Output") -> "Output":
+        exact = None if self.exact is None else len(earlier.log) + self.exact
+        return Output(self.end, earlier.log + self.log, earlier.records + self.records,
+                      self.error, exact)
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return dict(mailbox.files(self.records))
+
+
+def _end(machine: Machine, seconds: float) -> End | None:
+    while event := machine.monitor.event(seconds):
+        if event.get("event") == "GUEST_PANICKED":
+            return End.PAUSED
+        if event.get("event") == "SHUTDOWN":
+            if not event["data"]["guest"]:
+                raise qmp.Gone("QEMU was told to end")
+            return End.RESET
+    return None
+
+
+def _watch(machine: Machine, silence: float) -> End:
+    """The limits are in QEMU's CPU time, so a busy host does not turn a pass into a failure."""
+    size, heard, used, moved = 0, 0.0, 0.0, time.monotonic()
+    while not (end := _end(machine, 0.5)):
+        if (cpu := machine.cpu_seconds()) > used:
+            used, moved = cpu, time.monotonic()
+        if machine.log_size() > size:
+            size, heard = machine.log_size(), used
+        if used - heard > silence or used > silence * _TOTAL_FACTOR or size > _MAX_LOG_BYTES:
+            return End.SPUN
+        if time.monotonic() - moved > _FROZEN_SECONDS:
+            raise qmp.Gone("QEMU froze")
+    return end
+
+
+def wait(machine: Machine, silence: float) -> Output:
+    """Lets the guest run. `silence` is how many CPU seconds it may use without a word."""
+    exact = None
+    try:
+        machine.monitor.call("cont")
+        end = _watch(machine, silence)
+        if end is End.SPUN:
+            exact = machine.log_size()
+            # The kernel answers with a panic that shows where it was.
+            machine.monitor.call("inject-nmi")
+            _end(machine, 20)
+    except qmp.Gone as error:
+        return Output(End.LOST, machine.log(), machine.output(), machine.why_gone(error))
+    return Output(end, machine.log(), machine.output(), exact=exact)
