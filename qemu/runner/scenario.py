@@ -310,7 +310,8 @@ def _workload(line: Line) -> Workload:
         raise line.error(str(error)) from None
 
 
-def load(path: Path) -> Scenario:
+def load(path: Path, instead: Workload | None = None) -> Scenario:
+    """A copy that has been moved away from its workload is given that as `instead`."""
     headers: dict[str, Line] = {}
     body = []
     for line in textfile.read(path):
@@ -325,7 +326,8 @@ def load(path: Path) -> Scenario:
                 _choose(line, "command", line.words[0], _HEADERS)
         raise errors.UserError(f'{path}: a scenario needs a line "workload NAME|PATH"')
     description = " ".join(headers["description"].words[1:]) if "description" in headers else ""
-    scenario = Scenario(path.stem, path, description, _workload(headers["workload"]), tuple(body))
+    scenario = Scenario(path.stem, path, description, instead or _workload(headers["workload"]),
+                        tuple(body))
     for diagnostics in (False, True):
         scenario.ops(diagnostics)
     return scenario
