@@ -17,9 +17,8 @@ from typing import Iterable, Mapping, Sequence
 
 from .. import host, kbuild
 from ..errors import UserError
+from ..rig import GCOV
 from . import store
-
-GUEST_FOLDER = "/sys/kernel/debug/gcov"
 
 # A file, named as in the kernel's tree, and a line number.
 Line = tuple[str, int]
@@ -77,9 +76,9 @@ def measure(files: Mapping[str, bytes], build: Path, sources: Sequence[str]) -> 
     # The guest names a data file after the path at which its object was compiled.
     work = (build / "built-in").read_text()
     with tempfile.TemporaryDirectory(prefix="rxe-fi-gcov-") as scratch:
-        inputs = []
+        inputs: list[Path] = []
         for name, data in files.items():
-            notes = (build / name.removeprefix(f"{GUEST_FOLDER}{work}/")).with_suffix(".gcno")
+            notes = (build / name.removeprefix(f"{GCOV}{work}/")).with_suffix(".gcno")
             if name.endswith(".gcda") and notes.is_file():
                 inputs.append(Path(scratch, f"{len(inputs)}.gcda"))
                 inputs[-1].write_bytes(data)
@@ -137,8 +136,8 @@ class Summary:
                 self.error_paths[file, number] = text
 
     def save(self, folder: Path) -> None:
-        store.write_json(folder / "error-paths.json",
-                         {"lines": sorted([*line, text] for line, text in self.error_paths.items())})
+        store.write_json(folder / "error-paths.json", {
+            "lines": sorted([*line, text] for line, text in self.error_paths.items())})
         store.replace_text(folder / "baseline.info", self.baseline.to_lcov())
         store.replace_text(folder / "sweep.info", self.sweep.to_lcov())
         store.replace_text(folder / "fault-only.info",

@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, Container, Iterator, TextIO
-from xml.sax.saxutils import XMLGenerator
-from xml.sax.xmlreader import AttributesImpl
+from xml.etree import ElementTree
 
 from . import coverage, store
 
@@ -77,8 +76,8 @@ class Summary:
 
     def table(self) -> Iterator[str]:
         yield from self._finding_lines()
-        for note, count in Counter(record.note for record in self._errors()).most_common(5):
-            yield f"{count} of the cases could not be run: {note}"
+        for note, cases in Counter(record.note for record in self._errors()).most_common(5):
+            yield f"{cases} of the cases could not be run: {note}"
         for name, lines in self._coverage.items():
             total = len(lines.sweep.all)
             yield (f"{name}: of {total} lines, {_percent(len(lines.baseline.ran), total)} ran "
@@ -125,24 +124,17 @@ class Summary:
                        f"{printable(record.workload)} {name}{directive.get(state, '')}\n")
 
     def write_junit(self, file: TextIO) -> None:
-        xml = XMLGenerator(file, "utf-8", short_empty_elements=True)
-
-        def start(tag: str, **attributes: object) -> None:
-            xml.startElement(tag, AttributesImpl({k: str(v) for k, v in attributes.items()}))
-
+        """One case at a time, as there may be very many."""
         states = Counter(state for _, _, state, _ in self._tests())
-        xml.startDocument()
-        start("testsuites")
-        start("testsuite", name="rxe-fi sweep", tests=states.total(), failures=states["failure"],
-              errors=states["error"], skipped=states["skipped"])
+        file.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
+                   f'<testsuite name="rxe-fi sweep" tests="{states.total()}" '
+                   f'failures="{states["failure"]}" errors="{states["error"]}" '
+                   f'skipped="{states["skipped"]}">\n')
         for record, name, state, reason in self._tests():
-            xml.characters("\n")
-            start("testcase", name=name, time=record.host_seconds,
-                  classname=printable(f"{record.workload}.{record.kind or 'baseline'}"))
+            case = ElementTree.Element(
+                "testcase", name=name, time=str(record.host_seconds),
+                classname=printable(f"{record.workload}.{record.kind or 'baseline'}"))
             if state != "ok":
-                start(state, message=reason)
-                xml.endElement(state)
-            xml.endElement("testcase")
-        xml.endElement("testsuite")
-        xml.endElement("testsuites")
-        xml.endDocument()
+                ElementTree.SubElement(case, state, message=reason)
+            file.write(ElementTree.tostring(case, encoding="unicode") + "\n")
+        file.write("</testsuite>\n</testsuites>\n")

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Running a sweep. Threads run the cases; only the main thread records them."""
+
+import queue
+import shutil
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping, Protocol
+
+from . import store
+from .backlog import Backlog
+from .investigate import investigate
+from .job import Job
+from .journal import Journal
+from .subject import Subject
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For one sitting. No case starts after `seconds`, or after `cases` have started."""
+
+    jobs: int
+    seconds: float | None = None
+    cases: int | None = None
+
+
+class Watcher(Protocol):
+    def case(self, record: store.Record, done: int, left: int) -> None:
+        ...
+
+    def finding(self, finding: store.Finding) -> None:
+        ...
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    job: Job
+    record: store.Record
+    next_jobs: list[Job]
+    finding: store.Finding | None
+
+
+class Sweep:
+    def __init__(self, out: Path, settings: store.Settings, subjects: Mapping[str, Subject],
+                 watcher: Watcher) -> None:
+        self._out, self._settings, self._subjects, self._watcher = out, settings, subjects, watcher
+        self._work = out / store.WORK
+        self._outcomes: queue.SimpleQueue[_Outcome | BaseException] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._causes: set[store.Cause] = set()
+        self._done = 0
+        self._started = time.monotonic()
+
+    def run(self, limits: Limits) -> None:
+        journal = Journal(self._out, self._settings)
+        try:
+            shutil.rmtree(self._work / "cases", ignore_errors=True)
+            self._work.mkdir(exist_ok=True)
+            for subject in self._subjects.values():
+                subject.open(self._out)
+            self._causes = {found.cause for found in store.saved_findings(self._out)}
+            self._done = sum(record.depth > 0 for record in store.records([self._out]))
+            backlog = Backlog(self._work / "backlog.db",
+                              (record.id for record in store.records([self._out])))
+            try:
+                backlog.add(subject.baseline_job for subject in self._subjects.values())
+                self._loop(journal, backlog, limits)
+                left = self._note_left_out(backlog)
+            finally:
+                backlog.close()
+            shutil.rmtree(self._work / "cases" if left else self._work, ignore_errors=True)
+        finally:
+            journal.close()
+
+    def _note_left_out(self, backlog: Backlog) -> int:
+        left = backlog.left()
+        store.write_json(self._out / store.LEFT_OUT, {"cases": left})
+        return sum(kinds.total() for kinds in left.values())
+
+    def _loop(self, journal: Journal, backlog: Backlog, limits: Limits) -> None:
+        self._started = time.monotonic()
+        running = begun = 0
+        while True:
+            while running < limits.jobs and begun != limits.cases and (
+                    limits.seconds is None or time.monotonic() - self._started < limits.seconds):
+                job = backlog.take()
+                if not job:
+                    break
+                # Daemon threads, so that an interrupted sweep need not wait for its cases.
+                threading.Thread(target=self._work_on, args=(job,), daemon=True).start()
+                running += 1
+                begun += bool(job.faults)
+            if not running:
+                return
+            outcome = self._outcomes.get()
+            running -= 1
+            if isinstance(outcome, BaseException):
+                raise outcome
+
+            # The record comes last: until it is written, a resumed sweep does all this again.
+            backlog.add(outcome.next_jobs)
+            journal.append(outcome.record)
+            backlog.finish(outcome.job)
+
+            self._done += bool(outcome.job.faults)
+            if outcome.finding:
+                self._watcher.finding(outcome.finding)
+            self._watcher.case(outcome.record, self._done, self._note_left_out(backlog))
+
+    def _is_new(self, cause: store.Cause) -> bool:
+        with self._lock:
+            new = cause not in self._causes
+            self._causes.add(cause)
+        return new
+
+    def _is_ours(self, job: Job) -> bool:
+        return int(job.id, 16) % self._settings.shards == self._settings.shard - 1
+
+    def _work_on(self, job: Job) -> None:
+        scratch = self._work / "cases" / job.id
+        try:
+            subject = self._subjects[job.workload]
+            trial = subject.run(job, scratch)
+            # What follows from a case belongs to the shard that ran it.
+            next_jobs = [later for later in subject.learn_from(trial)
+                         if job.faults or self._is_ours(later)]
+            found = None
+            if trial.cause and self._is_new(trial.cause):
+                found = investigate(subject, trial, scratch, self._out, (
+                    self._done + bool(job.faults), round(time.monotonic() - self._started, 1)))
+            shutil.rmtree(scratch, ignore_errors=True)
+            self._outcomes.put(_Outcome(job, trial.record, next_jobs, found))
+        except BaseException as error:
+            self._outcomes.put(error)

@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0
+"""From the first case with a new cause to a finding: shrunk, confirmed and saved."""
+
+import dataclasses
+import itertools
+import re
+import shutil
+from pathlib import Path
+from typing import Callable, Iterator, TypeVar
+
+from .. import finding
+from . import store
+from .job import Job, stable_hash
+from .subject import Subject, Trial
+
+T = TypeVar("T")
+
+OTHER_SEEDS = 2
+_NAME_LENGTH = 60
+
+
+def simpler(job: Job, cpus: int) -> Iterator[Job]:
+    """Each way to take one thing away from a case, the largest first."""
+    faults = job.faults
+    if len(faults) > 2:
+        middle = len(faults) // 2
+        for half in faults[:middle], faults[middle:]:
+            yield dataclasses.replace(job, faults=half)
+    if len(faults) > 1:
+        for index in range(len(faults)):
+            yield dataclasses.replace(job, faults=faults[:index] + faults[index + 1:])
+    if job.kmemleak:
+        yield dataclasses.replace(job, kmemleak=False)
+    if job.abandon:
+        yield dataclasses.replace(job, abandon=False)
+    if job.cpus != cpus:
+        yield dataclasses.replace(job, cpus=cpus)
+    for index, fault in enumerate(faults):
+        if dict(fault.settings).get("times", "1") != "1":
+            once = dataclasses.replace(
+                fault, settings=fault.without("times").settings + (("times", "1"),))
+            yield dataclasses.replace(job, faults=faults[:index] + (once,) + faults[index + 1:])
+
+
+def shrink(job: Job, outcome: T, cpus: int, attempt: Callable[[Job], T | None]) -> tuple[Job, T]:
+    """`attempt` runs a case, and returns its outcome if it fails in the same way."""
+    tried = {job.id}
+    while True:
+        for candidate in simpler(job, cpus):
+            if candidate.id not in tried:
+                tried.add(candidate.id)
+                if (smaller := attempt(candidate)) is not None:
+                    job, outcome = candidate, smaller
+                    break
+        else:
+            return job, outcome
+
+
+def folder_name(cause: store.Cause) -> str:
+    words = re.sub(r"[^a-z0-9_]+", "-", f"{cause[0]} {cause[2]}".lower())
+    return f"{words[:_NAME_LENGTH].strip('-')}-{stable_hash(cause)[:6]}"
+
+
+def _only_delays(job: Job) -> bool:
+    """Whether a fault works by moving an event a short way in time."""
+    return any(fault.kind != "device_reset" and int(dict(fault.settings).get("delay_us", 10**6))
+               < 10**6 for fault in job.faults)
+
+
+def investigate(subject: Subject, first: Trial, scratch: Path, out: Path,
+                found_after: tuple[int, float]) -> store.Finding:
+    cause = first.cause
+    assert cause
+    runs = itertools.count()
+
+    def attempt(job: Job) -> Trial | None:
+        # Without the census, so that the finding's command gives the very same run.
+        trial = subject.run(dataclasses.replace(job, scout=False), scratch / f"try{next(runs)}")
+        return trial if trial.cause == cause else None
+
+    job, trial = shrink(first.job, first, subject.target.cpus, attempt)
+    if trial.job.scout:
+        trial = attempt(job) or trial
+    again = attempt(job)
+    confirmed = again is not None and again.result.digest == trial.result.digest
+    timing = not confirmed or _only_delays(job) or not all(
+        attempt(dataclasses.replace(job, seed=job.seed + step))
+        for step in range(1, OTHER_SEEDS + 1))
+
+    folder = out / store.FINDINGS / folder_name(cause)
+    shutil.rmtree(folder, ignore_errors=True)
+    rig = subject.rig(job.cpus)
+    finding.save(folder, rig, trial.case, trial.result)
+    failure = trial.failure
+    assert failure
+    found = store.Finding(
+        *cause, failure.check, failure.detail,
+        list(dict.fromkeys(other.signature for other in trial.result.failures
+                           if other.signature != failure.signature)),
+        job.rules, job.seed, finding.command(rig, trial.case), confirmed, timing, *found_after,
+        path=folder)
+    fields = found.to_json()
+    del fields["path"], fields["cases"]
+    store.write_json(folder / store.GROUP, fields)
+    return found

@@ -1,0 +1,167 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One workload under a sweep: running a job, judging it, and what to run because of it."""
+
+import dataclasses
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, Iterator
+
+from .. import rules
+from ..case import Case
+from ..errors import UserError
+from ..result import Failure, Result
+from ..rig import Rig, Target
+from ..workload import Workload
+from . import coverage, deeper, plan, store
+from .census import Census
+from .job import Job
+
+_EVENT = "rxe_fi_event"
+_INJECTION = "rxe_fi_inject"
+# The steps during which a rule of each phase is armed.
+_STEPS = {phase: (phase,) for phase in plan.PHASES} | {"teardown": ("teardown", "unload")}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A job that has run."""
+
+    job: Job
+    case: Case
+    result: Result
+    host_seconds: float
+
+    @property
+    def failure(self) -> Failure | None:
+        """The first that is the faults' doing. Later ones mostly follow from it."""
+        failures = sorted(self.result.failures, key=lambda failure: failure.blame == "baseline")
+        return failures[0] if failures else None
+
+    @property
+    def cause(self) -> store.Cause | None:
+        failure = self.failure
+        return (self.job.workload, failure.blame, failure.signature) if failure else None
+
+    @property
+    def record(self) -> store.Record:
+        job, result, failure = self.job, self.result, self.failure
+        recovery = result.recovery_seconds
+        record = store.Record(
+            job.id, job.workload, len(job.faults), job.rules, job.seed, job.kind, job.phase,
+            job.site, result.verdict, round(result.guest_seconds, 3),
+            recovery and round(recovery, 3), round(self.host_seconds, 2), cpus=job.cpus,
+            kmemleak=job.kmemleak, abandon=job.abandon,
+            note=result.error)
+        if not failure:
+            return record
+        return dataclasses.replace(record, check=failure.check, signature=failure.signature,
+                                   blame=failure.blame)
+
+
+def _census(result: Result, spans: Iterable[tuple[float, float]]) -> Census:
+    spans = list(spans)
+    return Census(event.fields for event in result.census if event.name == _EVENT
+                  and any(begin <= event.time <= end for begin, end in spans))
+
+
+def _steps(result: Result, names: Iterable[str]) -> Iterator[tuple[float, float]]:
+    return ((begin, end) for name, begin, end in result.phases if name in names)
+
+
+def _census_of_recovery(trial: Trial) -> Census:
+    """What the ULP did between the last rule's first hit and the end of the recovery."""
+    last = trial.case.rules[-1].directory
+    hit = min((event.time for event in trial.result.census
+               if event.name == _INJECTION and event.fields["rule"] == last), default=None)
+    if hit is None:
+        return Census([])
+    end = max((begin for begin, _ in _steps(trial.result, ["verify"])), default=hit)
+    return _census(trial.result, [(hit, end)])
+
+
+class Subject:
+    def __init__(self, target: Target, workload: Workload, seed: int, scope: plan.Scope) -> None:
+        self.target, self._workload, self._scope = target, workload, scope
+        self._lock = threading.Lock()
+        self._rigs: dict[int, Rig] = {}
+        self.baseline_job = Job(workload.name, (), seed, target.cpus, scout=True)
+        if target.coverage and not workload.sources:
+            raise UserError(f'--coverage needs a "source" line in the manifest of {workload.name}')
+        self.key = self.rig(target.cpus).key
+
+    def open(self, out: Path) -> None:
+        """Take up what an earlier sitting in `out` has learnt."""
+        self._memory = out / store.WORK / f"{self._workload.name}.json"
+        self._coverage_folder = out / store.COVERAGE / self._workload.name
+        self._coverage = coverage.load([self._coverage_folder])
+        self._familiar = deeper.Familiar(frozenset(), frozenset())
+        if self._memory.exists():
+            self._recall()
+
+    def _recall(self) -> None:
+        memory = store.read_json(self._memory)
+        self._familiar = deeper.Familiar(frozenset(memory["places"]), frozenset(memory["traffic"]))
+
+    def rig(self, cpus: int) -> Rig:
+        with self._lock:
+            if cpus not in self._rigs:
+                self._rigs[cpus] = Rig(dataclasses.replace(self.target, cpus=cpus), self._workload)
+            return self._rigs[cpus]
+
+    def run(self, job: Job, folder: Path) -> Trial:
+        case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.scout,
+                    kmemleak=job.kmemleak, abandon=job.abandon)
+        rig = self.rig(job.cpus)
+        started = time.monotonic()
+        result = rig.run(case, folder)
+        # An error may be the host's, such as a QEMU that was short of memory.
+        if result.verdict == "error":
+            result = rig.run(case, folder)
+        if result.verdict == "error" and not job.faults:
+            raise UserError(f"{job.workload} does not run even without faults: "
+                            f"{result.error} (see {result.log})")
+        return Trial(job, case, result, time.monotonic() - started)
+
+    def _measure(self, trial: Trial) -> int:
+        """Add the trial's lines. Returns how many of them a run without faults does not reach."""
+        if not self.target.coverage:
+            return 0
+        build = self.rig(trial.job.cpus).ulp_build
+        lines = coverage.measure(trial.result.files, build, self._workload.sources)
+        with self._lock:
+            if not trial.job.faults:
+                if not lines.ran:
+                    raise UserError(f"the guest gave no coverage for {self._workload.name}")
+                self._coverage.set_baseline(lines, build)
+            if self._coverage.sweep.add(lines) or not trial.job.faults:
+                self._coverage.save(self._coverage_folder)
+            return len(lines.ran - self._coverage.baseline.ran)
+
+    def _first_jobs(self, trial: Trial) -> Iterator[Job]:
+        result, scope = trial.result, self._scope
+        censuses = {phase: _census(result, _steps(result, steps))
+                    for phase, steps in _STEPS.items()}
+        everything = _census(result, [(0, float("inf"))])
+        store.write_json(self._memory, {
+            "places": sorted(deeper.places([everything], scope)),
+            "traffic": sorted(deeper.places([censuses["run"], censuses["idle"]], scope))})
+        self._recall()
+        yield from plan.first_faults(trial.job, censuses, self._workload.devices, scope)
+        if self.rig(trial.job.cpus).has_kmemleak:
+            yield from plan.leak_batches(trial.job, censuses, scope)
+
+    def learn_from(self, trial: Trial) -> Iterator[Job]:
+        """Note the trial's coverage, and give the jobs that follow from it."""
+        job = trial.job
+        new_lines = self._measure(trial)
+        failed = trial.failure and trial.failure.blame != "baseline"
+        if not job.faults:
+            yield from self._first_jobs(trial)
+        elif job.kmemleak and failed:
+            yield from plan.halves(job)
+        elif job.scout and not failed and trial.result.faults[-1].injected:
+            yield from deeper.further_faults(job, _census_of_recovery(trial), self._familiar,
+                                             new_lines, self._scope)
+            yield from deeper.races(job, self._scope)

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Short sweeps of real ULPs."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from runner import paths
+from runner.sweep import coverage, store
+
+FEW = ["rnbd", "-j1", "--depth", "1", "--only", "remote_access,run"]
+
+
+def sweep(rxe_fi, *args):
+    done = rxe_fi("sweep", *args, "--json")
+    assert done.stdout, done.stderr
+    return dict(json.loads(done.stdout), status=done.returncode)
+
+
+def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi, tmp_path):
+    args = ["rnbd", "-j1", "--only", "fail_verb,run", "--out", tmp_path / "out"]
+    result = sweep(rxe_fi, *args, "--cases", "8")
+    assert (result["status"], result["cases"], result["errors"]) == (1, 8, 0)
+    assert result["passed"] and result["left_out"]
+    found, = (found for found in result["findings"] if "rtrs_clt_write_req" in found["signature"])
+    assert (found["blame"], len(found["rules"]), found["confirmed"]) == ("ulp", 1, True)
+    replay = rxe_fi("replay", found["path"], "--json")
+    assert json.loads(replay.stdout)["failures"][0]["signature"] == found["signature"]
+
+    known = tmp_path / "known"
+    known.write_text("".join(found["signature"] + "\n" for found in result["findings"]))
+    again = sweep(rxe_fi, *args, "--cases", "1", "--known", known)
+    assert again["cases"] == 9
+    assert again["status"] == (len(again["findings"]) > len(result["findings"]))
+
+
+def children(pid):
+    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
+            for child in path.read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_for(condition, seconds):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return value
+
+
+def test_a_killed_sweep_leaves_no_guest_and_goes_on_where_it_was(rxe_fi, tmp_path):
+    cases = tmp_path / "out" / store.CASES
+    with subprocess.Popen([paths.ROOT / "qemu/rxe-fi", "sweep", *FEW, "--out", cases.parent],
+                          stdout=subprocess.DEVNULL) as process:
+        try:
+            guests = wait_for(lambda: cases.exists() and cases.read_text().count("\n") >= 3
+                              and children(process.pid), 900)
+        finally:
+            os.kill(process.pid, signal.SIGKILL)
+    wait_for(lambda: not any(map(is_running, guests)), 5)
+    before = cases.read_text()
+
+    result = sweep(rxe_fi, *FEW, "--out", cases.parent, "--cases", "2")
+    ids = [json.loads(line)["id"] for line in cases.read_text().splitlines()]
+    assert cases.read_text().startswith(before)
+    assert len(set(ids)) == len(ids) == before.count("\n") + 2 == result["cases"] + 1
+
+
+@pytest.mark.soak
+@pytest.mark.alone
+def test_shards_have_the_cases_and_findings_of_one_sweep(rxe_fi, tmp_path):
+    def outcome(*folders):
+        return ({record.id: record.verdict for record in store.records(folders)},
+                {found.cause: found.cases for found in store.findings(folders)})
+
+    args = ["sweep", "rnbd", "--only", "fail_verb,idle,run", "--depth", "1"]
+    rxe_fi(*args, "--out", "whole")
+    subprocess.run(["parallel", "--will-cite", paths.ROOT / "qemu/rxe-fi", *args, "-j1", "--shard",
+                    "{}/3", "--out", "shard{}", ":::", "1", "2", "3"], cwd=tmp_path)
+    shards = sorted(tmp_path.glob("shard?"))
+    cases, findings = outcome(tmp_path / "whole")
+    assert findings and (cases, findings) == outcome(*shards)
+    assert sum(len(outcome(shard)[0]) - 1 for shard in shards) == len(cases) - 1
+
+
+@pytest.mark.debug
+def test_coverage_shows_the_lines_that_only_a_fault_reaches(rxe_fi, tmp_path):
+    result = sweep(rxe_fi, *FEW, "--kernel", "debug", "--coverage", "--cases", "1", "--out", "out")
+    counts = result["coverage"]["rnbd"]
+    assert 0 < counts["without_faults"] < counts["with_faults"] < counts["lines"]
+    assert 0 < counts["error_lines_unreached"] < counts["error_lines"]
+    lines = coverage.read_lcov(tmp_path / "out/coverage/rnbd/fault-only.info")
+    assert "drivers/infiniband/ulp/rtrs/rtrs-clt.c" in {file for file, _ in lines.ran}

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A sweep's folder, its summaries, shrinking and the command's refusals, without a guest."""
+
+import dataclasses
+import io
+from xml.etree import ElementTree
+
+import pytest
+
+from runner.errors import UserError
+from runner.sweep import coverage, store
+from runner.sweep.investigate import folder_name, shrink
+from runner.sweep.job import Fault, Job
+from runner.sweep.journal import Journal
+from runner.sweep.summary import Summary
+
+SETTINGS = store.Settings(["w"], "debug", [], False, 1, 0, 2, False, [], False, 1, 1)
+HOSTILE = "oops <in> & \x1b[2J\nok 9"
+
+
+def record(number, verdict="pass", **fields):
+    return store.Record(f"id{number}", "w", 1, [f"drop:nth={number}"], 0, "drop", "run", "client0",
+                        verdict, **fields)
+
+
+def fill(folder, records, settings=SETTINGS):
+    journal = Journal(folder, settings)
+    for item in records:
+        journal.append(item)
+        if item.verdict == "fail":
+            store.write_json(folder / store.FINDINGS / folder_name(item.cause) / store.GROUP, dict(
+                workload="w", blame=item.blame, signature=item.signature, check="kernel", detail="",
+                also=[], rules=item.rules, seed=0, command="rxe-fi run w", confirmed=True,
+                timing=False, found_after_cases=1, found_after_seconds=1))
+    journal.close()
+    return folder
+
+
+def test_a_journal_cut_at_any_byte_keeps_its_whole_records_and_takes_more(tmp_path):
+    records = [record(1), record(2, "not-injected")]
+    cases = fill(tmp_path, records) / store.CASES
+    whole = cases.read_bytes()
+    for size in range(0, len(whole), 7):
+        cases.write_bytes(whole[:size])
+        kept = records[:whole[:size].count(b"\n")]
+        assert list(store.records([tmp_path])) == kept
+        assert list(store.records([fill(tmp_path, [record(3)])])) == kept + [record(3)]
+
+
+def test_a_folder_is_refused_to_another_sweep(tmp_path):
+    journal = Journal(tmp_path / "a", SETTINGS)
+    with pytest.raises(UserError, match="another sweep is running"):
+        Journal(tmp_path / "a", SETTINGS)
+    journal.close()
+    with pytest.raises(UserError, match="depth was 2 and is 1"):
+        Journal(tmp_path / "a", dataclasses.replace(SETTINGS, depth=1))
+    with pytest.raises(UserError, match="workload have changed"):
+        Journal(tmp_path / "a", dataclasses.replace(SETTINGS, build="other"))
+    with pytest.raises(UserError, match="is not a sweep's folder"):
+        Journal(tmp_path, SETTINGS)
+
+
+def test_another_format_is_refused(tmp_path):
+    path = fill(tmp_path, []) / store.SETTINGS
+    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(UserError, match="has format 2"):
+        list(store.records([tmp_path]))
+
+
+def test_shards_merge_to_one_finding_for_each_cause(tmp_path):
+    def shard(number, records):
+        return fill(tmp_path / str(number), [record(0), *records],
+                    dataclasses.replace(SETTINGS, shard=number, shards=3))
+
+    folders = [shard(1, [record(1, "fail", signature="b", blame="fault"),
+                         record(2, "fail", signature="z", blame="ulp")]),
+               shard(3, [record(3, "fail", signature="z", blame="ulp")])]
+    assert [(f.signature, f.cases) for f in store.findings(folders)] == [("z", 2), ("b", 1)]
+    assert len(list(store.records(folders))) == 4
+    assert store.missing_shards(folders) == ["2/3"]
+
+
+@pytest.mark.parametrize("verdicts, known, status", [
+    (["pass", "not-injected"], [], 0), (["pass", "fail"], [], 1), (["pass", "fail"], ["s"], 0),
+    (["pass", "error"], [], 2), (["not-injected"], [], 3)])
+def test_exit_status(tmp_path, verdicts, known, status):
+    fill(tmp_path, [record(number, verdict, signature="s", blame="ulp")
+                    for number, verdict in enumerate(verdicts)])
+    assert Summary(tmp_path, known).status == status
+
+
+def test_ktap_and_junit_count_each_verdict_apart_and_survive_a_guests_text(tmp_path):
+    fill(tmp_path, [record(1), record(2, "not-injected"), record(3, "error", note=HOSTILE),
+                    record(4, "fail", signature=HOSTILE, blame="ulp"),
+                    record(5, "fail", signature="old", blame="ulp")])
+    summary, ktap, junit = Summary(tmp_path, {"old"}), io.StringIO(), io.StringIO()
+    summary.write_ktap(ktap)
+    summary.write_junit(junit)
+
+    lines = [line for line in ktap.getvalue().splitlines() if not line.startswith("#")]
+    assert [(line.partition(" w ")[0], "# SKIP" in line) for line in lines] == [
+        ("KTAP version 1", False), ("1..5", False), ("ok 1", False), ("ok 2", True),
+        ("not ok 3", False), ("not ok 4", False), ("ok 5", True)]
+    suite, = ElementTree.fromstring(junit.getvalue())
+    assert [[child.tag for child in case] for case in suite] == [
+        [], ["skipped"], ["error"], ["failure"], ["skipped"]]
+    assert (summary.to_json()["passed"], summary.to_json()["not_injected"]) == (1, 1)
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    faults = tuple(Fault("drop", (("nth", str(n)), ("times", "-1")), "run", "first")
+                   for n in range(1, 10))
+
+    def attempt(job):
+        return job if {"3", "8"} <= {dict(fault.settings)["nth"] for fault in job.faults} else None
+
+    job, outcome = shrink(Job("w", faults, 0, 2, kmemleak=True, abandon=True), None, 1, attempt)
+    assert job.rules == ["drop.f1:nth=3,times=1,phase=run",
+                         "drop.f2:nth=8,times=1,phase=recover,after=f1"]
+    assert (outcome, job.cpus, job.kmemleak, job.abandon) == (job, 1, False, False)
+
+
+def test_coverage_of_shards_names_fault_only_lines_and_unreached_error_paths(tmp_path):
+    (tmp_path / "u.c").write_text("a = f();\ngoto err_free;\nreturn -ENOMEM;\nb++;\nc++;\n")
+    code = {("u.c", number) for number in range(1, 6)}
+    for shard, number in ("a", 2), ("b", 4):
+        summary = coverage.load([])
+        summary.set_baseline(coverage.Lines(set(code), {("u.c", 1)}), tmp_path)
+        summary.sweep.add(coverage.Lines(code, {("u.c", number)}))
+        summary.save(tmp_path / shard / store.COVERAGE / "w")
+
+    merged = coverage.merged([tmp_path / "a", tmp_path / "b"])["w"]
+    assert merged.by_file() == [("u.c", 5, 1, 3)]
+    assert merged.fault_only == {("u.c", 2), ("u.c", 4)}
+    assert merged.unreached == [(("u.c", 3), "return -ENOMEM;")]
+
+
+@pytest.mark.parametrize("words, message", [
+    (["rnbd", "--shard", "3/2"], "is not I/N"), (["rnbd", "--budget", "0"], "is not a number"),
+    (["rnbd", "--only", "dorp"], 'did you mean "drop"'), (["rnbd", "rnbd"], "the same name"),
+    (["rnbd", "--junit", "no/such.xml"], "there is no folder no"), (["rnbdd"], 'mean "rnbd"')])
+def test_bad_options_are_refused_before_anything_is_built(rxe_fi, words, message):
+    done = rxe_fi("sweep", *words)
+    assert done.returncode == 2 and message in done.stderr
