@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from ..errors import UserError
+from ..report import page
 from ..sweep import store
 
 
@@ -16,9 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    # Only this command needs Jinja.
-    from ..report import page
-
     # A folder named twice would have its left-out cases counted twice.
     folders = list({folder.resolve(): folder for folder in args.folders}.values())
     text = page.render(folders)

@@ -64,9 +64,9 @@ def _both_ends(path: Path) -> str:
 
 def read(folder: Path) -> Evidence:
     try:
-        timeline = json.loads((folder / "result.json").read_bytes())["timeline"]
+        timeline = json.loads((folder / "case.json").read_bytes())["result"]["timeline"]
         moments = [Row(float(m["time"]), m["lane"], m["what"], m["text"]) for m in timeline]
-        return Evidence(_rows(moments), _both_ends(folder / "log.txt"),
+        return Evidence(_rows(moments), _both_ends(folder / "log"),
                         _both_ends(folder / "reproduce.sh"))
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"the finding in {folder} is damaged: {error}") from error

@@ -8,7 +8,7 @@ from typing import Sequence
 
 import jinja2
 
-from ..sweep import store
+from ..sweep import coverage, store
 from . import evidence
 from .tally import Tally
 
@@ -46,6 +46,7 @@ def render(folders: Sequence[Path]) -> str:
         sweeps=_sweeps(folders),
         missing_shards=store.missing_shards(folders),
         left_out=store.left_out(folders),
+        coverage=coverage.merged(folders),
         tally=Tally(store.records(folders)),
         findings=[(finding, evidence.read(finding.path)) for finding in findings],
         numbers={finding.cause: number for number, finding in enumerate(findings, 1)},

@@ -69,7 +69,7 @@ class Tally:
         cell.verdicts[record.verdict] += 1
         if record.verdict == "fail":
             cell.causes[record.cause] += 1
-        if record.verdict == "pass" and record.recovery_seconds is not None:
+        if record.verdict == "pass" and record.recovery_seconds:
             self.recovery[record.workload, record.kind].add(record.recovery_seconds)
 
     @property

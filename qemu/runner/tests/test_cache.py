@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0
+import multiprocessing
+import os
+import signal
+import time
+
+import pytest
+
+from runner import cache
+
+forks = multiprocessing.get_context("fork")
+
+
+@pytest.fixture(autouse=True)
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("RXE_FI_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def fill(folder):
+    (folder / "sub").mkdir(exist_ok=True)
+    (folder / "sub/product").write_text("whole")
+
+
+def entry(make=fill, name="thing", **options):
+    return cache.entry(name, ["input"], "making it", make, **options)
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def in_processes(count, function):
+    processes = [forks.Process(target=function) for _ in range(count)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    return [process.exitcode for process in processes]
+
+
+def test_commands_at_once_make_an_entry_once():
+    makers, start = forks.Value("i", 0), forks.Barrier(4)
+
+    def slow(folder):
+        with makers.get_lock():
+            makers.value += 1
+        time.sleep(0.2)
+        fill(folder)
+
+    def command():
+        start.wait()
+        assert contents(entry(slow)) == {"product": "whole"}
+
+    assert in_processes(4, command) == [0] * 4
+    assert makers.value == 1
+
+
+@pytest.mark.parametrize("resumes", (False, True))
+def test_a_killed_build_is_not_taken_for_done(resumes):
+    def killed(folder):
+        (folder / "half").write_text("made")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    assert in_processes(1, lambda: entry(killed, resumes=resumes)) == [-signal.SIGKILL]
+    kept = {"half": "made"} if resumes else {}
+    assert contents(entry(resumes=resumes)) == {"product": "whole", **kept}
+
+
+def overwrite(path):
+    before = path.stat().st_mtime_ns
+    path.write_text("wrong")
+    os.utime(path, ns=(before, before + 1))
+
+
+@pytest.mark.parametrize("resumes", (False, True))
+@pytest.mark.parametrize("damage", [
+    os.unlink, overwrite, lambda path: os.truncate(path, 2),
+    lambda path: path.with_name("stray").write_text(""),
+    lambda path: (path.parents[1] / ".seal").write_bytes(b"\xff")])
+def test_a_damaged_entry_is_made_again(damage, resumes):
+    damage(entry(resumes=resumes) / "sub/product")
+    assert contents(entry(resumes=resumes)) == {"product": "whole"}
+
+
+def test_clean_removes_only_what_the_cache_made(root, rxe_fi):
+    thing, other = entry(), entry(name="other")
+    own = root / "thing-of-the-users"
+    own.mkdir()
+    assert "thing" in rxe_fi("cache", "list").stdout and thing.exists()
+    assert rxe_fi("cache", "clean", "thing").returncode == 0
+    assert (thing.exists(), other.exists()) == (False, True)
+    assert rxe_fi("cache", "clean").returncode == 0
+    assert (other.exists(), own.exists()) == (False, True)
+    assert contents(entry()) == {"product": "whole"}
+
+
+def test_clean_takes_a_cache_that_is_not_there(root, rxe_fi):
+    assert rxe_fi("cache", "clean").returncode == 0 and not root.exists()
