@@ -135,3 +135,17 @@ def prune(name: str, keep: int) -> None:
         if when < time.time() - _IN_USE_SECONDS:
             with locked(path.parent.name, "using the cache") as folder:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def names() -> list[str]:
+    """Every entry has a lock, which tells it from what else is in a folder that the user named."""
+    return sorted(lock.name for lock in root().glob("locks/*") if (root() / lock.name).is_dir())
+
+
+def remove(name: str) -> None:
+    with locked(name, "using the cache") as folder:
+        # Should this be interrupted, what is left reads as damaged, not as a build to take up.
+        with contextlib.suppress(OSError):
+            (folder / _SEAL).write_text("")
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder)

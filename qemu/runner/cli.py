@@ -35,6 +35,9 @@ def make_parser(only: str = "") -> argparse.ArgumentParser:
 
 
 def _dispatch(words: list[str]) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        from .commands import completion
+        completion.answer(make_parser())
     name = words[0] if words and not words[0].startswith("-") else ""
     if name and name not in command_names():
         raise UserError(unknown("command", name, command_names()))
