@@ -44,6 +44,10 @@ def output(fd: int) -> bytes:
     return os.pread(fd, min(length, SIZE), _OUTPUT + _LENGTH.size)
 
 
+def record(name: str, data: bytes) -> bytes:
+    return _RECORD.pack(len(name), len(data)) + name.encode() + data
+
+
 def files(data: bytes) -> Mapping[str, bytes]:
     """What the records of output() add up to."""
     pieces: dict[str, list[bytes]] = {}

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import cache, finding, printer
+from . import cache, finding, live, printer
 from .case import Case
 from .errors import UserError
 from .result import EXIT_STATUS, Result
@@ -25,25 +25,24 @@ def check_folder(folder: Path | None) -> None:
                             "an empty one or that of an earlier run")
 
 
-def _default_folder(name: str, case: Case, result: Result) -> Path:
+def _default_folder(name: str, case: Case, result: Result, keep: bool) -> Path:
     """What the user will want to keep goes below the current folder, the rest in the cache."""
     leaf = f"{name}-{result.digest[:8]}"
-    if result.verdict == "fail" or case.pcap:
+    if keep and (result.verdict == "fail" or case.pcap):
         return _RESULTS / leaf
     cache.prune("run", _KEPT_RUNS)
     return cache.root() / f"run-{leaf}"
 
 
-def run(rig: Rig, case: Case, folder: Path | None, guests: int = 0) -> Result:
+def run(rig: Rig, case: Case, folder: Path | None, guests: int = 0, keep: bool = True) -> Result:
     """In a sealed guest, or in `guests` live ones."""
     with tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
         if guests:
-            from . import live
             result = live.run(rig, case, Path(scratch), guests)
         else:
             result = rig.run(case, Path(scratch))
         name = case.scenario.name if case.scenario else rig.workload.name
-        folder = (folder or _default_folder(name, case, result)).absolute()
+        folder = (folder or _default_folder(name, case, result, keep)).absolute()
         shutil.copytree(scratch, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
         folder.chmod(folder.parent.stat().st_mode & 0o777 | 0o700)
         finding.save(folder, rig, case, result, guests)

@@ -25,6 +25,8 @@ def _said(result: Result) -> list[str]:
     shown: dict[str, str] = {}
     for line in result.lines:
         word, rest = line.fact
+        if result.phases and line.time < result.phases[0][1]:
+            continue
         if word != "|" and (word or start is None or not start <= line.time < end
                             or line.text in in_reports or _is_noise(line)):
             continue

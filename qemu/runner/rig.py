@@ -130,7 +130,7 @@ class Rig:
             files.update(programs.tool(name))
         for program in load.programs:
             files.update(programs.with_libraries(program.name, programs.build(program)))
-        for path in (load.folder / "steps.sh", *load.files):
+        for path in filter(Path.exists, (load.folder / "steps.sh", *load.files)):
             files[f"/workload/{path.name}"] = _workload_file(path)
         return files
 
@@ -146,6 +146,8 @@ class Rig:
         # A task may block for as long as a fault lasts, and one recovery limit more.
         yield ("write", "/proc/sys/kernel/hung_task_timeout_secs", str(3 * load.recovery),
                "optional")
+        # The kernel finishes calibrating its clock about a second after it boots.
+        yield ("wait", "1000")
         yield ("limit", str(load.recovery * 1000), str(load.idle * 1000))
         for name, value in load.env.items():
             yield ("setenv", name, value)

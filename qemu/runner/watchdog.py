@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from . import mailbox, qmp
 from .machine import Machine
 
-_MAX_LOG_BYTES = 16 << 20
+# The most log that a guest may write, in bytes for each second of its limit for silence.
+_LOG_RATE = 1 << 19
 _FROZEN_SECONDS = 120
 # A guest may use this many times its limit for silence, as long as it keeps talking.
 _TOTAL_FACTOR = 15
@@ -58,7 +59,7 @@ def _watch(machine: Machine, silence: float) -> End:
             used, moved = cpu, time.monotonic()
         if machine.log_size() > size:
             size, heard = machine.log_size(), used
-        if used - heard > silence or used > silence * _TOTAL_FACTOR or size > _MAX_LOG_BYTES:
+        if used - heard > silence or used > silence * _TOTAL_FACTOR or size > silence * _LOG_RATE:
             return End.SPUN
         if time.monotonic() - moved > _FROZEN_SECONDS:
             raise qmp.Gone("QEMU froze")

@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs every linter, or those that are named. Kernel code is checked against Debian's 6.12."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from runner import host, kernel as kernels
+from runner.paths import ROOT
+
+PYTHON = sys.executable
+MODULE = ("Kbuild", "rxe_fi", "include")
+TEST_MODULE = "selftests/kverbs"
+USER_FLAGS = ["-O2", "-D_GNU_SOURCE=1", "-Wall", "-Wextra", "-Werror"]
+
+
+def run(*command: str | Path) -> str:
+    """What a command said, if it failed."""
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          text=True, errors="replace")
+    return (done.stdout or f"{command[0]} failed\n") if done.returncode else ""
+
+
+def tracked(*patterns: str) -> list[str]:
+    names = host.run("git", "-c", "safe.directory=*", "ls-files", "-co", "--exclude-standard",
+                     *patterns, cwd=ROOT).splitlines()
+    return [name for name in names if (ROOT / name).exists()]
+
+
+def is_kernel_code(name: str) -> bool:
+    return name.startswith(("rxe_fi/", "include/")) or "<linux/module.h>" in (ROOT / name).read_text()
+
+
+def source() -> Path:
+    return kernels.get(kernels.DEFAULT).source()
+
+
+def checkpatch() -> str:
+    return run(source() / "scripts/checkpatch.pl", "--no-tree", "--terse", "--show-types", "-q",
+               "-f", *filter(is_kernel_code, tracked("*.[ch]")))
+
+
+def kernel_warnings() -> str:
+    """sparse and W=1. What they say of the kernel's own files, rxe's too, is not ours to mend."""
+    kernel = kernels.get(kernels.DEFAULT)
+    ours = {name for name in tracked("*.[ch]") if is_kernel_code(name)}
+    said = ""
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in tracked(*MODULE, TEST_MODULE):
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, Path(scratch, name))
+        for folder in (Path(scratch), Path(scratch, TEST_MODULE)):
+            done = subprocess.run(
+                ["make", "-C", kernel.kdir(), f"M={folder}", f"KSRC={kernel.source()}", "W=1", "C=1",
+                 f"-j{host.cores()}", "-Otarget", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
+                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+            if done.returncode or "CHECK" not in done.stdout:
+                return done.stdout
+            said += "".join(
+                found[0] for found in re.finditer(rf"{scratch}/(\S+?):\d+.*(warning|error).*\n",
+                                                  done.stdout) if found[1] in ours)
+    return said
+
+
+def user_c() -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        def check(name: str) -> str:
+            flags = [*USER_FLAGS, f"-I{Path(name).parent}", "-Iselftests", f"-I{scratch}",
+                     "-isystem", str(source() / "tools/testing/selftests")]
+            return (run("gcc", *flags, "-c", "-o", "/dev/null", name)
+                    or run("clang-tidy", "--quiet", name, "--", *flags))
+
+        said = run("make", "-s", "-C", "selftests", f"KSRC={source()}", f"OUTPUT={scratch}",
+                   "generated")
+        with ThreadPoolExecutor(host.cores()) as pool:
+            names = [name for name in tracked("*.c") if not is_kernel_code(name)]
+            return said + "".join(pool.map(check, names))
+
+
+def shellcheck() -> str:
+    return run("shellcheck", "-x", "--source-path=SCRIPTDIR", ".ci/run", *tracked("*.sh"))
+
+
+def flake8() -> str:
+    return run(PYTHON, "-m", "flake8", "qemu/rxe-fi", *tracked("*.py"))
+
+
+def mypy() -> str:
+    return run(PYTHON, "-m", "mypy", *(name for name in tracked("*.py") if "/tests/" not in name))
+
+
+def manual() -> str:
+    return run("make", "-s", "doc")
+
+
+LINTERS: Sequence[Callable[[], str]] = (flake8, mypy, shellcheck, checkpatch, kernel_warnings,
+                                        user_c, manual)
+
+
+def main(names: list[str]) -> int:
+    kernels.fetch(kernels.DEFAULT)
+    status = 0
+    for linter in LINTERS:
+        if linter.__name__ in names or not names:
+            said = linter()
+            print(f"{said}{linter.__name__}: {'FAILED' if said else 'clean'}", flush=True)
+            status |= bool(said)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+#   make [KDIR=... KSRC=...]   just the module; KSRC is the source that rxe is copied from
+#   make install               that module, into the kernel's module tree
+#   make demo                  sets everything up and shows one fault
+#   make check                 sets everything up and runs the tests, on both of Debian's kernels
+#   make check-debug           the tests that need the debug kernel, which it builds
+#   make lint, make doc        the linters; the manual, in build/html
+#   make soak, make bench...   long tests and benchmarks
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KSRC ?= $(firstword $(wildcard $(KDIR)/source) $(KDIR))
+
+# Debian's, which sees the libraries that apt installs.
+PYTHON ?= /usr/bin/python3
+RXE_FI := $(PYTHON) qemu/rxe-fi
+IN_QEMU := PYTHONPATH=qemu $(PYTHON)
+KBUILD := $(MAKE) -C $(abspath $(KDIR)) M=$(CURDIR) KSRC=$(abspath $(KSRC))
+PYTEST := $(PYTHON) -m pytest
+
+need = $(IN_QEMU) -c 'import sys, runner.host; runner.host.need(*sys.argv[1:])' python $(1)
+
+# A test that is marked "alone" takes both guests or both cores. Status 5 is an empty selection.
+define pytest
+	$(PYTEST) -n 2 -m '$(1) and not alone' --junitxml=build/results/$@.xml; first=$$?; \
+	$(PYTEST) -m '$(1) and alone' --junitxml=build/results/$@-alone.xml; second=$$?; \
+	[ $$first = 0 ] && { [ $$second = 0 ] || [ $$second = 5 ]; }
+endef
+
+modules:
+	$(KBUILD) modules
+
+install: modules
+	$(KBUILD) modules_install
+
+clean:
+	[ ! -d $(KDIR) ] || $(KBUILD) clean
+	rm -rf build
+
+demo:
+	@$(call need,run)
+	$(RXE_FI) run rnbd-multipath -f remote_access:device=server0,phase=run,nth=5
+
+check:
+	@$(call need,run selftests check gdb)
+	$(call pytest,not debug and not soak)
+
+check-debug:
+	@$(call need,run selftests check gdb kernel)
+	@$(IN_QEMU) -c 'import runner.kernel; runner.kernel.get("debug")'
+	$(call pytest,debug and not soak)
+
+soak:
+	@$(call need,run selftests check gdb kernel soak)
+	$(call pytest,soak)
+
+lint:
+	@$(call need,run selftests lint doc)
+	$(IN_QEMU) .ci/lint.py
+
+doc:
+	@$(call need,doc)
+	$(PYTHON) -m sphinx -W -q -b html Documentation build/html
+
+bench: bench-cost bench-live bench-sweep_speed
+
+# bench-NAME runs qemu/bench/NAME.py.
+bench-%:
+	@$(call need,run selftests)
+	$(IN_QEMU) -m bench.$(subst -,_,$*)
+
+.PHONY: modules install clean demo check check-debug soak lint doc bench

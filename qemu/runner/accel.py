@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whether live guests can use KVM. /dev/kvm may open and still not run a guest."""
+
+import functools
+import os
+from pathlib import Path
+
+from . import archive, cache, machine as machines, programs, qmp
+from .kernel import Kernel
+from .machine import Machine
+
+_KVM = ("-accel", "kvm", "-cpu", "host")
+_TCG = ("-accel", "tcg", "-cpu", "Nehalem")
+_PROBE_SECONDS = 8
+
+
+def _boots(kernel: Kernel) -> bool:
+    with Machine() as machine:
+        try:
+            machine.start(kernel.image, machine.memory_file(archive.pack(programs.base())), 1, (),
+                          [*_KVM, "-nic", "none"], ())
+            machine.monitor.call("cont")
+            while (event := machine.monitor.event(_PROBE_SECONDS)) and event["event"] == "RESUME":
+                pass
+        except qmp.Gone:
+            return False
+        return machine.log().rstrip().endswith(b"rxe-fi: done")
+
+
+@functools.cache
+def _boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text()
+
+
+def options(kernel: Kernel) -> tuple[str, ...]:
+    """The probe's answer is kept until the host reboots."""
+    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return _TCG
+
+    def probe(folder: Path) -> None:
+        (folder / ("works" if _boots(kernel) else "fails")).touch()
+
+    folder = cache.entry("kvm", [_boot_id(), machines.version()], "trying KVM", probe)
+    return _KVM if (folder / "works").exists() else _TCG

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+"""
+Run a command in a live guest that sees the host's files.
+
+The module is loaded, and client0 (10.0.0.1) and server0 (10.0.0.2) are ready. Input, output and
+exit status are passed on. What the command writes to files is lost when it ends.
+"""
+
+import argparse
+
+from .. import hosted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    hosted.add_arguments(parser)
+    parser.add_argument("words", nargs="+", metavar="COMMAND", help="after --")
+
+
+def main(args: argparse.Namespace) -> int:
+    return hosted.execute(args, args.words)

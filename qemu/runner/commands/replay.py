@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run a finding, or any earlier run, again exactly."""
+
+import argparse
+from pathlib import Path
+
+from .. import debugger, finding, options, outcome, progress
+from ..errors import UserError
+from ..rig import Rig
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FINDING", help="the folder that a run left")
+    parser.add_argument("--gdb", action="store_true",
+                        help="stop at the first injection, in gdb, with all symbols loaded")
+    parser.add_argument("--gdb-command", action="append", default=[], metavar="COMMAND",
+                        help="as --gdb, but run this there and end; may be repeated")
+    options.add_output(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    saved = finding.load(args.folder)
+    outcome.check_folder(args.out)
+    if args.out and args.out.resolve() == args.folder.resolve():
+        raise UserError("--out would overwrite the run that is being replayed")
+    rig = Rig(saved.target, saved.workload)
+    for difference in saved.differences(rig):
+        progress.say(f"{difference}; running anyway")
+    if saved.live_guests:
+        progress.say("that run was live, and only sealed ones repeat exactly")
+    if args.gdb or args.gdb_command:
+        return debugger.run(rig, saved.case, args.gdb_command)
+    result = outcome.run(rig, saved.case, args.out, saved.live_guests, keep=False)
+    same = result.digest == saved.result["digest"]
+    result.notes.append("the digest is the same as before" if same else
+                        f"the digest differs: it was {saved.result['digest']}")
+    return outcome.show(result, args, same_digest=same)

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+"""
+Open a shell in a live guest that sees the host's files.
+
+The module is loaded, and client0 (10.0.0.1) and server0 (10.0.0.2) are ready. What you write to
+files is lost when the shell ends.
+"""
+
+import argparse
+
+from .. import hosted
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    hosted.add_arguments(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    return hosted.shell(args)
