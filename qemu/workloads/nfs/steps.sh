@@ -7,6 +7,12 @@ STORE=$EXPORT/store
 MOUNT=/run/nfs.mount
 NFSD=/proc/fs/nfsd
 BLKIO_FLAG=-f
+# The client takes no source address, and would reach $SERVER0 from server0 when that is in the same
+# guest. A link-local address names the interface to leave by.
+CLIENT=fe80::1
+SERVER=fe80::2
+# The fewest seconds for which a new server can refuse to open files
+GRACE=10
 
 # Reads the mount table, because a look at the mount itself would wait for the server.
 find_target() {
@@ -27,7 +33,7 @@ export_store() {
 	never=2147483647
 	# insecure, no_subtree_check and fsid=0, the root of NFSv4's tree
 	flags=$((0x2 | 0x400 | 0x2000))
-	echo "nfsd $CLIENT0 $never client" >/proc/net/rpc/auth.unix.ip/channel &&
+	echo "nfsd $CLIENT $never client" >/proc/net/rpc/auth.unix.ip/channel &&
 		echo "client $EXPORT $never $flags 65534 65534 0" >/proc/net/rpc/nfsd.export/channel &&
 		printf '%s\n' "client 1 \\x00000000 $never $EXPORT" >/proc/net/rpc/nfsd.fh/channel
 }
@@ -35,6 +41,7 @@ export_store() {
 # NFSv3 would need rpcbind and lockd. The block size has the largest write split.
 configure_server() {
 	echo "-3 +4" >"$NFSD/versions" && echo 65536 >"$NFSD/max_block_size" &&
+		echo "$GRACE" >"$NFSD/nfsv4gracetime" &&
 		echo 16 >/proc/sys/sunrpc/svc_rdma/max_requests && export_store
 }
 
@@ -43,29 +50,41 @@ start_server() {
 	read -r threads <"$NFSD/threads"
 	[ "$threads" = 0 ] || return 0
 	configure_server || broken "nfs: cannot configure the server"
-	echo "rdma 20049" >"$NFSD/portlist" && echo 2 >"$NFSD/threads" &&
-		echo Y >"$NFSD/v4_end_grace"
+	echo "rdma 20049" >"$NFSD/portlist" && echo 2 >"$NFSD/threads" && sleep $((GRACE + 1))
 }
 
 stop_server() {
 	[ ! -f "$NFSD/threads" ] || echo 0 >"$NFSD/threads"
 }
 
-# The client cannot be given a source address. Where the server's address is a local one it would
-# take that, and both ends would be on server0.
+# BusyBox's own ip, which the shell prefers, cannot add neighbours.
+ip() {
+	/usr/local/bin/ip "$@"
+}
+
+# Gives the interface $1 the address $2 and the peer $3, with no IPv6 timers running.
+add_address() {
+	settings=/proc/sys/net/ipv6/conf/$1
+	# The only neighbour so far is the peer, by its IPv4 address.
+	mac=$(ip -4 neigh show dev "$1" | grep -o '..:..:..:..:..:..') &&
+		echo 1 >"$settings/addr_gen_mode" && echo 0 >"$settings/router_solicitations" &&
+		echo 0 >"$settings/disable_ipv6" && ip address replace "$2/64" dev "$1" nodad &&
+		ip neigh replace "$3" lladdr "$mac" dev "$1" nud permanent
+}
+
 step_load() {
-	[ ! -d /sys/class/net/ethserver0 ] ||
-		ip route replace local "$SERVER0" dev ethserver0 src "$CLIENT0" table local ||
-		broken "nfs: cannot set the client's source address"
+	add_address ethclient0 "$CLIENT" "$SERVER" &&
+		on_server step add_address ethserver0 "$SERVER" "$CLIENT" && return
+	broken "nfs: cannot add the link-local addresses"
 }
 
 step_setup() {
 	on_server step start_server || return
 	mkdir -p "$MOUNT"
 	# Without an address to call back, the server grants no delegations and nothing uses TCP.
-	mount -t nfs4 -o "vers=$NFS_VERSION,proto=rdma,port=20049,clientaddr=0.0.0.0" \
-		"$SERVER0:/" "$MOUNT" || return 1
-	echo "setup: $SERVER0:$EXPORT is mounted"
+	mount -t nfs4 -o "vers=$NFS_VERSION,proto=rdma6,port=20049,clientaddr=::" \
+		"[$SERVER%ethclient0]:/" "$MOUNT" || return 1
+	echo "setup: $EXPORT is mounted on $MOUNT"
 }
 
 # A directory comes back in a Reply chunk, which reads and writes never use.

@@ -83,11 +83,11 @@ step_setup() {
 	await_target && echo "setup: $STORE is connected as $target"
 }
 
-# The port goes some time after the write, and the initiator may be removing it too.
+# The initiator may be removing the port too. It does so in the background, and disconnects last.
 log_out() {
 	! find_remote_port || echo 1 >"$remote_port/delete"
-	while find_remote_port; do
-		sleep 1
+	while sleep 1 && find_remote_port; do
+		:
 	done
 }
 
