@@ -33,7 +33,7 @@ def tracked(*patterns: str) -> list[str]:
 
 
 def is_kernel_code(name: str) -> bool:
-    return name.startswith(("rxe_fi/", "include/")) or "<linux/module.h>" in (ROOT / name).read_text()
+    return name.startswith(("rxe_fi/", "include/", TEST_MODULE))
 
 
 def source() -> Path:
@@ -56,8 +56,9 @@ def kernel_warnings() -> str:
             shutil.copy(ROOT / name, Path(scratch, name))
         for folder in (Path(scratch), Path(scratch, TEST_MODULE)):
             done = subprocess.run(
-                ["make", "-C", kernel.kdir(), f"M={folder}", f"KSRC={kernel.source()}", "W=1", "C=1",
-                 f"-j{host.cores()}", "-Otarget", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
+                ["make", "-C", kernel.kdir(), f"M={folder}", f"KSRC={kernel.source()}", "W=1",
+                 "C=1", f"-j{host.cores()}", "-Otarget", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                 "modules"],
                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
             if done.returncode or "CHECK" not in done.stdout:
                 return done.stdout

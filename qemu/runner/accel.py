@@ -18,7 +18,7 @@ def _boots(kernel: Kernel) -> bool:
     with Machine() as machine:
         try:
             machine.start(kernel.image, machine.memory_file(archive.pack(programs.base())), 1, (),
-                          [*_KVM, "-nic", "none"], ())
+                          _KVM, ())
             machine.monitor.call("cont")
             while (event := machine.monitor.event(_PROBE_SECONDS)) and event["event"] == "RESUME":
                 pass

@@ -118,9 +118,8 @@ def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
     if len(command) > _MAX_FRAME or len(words) > 256:
         raise UserError("the command is too long: it may have 256 words and 64 KiB")
     rig = _rig(args)
-    with ThreadPoolExecutor() as pool, Machine() as machine:
-        ours, theirs = socket.socketpair()
-        machine.enter_context(ours)
+    ours, theirs = socket.socketpair()
+    with ours, ThreadPoolExecutor() as pool, Machine() as machine:
         _start(machine, rig, ("serve-host",), [
             "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=command,nr=1",
             "-chardev", f"socket,id=command,fd={machine.keep(theirs.detach())}"], terminal=False)

@@ -69,7 +69,7 @@ def _read(base: Path, files: Iterable[Path]) -> dict[str, bytes]:
 
 
 def _flat(tree: Tree) -> list[cache.Part]:
-    return [part for item in sorted(tree.items()) for part in item]
+    return [*sorted(tree), *(cache.key([tree[name]]) for name in sorted(tree))]
 
 
 def driver_variables() -> dict[str, str]:

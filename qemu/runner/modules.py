@@ -17,9 +17,12 @@ def _unpacked(path: Path, folder: Path) -> Path:
     plain = folder / "module.ko"
     if path.suffix == ".zst":
         host.run("zstd", "-d", path, "-o", plain)
+    elif path.suffix == ".xz":
+        plain.write_bytes(lzma.decompress(path.read_bytes()))
+    elif path.suffix == ".gz":
+        plain.write_bytes(gzip.decompress(path.read_bytes()))
     else:
-        with {".xz": lzma.open, ".gz": gzip.open}.get(path.suffix, open)(path, "rb") as file:
-            plain.write_bytes(file.read())
+        plain.write_bytes(path.read_bytes())
     return plain
 
 

@@ -26,7 +26,8 @@ def build(program: Program) -> Path:
                  *(f"-fmacro-prefix-map={path}/=" for path in folders), "-o", folder / "program",
                  *program.sources, *(program.libraries or ["-static"]))
 
-    parts = [host.version("gcc"), *_CFLAGS, *program.libraries, *program.sources, *headers]
+    parts: list[cache.Part] = [host.version("gcc"), *_CFLAGS, *program.libraries]
+    parts += [*program.sources, *headers]
     return cache.entry("program", parts, f"compiling {program.name}", make) / "program"
 
 

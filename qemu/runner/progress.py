@@ -20,7 +20,8 @@ def say(text: str) -> None:
 
 def bar(total: int, text: str) -> "tqdm[Any]":
     """A bar with an estimate, shown only on a terminal."""
-    return tqdm(total=total, desc=text, unit="case", leave=False, disable=None, smoothing=0.05)
+    return tqdm(total=total, desc=text, unit="case", leave=False, smoothing=0.05,
+                disable=not sys.stderr.isatty())
 
 
 @contextlib.contextmanager

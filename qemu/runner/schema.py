@@ -79,7 +79,7 @@ class Attribute:
             number = getattr(errno, word)
         else:
             raise ValueError(unknown(self.name, text, map(str.lower, names)))
-        return _ERRNO_ALIASES.get(number) or errno.errorcode.get(number, str(number))
+        return _ERRNO_ALIASES.get(number) or errno.errorcode.get(number) or str(number)
 
     def _name(self, text: str) -> str:
         return self._matching(text, r"[\w.-]+", "letters, digits and _ . -")

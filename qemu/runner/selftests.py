@@ -60,7 +60,8 @@ class Suite:
                          "CONFIG_DEBUG_INFO_BTF_MODULES=", f"OUTPUT={work}/out",
                          f"INSTALL_PATH={folder}", "install")
 
-        return cache.entry("selftests", [kernel.id, host.version("gcc"), *tree, *inputs], text, make)
+        parts = [kernel.id, host.version("gcc"), *tree, cache.key(inputs)]
+        return cache.entry("selftests", parts, text, make)
 
     def names(self) -> list[str]:
         listing = (self.installed / "kselftest-list.txt").read_text()
@@ -78,9 +79,9 @@ class Suite:
         ops = [*rig.load_ops(library, loaded), rig.MOUNT_CONFIGFS]
         tests: Files = {}
         for path in workload.files_below(self.installed):
-            tests.update({**programs.libraries(path),
-                          f"/selftests/{path.relative_to(self.installed)}": path})
-        ready = Guest(self.kernel, self.cpus).then("preparing a guest for the selftests", ops, files)
+            tests.update(programs.libraries(path))
+            tests[f"/selftests/{path.relative_to(self.installed)}"] = path
+        ready = Guest(self.kernel, self.cpus).then("preparing a guest for selftests", ops, files)
         return ready.then("adding the selftests to it", [], tests)
 
     def run(self, words: Sequence[str], files: Files | None = None) -> Outcome:

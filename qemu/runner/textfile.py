@@ -61,7 +61,7 @@ def read(path: Path) -> list[Line]:
         line = Line(path, number, text.strip().lstrip("\ufeff"))
         if len(text) > MAX_LINE:
             raise line.error(f"the line is longer than {MAX_LINE} characters")
-        if _CONTROL.search(line.text):
+        if _CONTROL.search(text):
             raise line.error("the line has a control character in it")
         if line.text and not line.text.startswith("#"):
             lines.append(line)

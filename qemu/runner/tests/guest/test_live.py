@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Guests in real time."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from runner import paths
+
+
+def test_exec_sees_the_host_and_passes_on_input_output_and_status(rxe_fi, tmp_path):
+    (tmp_path / "it's, here").write_text("from the host\n")
+    script = ('cat "$0" -; rdma link; cat /sys/kernel/config/rxe_fi/abi_version; ls /sys/class/net;'
+              'echo changed >"$0"; echo complaint >&2; exit 7')
+    done = rxe_fi("exec", "--", "sh", "-c", script, "it's, here", input="from stdin\n")
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (7, "complaint")
+    lines = done.stdout.splitlines()
+    assert lines[:2] == ["from the host", "from stdin"]
+    assert [line.split()[1:4] for line in lines[2:4]] == [
+        [f"{name}/1", "state", "ACTIVE"] for name in ("client0", "server0")]
+    assert lines[4:] == ["1", "ethclient0", "ethserver0", "lo"]
+    assert (tmp_path / "it's, here").read_text() == "from the host\n"
+
+
+def test_shell_gives_a_terminal_and_its_exit_status(tmp_path):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([paths.ROOT / "qemu/rxe-fi", "shell"], stdin=theirs, stdout=theirs,
+                          cwd=tmp_path, env=dict(os.environ, SHELL="/bin/sh")) as process:
+        os.close(theirs)
+        shown = b""
+        while not shown.endswith(b"# "):
+            shown += os.read(ours, 4096)
+        os.write(ours, b"[ -t 0 ] && [ -d /sys/class/infiniband/client0 ] && exit 5; exit 6\n")
+        assert process.wait(120) == 5
+
+
+def test_a_workload_runs_live(run_json):
+    result = run_json("verbs", "--live", "-f", "drop:phase=run,nth=3")
+    assert (result["verdict"], result["faults"][0]["injected"]) == ("pass", 1)
+    assert "snapshot" not in result["text"]

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Usage errors end the command before it builds or boots anything."""
+
+import os
+
+import pytest
+
+from runner import finding, paths
+
+
+@pytest.fixture
+def refused(rxe_fi, tmp_path):
+    def run(*args):
+        done = rxe_fi(*args, env=dict(os.environ, RXE_FI_CACHE=str(tmp_path / "cache")))
+        assert done.returncode == 2 and "Traceback" not in done.stderr, done.stderr
+        assert not list(tmp_path.glob("cache/*-*"))
+        return done.stderr
+    return run
+
+
+@pytest.mark.parametrize("args, message", [
+    (["run", "rnbd", "-f", "remote_acess:nth=3"], '"remote_acess"; did you mean "remote_access"?'),
+    (["run", "rnbd", "-f", "drop:device=server1"], '"server1"; did you mean "server0"?'),
+    (["run", "rndb"], '"rndb"; did you mean "rnbd"?'),
+    (["run", "rnbd", "--kernel", "debian-612"], 'did you mean "debian-6.12"?'),
+    (["run", "rnbd", "--kernel", "."], "is not a kernel tree"),
+    (["run", "rnbd", "--patch", "absent.patch"], "No such file"),
+    (["run", "rnbd", "--cpus", "0"], "not a number from 1 to 8"),
+    (["run", "rtrs-failover", "-f", "drop"], "is a scenario"),
+    (["run", "rds", "--patch", paths.ROOT / "qemu/runner/tests/planted/panic.patch"],
+     "but rds's sources are in net/rds"),
+    (["run", "rnbd", "--out", paths.ROOT], "is in use for something else"),
+    (["rnu"], 'did you mean "run"?'),
+    (["list", "fault"], 'did you mean "faults"?'),
+    (["replay", "."], "it has no case.json"),
+])
+def test_usage_error(refused, args, message):
+    assert message in refused(*args)
+
+
+@pytest.mark.parametrize("text, message", [
+    ("{", "is damaged"), (f'{{"format": {finding.FORMAT + 1}}}', "from a newer rxe-fi")])
+def test_an_unreadable_finding_is_refused(refused, tmp_path, text, message):
+    (tmp_path / "case.json").write_text(text)
+    assert message in refused("replay", ".")
+
+
+def test_a_built_tree_gets_the_list_of_all_options_that_it_lacks(refused, tmp_path):
+    for name in ("drivers/infiniband/sw/rxe/rxe.c", "arch/x86/boot/bzImage", "Module.symvers"):
+        (tmp_path / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "tree" / name).touch()
+    config = (paths.ROOT / "qemu/kernel/required.config").read_text().replace("y|m", "m")
+    (tmp_path / "tree/.config").write_text(
+        config.replace("CONFIG_VETH=m", "").replace("RDMA_RXE=m", "RDMA_RXE=y"))
+    assert refused("run", "rnbd", "--kernel", "tree").splitlines()[1:] == [
+        "  CONFIG_VETH=y or m", "  CONFIG_RDMA_RXE=m"]
+
+
+def test_list(rxe_fi):
+    everything = rxe_fi("list").stdout
+    for word in ("cq_overflow", "rnbd-multipath", "rtrs-failover", "debian-6.1"):
+        assert word in everything
+    assert "recoverable, lossy, fatal" in " ".join(rxe_fi("list", "faults", "cq_overflow")
+                                                   .stdout.split())

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The verdict as a function of a guest's output. The planted bugs test it on real kernels."""
+
+import pytest
+
+from runner import known, result, rules
+from runner.case import Case
+from runner.watchdog import End, Output
+
+HIT = "rxe_fi: port1/{}: injecting on client0"
+DONE = "rxe-fi: done"
+
+
+def warning(pid=7, offset="1c", module="my_ulp", suffix=""):
+    return ["------------[ cut here ]------------", f"count_t: went below {pid}; giving up.",
+            f"WARNING: CPU: 0 PID: {pid} at lib/count.c:{pid} count_warn+0x{offset}/0x90",
+            "Call Trace:", " <TASK>", " ? stale_word+0x1/0x2 [other_ulp]",
+            f" my_send{suffix}+0x{offset}/0x200 [{module}]", " </TASK>",
+            "---[ end trace 0000000000000000 ]---"]
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def run(texts, rule="drop", end=End.PAUSED, baseline=(), accepted=(), fired=True):
+        case = Case(rules.parse_all([rule]))
+        texts = [HIT.format(case.rules[0].name)] * fired + texts
+        log = "".join(f"[{1 + n / 100:12.6f}] {text}\r\n" for n, text in enumerate(texts))
+        return result.judge(Output(end, log.encode(), error="QEMU ended"), case,
+                            known.Known(map(known.normal, accepted)), tmp_path,
+                            lambda: set(baseline))
+    return run
+
+
+def test_a_pass_needs_a_rule_that_fired(judge):
+    assert judge([DONE]).verdict == "pass"
+    assert judge([DONE], fired=False).verdict == "not-injected"
+
+
+def test_a_failure_outranks_a_rule_that_never_fired(judge):
+    outcome = judge([*warning(), DONE], fired=False)
+    assert (outcome.verdict, outcome.failures[0].blame) == ("fail", "baseline")
+
+
+@pytest.mark.parametrize("end, verdict", [(End.PAUSED, "error"), (End.LOST, "error"),
+                                          (End.RESET, "fail"), (End.SPUN, "fail")])
+def test_a_guest_that_never_finished_does_not_pass(judge, end, verdict):
+    assert judge(["rxe-fi: begin run"], end=end).verdict == verdict
+
+
+def test_a_step_cannot_speak_for_the_kernel_or_the_agent(judge):
+    assert judge(["rxe-fi: | BUG: not really", "rxe-fi: | rxe-fi: hang run", DONE]).verdict == "pass"
+
+
+def test_a_signature_ignores_numbers_and_compiler_suffixes(judge):
+    one, other = (judge([*texts, DONE]).failures for texts in
+                  (warning(), warning(pid=991, offset="3f", suffix=".isra.0")))
+    assert [item.signature for item in one] == [item.signature for item in other] == [
+        "WARNING (count_t: went below N) in my_send"]
+
+
+def test_blame(judge):
+    signature = judge([*warning(), DONE]).failures[0].signature
+    hang = ["rxe-fi: hang run", DONE]
+
+    def blame(*args, **more):
+        return judge(*args, **more).failures[0].blame
+
+    assert blame([*warning(), DONE]) == "ulp"
+    assert blame([*warning(), DONE], baseline=[signature]) == "baseline"
+    assert blame([*warning(module="rxe_fi"), DONE]) == "device"
+    assert blame(hang) == "ulp"
+    assert blame(hang, rule="cq_overflow:mode=fatal") == "fault"
+    assert blame([*warning(), DONE], rule="cq_overflow:mode=fatal") == "ulp"
+
+
+def test_a_known_failure_is_shown_and_hides_no_other(judge):
+    signature = judge([*warning(), DONE]).failures[0].signature
+    accepted = judge([*warning(), DONE], accepted=[signature])
+    assert (accepted.verdict, len(accepted.known)) == ("pass", 1)
+    assert judge([*warning(), "rxe-fi: leak client0 mr 1", DONE],
+                 accepted=[signature]).verdict == "fail"
+
+
+def test_a_known_failure_that_ends_the_case_is_no_reason_for_an_error(judge):
+    crash = ["BUG: kernel NULL pointer dereference, address: 0", "RIP: 0010:f+0x1/0x9 [my_ulp]",
+             "Kernel panic - not syncing: Fatal exception"]
+    assert [item.signature for item in judge(crash, end=End.RESET).failures] == [
+        "NULL dereference in f"]
+    assert judge(crash, end=End.RESET, accepted=["NULL dereference in f"]).verdict == "pass"
+
+
+def test_it_says_when_lockdep_is_off(judge):
+    outcome = judge(["WARNING: possible recursive locking detected", DONE])
+    assert "switched lockdep off" in outcome.notes[0]
+    assert not judge([*warning(), DONE]).notes
