@@ -102,6 +102,10 @@ def changing(folder: Path) -> Iterator[None]:
     seal(folder)
 
 
+def has(name: str, parts: Iterable[Part]) -> bool:
+    return is_sealed(root() / f"{name}-{key(parts)}")
+
+
 def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], None],
           resumes: bool = False) -> Path:
     """The entry for `parts`. If it is missing, `make` fills its folder while `text` is shown."""
