@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The ioctls of /dev/kverbs. Each open file owns one RC QP, with its PD, CQ and MR. */
+#ifndef KVERBS_H
+#define KVERBS_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define KVERBS_MAX_CHAIN	8
+#define KVERBS_MAX_SEEN		64
+#define KVERBS_MR_PAGES		2
+
+struct kverbs_create {
+	char device[64];
+	__u32 with_srq;
+	__u32 qpn;		/* out */
+};
+
+struct kverbs_connect {
+	__u8 gid[16];
+	__u32 gid_index, qpn, timeout;
+};
+
+enum kverbs_op {
+	KVERBS_SEND,
+	KVERBS_WRITE,
+	KVERBS_WRITE_IMM,
+	KVERBS_READ,
+	KVERBS_REG_MR,
+	KVERBS_LOCAL_INV,
+	KVERBS_RECV,		/* a chain is all receives, or has none */
+};
+
+struct kverbs_post {
+	__u64 wr_id;		/* of the first; the others count up */
+	__u64 remote_addr;
+	__u32 rkey, imm, len, count;
+	__u32 ops[KVERBS_MAX_CHAIN];
+	__u32 posted;		/* out: the place of bad_wr, or count */
+	__u32 error;		/* out */
+};
+
+struct kverbs_gather {
+	__u64 wr_ids[KVERBS_MAX_SEEN];
+	__u32 statuses[KVERBS_MAX_SEEN], events[KVERBS_MAX_SEEN];
+	__u32 nr_completions, nr_events, state;
+};
+
+/* The argument of KVERBS_CALL, which returns the verb's error. What it makes is freed again. */
+enum kverbs_call {
+	KVERBS_ALLOC_PD,
+	KVERBS_ALLOC_MR,
+	KVERBS_ALLOC_BIG_MR,	/* of 2 * KVERBS_MR_PAGES pages */
+	KVERBS_MAP_MR_SG,
+	KVERBS_CREATE_CQ,
+	KVERBS_CREATE_QP,
+	KVERBS_CREATE_SRQ,
+	KVERBS_QUERY_QP,
+	KVERBS_FAIL_QP,
+};
+
+#define KVERBS_CREATE	_IOWR('k', 1, struct kverbs_create)
+#define KVERBS_CONNECT	_IOW('k', 2, struct kverbs_connect)
+#define KVERBS_POST	_IOWR('k', 3, struct kverbs_post)
+#define KVERBS_GATHER	_IOR('k', 4, struct kverbs_gather)
+#define KVERBS_CALL	_IO('k', 5)
+
+#endif

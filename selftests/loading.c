@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loading and unloading the module. */
+#include <sys/syscall.h>
+
+#include "lib/suite.h"
+
+TEST(refuses_to_load_beside_rdma_rxe)
+{
+	NEED_TO_UNLOAD();
+	if (!use_driver(STOCK_RXE))
+		SKIP(return, "this kernel has no rdma_rxe");
+	kernel_lines("", "");
+	ASSERT_NE(0, shell(text("{ %s; } 2>/dev/null", load_command(RXE_FI))));
+	expect_equal(kernel_lines("rxe_fi: ", "rdma_rxe"), 1);
+	ASSERT_NE(0, access(TREE, F_OK));
+	connect_pair();
+	expect_traffic();
+}
+
+TEST(finite_retries_is_off_until_the_first_rule)
+{
+	NEED_TO_UNLOAD();
+	use_driver(NO_DRIVER);
+	MUST(use_driver(RXE_FI));
+	expect_attr(".", "finite_retries", "auto");
+	start_pair(.without_cm = true);
+	make_ready(client);
+	post(client, RDMA_WRITE);
+	watch(20 * ACK_TIMEOUT_MS);
+	expect(client);
+	arm("server/rnr");
+	disarm("server/rnr");
+	expect(client, .send = "retry_exc_err", .state = "err");
+}
+
+TEST(a_port_pins_the_module)
+{
+	NEED_TO_UNLOAD();
+	arm("any/drop");
+	device_remove(CLIENT);
+	device_remove(SERVER);
+	ASSERT_NE(0, syscall(SYS_delete_module, "rxe_fi", 0));
+	expect_attr("any/drop", "enable", "1");
+	use_driver(NO_DRIVER);
+	ASSERT_NE(0, access(TREE, F_OK));
+}
+
+SUITE_MAIN

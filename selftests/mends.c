@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The bugs in rxe's own error paths that the fork mends. No rule is involved,
+ * so `mends --stock` shows each test failing on a kernel that has its bug.
+ */
+#include "lib/suite.h"
+
+/* The server ignores the first transmission, as its QP is not ready. */
+static void retransmit(const struct chain *before, const struct chain *chain)
+{
+	start_pair(.kernel_client = true);
+	make_ready(client);
+	if (before) {
+		kernel_post_chain(client, before);
+		expect(client, .send = "success");
+	}
+	kernel_post_chain(client, chain);
+	expect(client);
+	make_ready(server);
+	expect(client, .send = "success*3");
+}
+
+TEST(a_retransmission_does_not_register_again)
+{
+	NEED_KVERBS();
+	retransmit(NULL, &(struct chain){ { KVERBS_WRITE, KVERBS_REG_MR, KVERBS_WRITE }, 3 });
+}
+
+/* Run twice, the invalidation would undo the registration that follows it. */
+TEST(a_retransmission_does_not_invalidate_again)
+{
+	NEED_KVERBS();
+	retransmit(&(struct chain){ { KVERBS_REG_MR }, 1 },
+		   &(struct chain){ { KVERBS_WRITE, KVERBS_LOCAL_INV, KVERBS_REG_MR }, 3 });
+}
+
+TEST(an_overflowing_receive_lets_go_of_its_mr)
+{
+	long start;
+	int room;
+
+	connect_pair(.without_cm = true, .cqe = 1);
+	room = server->recv.cq->cqe;
+	post_receives(server, room + 1);
+	post(client, RDMA_WRITE_WITH_IMM, .count = room + 1);
+	sleep_ms(100);
+	watch(0);
+	ASSERT_TRUE(strstr(take_sight(server), "events [cq_err"));
+	start = now_ms();
+	expect_equal(ibv_dereg_mr(server->mr), 0);
+	expect_range(now_ms() - start, 0, 1000);
+}
+
+SUITE_MAIN
