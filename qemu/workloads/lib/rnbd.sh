@@ -173,7 +173,6 @@ action_show_path() {
 	select_path "$1"
 	read_path
 	[ "$state" != removed ] || broken "path $1 has been removed"
-	# The first connect counts as a reconnect.
-	read -r connects failures <"$path/stats/reconnects"
-	echo "path $1: $state, $((connects - 1)) reconnects, $failures failed"
+	read -r reconnects failures <"$path/stats/reconnects"
+	echo "path $1: $state, $reconnects reconnects, $failures failed"
 }
