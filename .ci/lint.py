@@ -69,18 +69,14 @@ def kernel_warnings() -> str:
 
 
 def user_c() -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        def check(name: str) -> str:
-            flags = [*USER_FLAGS, f"-I{Path(name).parent}", "-Iselftests", f"-I{scratch}",
-                     "-isystem", str(source() / "tools/testing/selftests")]
-            return (run("gcc", *flags, "-c", "-o", "/dev/null", name)
-                    or run("clang-tidy", "--quiet", name, "--", *flags))
+    flags = [*USER_FLAGS, "-isystem", str(source() / "tools/testing/selftests")]
 
-        said = run("make", "-s", "-C", "selftests", f"KSRC={source()}", f"OUTPUT={scratch}",
-                   "generated")
-        with ThreadPoolExecutor(host.cores()) as pool:
-            names = [name for name in tracked("*.c") if not is_kernel_code(name)]
-            return said + "".join(pool.map(check, names))
+    def check(name: str) -> str:
+        return (run("gcc", *flags, "-c", "-o", "/dev/null", name)
+                or run("clang-tidy", "--quiet", name, "--", *flags))
+
+    with ThreadPoolExecutor(host.cores()) as pool:
+        return "".join(pool.map(check, (n for n in tracked("*.c") if not is_kernel_code(n))))
 
 
 def shellcheck() -> str:

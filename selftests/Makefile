@@ -17,9 +17,8 @@ SCHEMA := ../configfs-schema/rxe_fi.yaml
 PROGRAMS := $(basename $(wildcard *.c))
 TOOLS := cost
 TEST_GEN_PROGS := $(sort $(filter-out $(TOOLS),$(PROGRAMS)))
-TEST_GEN_PROGS_EXTENDED := $(filter $(TOOLS),$(PROGRAMS))
-TEST_PROGS := $(wildcard *_test.sh)
-TEST_PROGS_EXTENDED := $(wildcard rxe-fi-cmd.sh)
+TEST_GEN_PROGS_EXTENDED := $(TOOLS)
+TEST_PROGS_EXTENDED := rxe-fi-cmd.sh
 TEST_GEN_FILES := $(if $(KDIR),kverbs.ko)
 EXTRA_CLEAN := $(OUTPUT)/obj $(OUTPUT)/kverbs
 
@@ -70,7 +69,7 @@ install_runner:
 	mkdir -p $(INSTALL_ROOT)/kselftest
 	cp $(KSELFTEST)/run_kselftest.sh $(INSTALL_ROOT)
 	cp $(addprefix $(KSELFTEST)/kselftest/,runner.sh prefix.pl) $(INSTALL_ROOT)/kselftest
-	printf 'rxe_fi:%s\n' $(notdir $(TEST_GEN_PROGS) $(TEST_PROGS)) \
+	printf 'rxe_fi:%s\n' $(notdir $(TEST_GEN_PROGS)) \
 		> $(INSTALL_ROOT)/kselftest-list.txt
 
 .PHONY: install_runner

@@ -6,7 +6,7 @@
 #define CM_RESEND_MS	4000
 #define CM_GIVES_UP_MS	300000
 
-/* The start of RTRS's request: two bytes that the RDMA CM's header covers, magic, version. */
+/* The start of RTRS's request: a version byte, padding, its magic and its own version. */
 static const unsigned char rtrs_request[] = { 0, 0, 0xbd, 0x1b, 0x00, 0x02, 0, 0 };
 
 static void expect_reject_data(const char *hex)

@@ -177,14 +177,9 @@ TEST(hold_lets_go_when_removed)
 
 TEST(hold_does_not_pin_a_qp_cq_or_device)
 {
-	long start;
+	long start = now_ms();
 
-	hold_for_long();
-	start = now_ms();
-	expect_equal(ibv_destroy_qp(server->qp), 0);
-	expect_equal(ibv_destroy_cq(server->recv.cq), 0);
-	server->qp = NULL;
-	hold_for_long();
+	in_child(hold_for_long);
 	expect_equal(device_remove(SERVER), 0);
 	expect_range(now_ms() - start, 0, PATIENCE_MS / 2);
 }

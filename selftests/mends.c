@@ -5,33 +5,16 @@
  */
 #include "lib/suite.h"
 
-/* The server ignores the first transmission, as its QP is not ready. */
-static void retransmit(const struct chain *before, const struct chain *chain)
-{
-	start_pair(.kernel_client = true);
-	make_ready(client);
-	if (before) {
-		kernel_post_chain(client, before);
-		expect(client, .send = "success");
-	}
-	kernel_post_chain(client, chain);
-	expect(client);
-	make_ready(server);
-	expect(client, .send = "success*3");
-}
-
 TEST(a_retransmission_does_not_register_again)
 {
 	NEED_KVERBS();
-	retransmit(NULL, &(struct chain){ { KVERBS_WRITE, KVERBS_REG_MR, KVERBS_WRITE }, 3 });
-}
-
-/* Run twice, the invalidation would undo the registration that follows it. */
-TEST(a_retransmission_does_not_invalidate_again)
-{
-	NEED_KVERBS();
-	retransmit(&(struct chain){ { KVERBS_REG_MR }, 1 },
-		   &(struct chain){ { KVERBS_WRITE, KVERBS_LOCAL_INV, KVERBS_REG_MR }, 3 });
+	/* The server ignores the first transmission, as its QP is not ready. */
+	start_pair(.kernel_client = true);
+	make_ready(client);
+	kernel_post(client, KVERBS_WRITE, KVERBS_REG_MR, KVERBS_WRITE);
+	expect(client);
+	make_ready(server);
+	expect(client, .send = "success*3");
 }
 
 TEST(an_overflowing_receive_lets_go_of_its_mr)

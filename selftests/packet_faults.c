@@ -255,15 +255,21 @@ TEST(delay_lets_go_when_removed)
 	expect(server, .recv = "success", .within_ms = 100);
 }
 
+static void destroy_qps_with_packets_held(void)
+{
+	delay_for_long("any/delay direction=tx");
+	expect_equal(ibv_destroy_qp(client->qp), 0);
+	client->qp = NULL;
+	disarm("any/delay");
+	delay_for_long("server/delay direction=rx");
+	expect_equal(ibv_destroy_qp(server->qp), 0);
+}
+
 TEST(delay_does_not_pin_a_qp_or_device)
 {
-	long start;
+	long start = now_ms();
 
-	delay_for_long("any/delay direction=tx");
-	delay_for_long("server/delay direction=rx");
-	start = now_ms();
-	expect_equal(ibv_destroy_qp(client->qp), 0);
-	expect_equal(ibv_destroy_qp(server->qp), 0);
+	in_child(destroy_qps_with_packets_held);
 	expect_equal(device_remove(SERVER), 0);
 	expect_equal(device_remove(CLIENT), 0);
 	expect_range(now_ms() - start, 0, PATIENCE_MS / 2);

@@ -130,6 +130,35 @@ int shell(const char *command)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void in_child(void (*function)(void))
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid) {
+		function();
+		_exit(0);
+	}
+	MUST(waitpid(pid, &status, 0) == pid);
+	if (status)
+		abort();
+}
+
+long module_bytes(void)
+{
+	FILE *file = fopen("/proc/allocinfo", "re");
+	char line[512];
+	long bytes = 0;
+
+	if (!file)
+		return -1;
+	while (fgets(line, sizeof(line), file))
+		if (strstr(line, "[rxe_fi]"))
+			bytes += strtol(line, NULL, 10);
+	fclose(file);
+	return bytes;
+}
+
 int kernel_lines(const char *first, const char *second)
 {
 	static int fd = -1;

@@ -59,6 +59,15 @@ int file_read(const char *path, char *buf, size_t size);
 /* Runs a shell command and returns its exit status. */
 int shell(const char *command);
 
+/*
+ * rxe cannot take a device from a process that has it open, and so removal waits.
+ * A test that removes one does its verbs in a child, which fails the test if it fails.
+ */
+void in_child(void (*function)(void));
+
+/* The bytes that rxe_fi has allocated, or -1 without CONFIG_MEM_ALLOC_PROFILING. */
+long module_bytes(void);
+
 /* Counts the kernel's lines since the last call that hold both strings. */
 int kernel_lines(const char *first, const char *second);
 
