@@ -65,7 +65,7 @@ class Case:
 
     def latest_start(self) -> int:
         """How many of the first steps may come from a snapshot, if no rule is armed in them."""
-        if self.census or self.pcap:
+        if self.pcap or (self.census and not self.rules):
             return 0
         if self.seed:
             return STEPS.index("setup")
