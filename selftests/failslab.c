@@ -93,7 +93,7 @@ TEST(mkdir_and_enable_leave_nothing_behind)
 	for_each_kind(kind) {
 		snprintf(rule, sizeof(rule), "port/%s", kind->name);
 		make_rule("%s times=0 after=server/drop%s", rule, required_settings(kind));
-		ASSERT_LT(0, fail_each_allocation(enable, disable));
+		expect_range(fail_each_allocation(enable, disable), 1, 100);
 		remove_the_rule();
 	}
 	expect_attr("server/drop", "enable", "1");

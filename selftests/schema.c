@@ -65,8 +65,8 @@ static void check_files(const char *dir, const struct attribute *attributes)
 			continue;
 		}
 		extra--;
-		if (!(status.st_mode & S_IRUSR) == attribute->readable ||
-		    !(status.st_mode & S_IWUSR) == attribute->writable || status.st_mode & 022)
+		if (!(status.st_mode & 0400) == attribute->readable ||
+		    !(status.st_mode & 0200) == attribute->writable || status.st_mode & 022)
 			mismatch("%s/%s has mode %o", dir, attribute->name, status.st_mode);
 		else if (attribute->readable && attribute->initial &&
 			 strcmp(tree_get(dir, attribute->name), attribute->initial) != 0)

@@ -45,11 +45,12 @@ static void arm_at(const struct end *end, const char *kind, const char *settings
 /* Sends one message, and returns how long its copies took to arrive. */
 static long deliver(int copies)
 {
+	static const char * const arrivals[] = { "", "success", "success*2" };
 	long waited;
 
 	post_receives(server, 2 - (server->recv.posted - server->recv.completed));
 	post(client, SEND);
-	waited = expect(server, .recv = (const char *[]){ "", "success", "success*2" }[copies]);
+	waited = expect(server, .recv = arrivals[copies]);
 	expect(client, .send = "success");
 	return waited;
 }

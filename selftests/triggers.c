@@ -21,7 +21,7 @@ static const char *hits_on(const char *device, int calls)
 			ibv_dealloc_pd(pd);
 	}
 	ibv_close_device(context);
-	return strdup(picture);
+	return text("%s", picture);
 }
 
 static void check_hits(const char *device, const char *wanted)
@@ -89,10 +89,10 @@ TEST(probability_gives_its_share)
 
 TEST(a_hit_depends_on_the_seed_and_the_match_alone)
 {
-	const char *first;
+	char first[MANY];
 
 	arm(FAIL " times=-1 probability=50 seed=7");
-	first = hits_on(CLIENT, 40);
+	snprintf(first, sizeof(first), "%s", hits_on(CLIENT, 40));
 	arm(FAIL " times=-1 probability=50 seed=7");
 	expect_hits(first);
 	arm(FAIL " times=-1 probability=50 seed=7 nth=11");

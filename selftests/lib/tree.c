@@ -14,7 +14,7 @@
 
 static const char *locate(const char *dir, const char *name)
 {
-	static char path[PATH_SIZE];
+	static char path[2 * PATH_SIZE];
 
 	snprintf(path, sizeof(path), TREE "/%s/%s", dir, name);
 	return path;
