@@ -14,7 +14,7 @@ PRODUCTS = shutil.ignore_patterns(".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.gc
 
 
 class BuildWithData(build_py):
-    def run(self):
+    def run(self) -> None:
         package = Path(self.build_lib, "rxe_fi")
         # Files left by an earlier build would be packed too.
         shutil.rmtree(package, ignore_errors=True)

@@ -20,8 +20,9 @@ class Cell:
     @property
     def cause(self) -> Cause | None:
         """The commonest cause among those whose blame is listed first."""
-        return min(self.causes, default=None,
-                   key=lambda cause: (BLAMES.index(cause[1]), -self.causes[cause], cause))
+        ranked = sorted(self.causes,
+                        key=lambda cause: (BLAMES.index(cause[1]), -self.causes[cause], cause))
+        return ranked[0] if ranked else None
 
     @property
     def state(self) -> str:
