@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that rxe's own files see of rxe_fi, and what rxe_fi/fork/hooks opens up in them.
+ * It is included at the end of rxe.h.
+ */
+#ifndef RXE_FI_HOOKS_H
+#define RXE_FI_HOOKS_H
+
+#include <linux/jump_label.h>
+
+/* On while a rule or a tracepoint needs to see the data path. */
+DECLARE_STATIC_KEY_FALSE(rxe_fi_key);
+#define rxe_fi_active() static_branch_unlikely(&rxe_fi_key)
+
+extern bool rxe_fi_retries_are_finite;
+
+enum rxe_fi_fate {
+	RXE_FI_PASS,
+	RXE_FI_DROP,
+	RXE_FI_TAKEN,	/* with the references that it holds */
+};
+
+/* rxe's own code */
+int rxe_fi_stock_init(void);
+void rxe_fi_stock_exit(void);
+int rxe_fi_stock_cq_post(struct rxe_cq *cq, struct rxe_cqe *cqe, int solicited);
+void rxe_fi_stock_qp_error(struct rxe_qp *qp);
+void rxe_rcv_mcast_pkt(struct rxe_dev *rxe, struct sk_buff *skb);
+int rxe_send(struct sk_buff *skb, struct rxe_pkt_info *pkt);
+int rxe_loopback(struct sk_buff *skb, struct rxe_pkt_info *pkt);
+
+struct rxe_dev *rxe_fi_alloc_device(void);
+void rxe_fi_setup_device(struct ib_device *ibdev, const char *name,
+			 const struct ib_device_ops *stock);
+
+void rxe_fi_post_send_cqe(struct rxe_qp *qp, struct rxe_send_wqe *wqe, struct rxe_cqe *cqe,
+			  int solicited);
+int rxe_fi_post_recv_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited);
+
+enum rxe_fi_fate rxe_fi_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
+bool rxe_fi_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
+bool rxe_fi_send_wqe(struct rxe_qp *qp, struct rxe_send_wqe *wqe);
+bool rxe_fi_receive(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
+bool rxe_fi_rdma_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
+bool rxe_fi_recv_wqe(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
+
+static inline enum rxe_fi_fate rxe_fi_hook_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+{
+	return rxe_fi_active() ? rxe_fi_rx(skb, pkt) : RXE_FI_PASS;
+}
+
+/*
+ * True if the packet is gone and rxe is to act as if it had been sent. QP 1 is always
+ * watched, because a rule may be enabled after the connection that it picks is made.
+ */
+static inline bool rxe_fi_hook_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+{
+	return (rxe_fi_active() || unlikely(qp_type(pkt->qp) == IB_QPT_GSI)) && rxe_fi_tx(skb, pkt);
+}
+
+/* True if the requester must stop here. A WQE that was hit fails even if its rule has gone. */
+static inline bool rxe_fi_hook_send_wqe(struct rxe_qp *qp, struct rxe_send_wqe *wqe)
+{
+	return (rxe_fi_active() || unlikely(wqe->status != IB_WC_SUCCESS)) &&
+	       rxe_fi_send_wqe(qp, wqe);
+}
+
+/* True if the responder is to find no receive buffer. */
+static inline bool rxe_fi_hook_receive(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
+{
+	return rxe_fi_active() && pkt && (pkt->mask & RXE_RWR_MASK) && rxe_fi_receive(qp, pkt);
+}
+
+/* True if the responder is to refuse the rkey. */
+static inline bool rxe_fi_hook_rdma_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
+{
+	return rxe_fi_active() && (pkt->mask & (RXE_RETH_MASK | RXE_ATMETH_MASK)) &&
+	       rxe_fi_rdma_request(qp, pkt);
+}
+
+/* True if the responder is to complete its receive WQE with the error in qp->resp. */
+static inline bool rxe_fi_hook_recv_wqe(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
+{
+	return rxe_fi_active() && (pkt->mask & RXE_COMP_MASK) && rxe_fi_recv_wqe(qp, pkt);
+}
+
+/* True if this retry uses up one of the QP's count. Waiting out an RNR NAK is not a loss. */
+static inline bool rxe_fi_hook_retry(struct rxe_qp *qp)
+{
+	if (READ_ONCE(rxe_fi_retries_are_finite))
+		return !qp->req.wait_for_rnr_timer;
+	return qp->comp.retry_cnt != 7;
+}
+
+/* An RNR NAK proves that the peer is there, so the count of retries starts again. */
+static inline void rxe_fi_hook_rnr_nak(struct rxe_qp *qp)
+{
+	if (READ_ONCE(rxe_fi_retries_are_finite))
+		qp->comp.retry_cnt = qp->attr.retry_cnt;
+}
+
+#endif /* RXE_FI_HOOKS_H */

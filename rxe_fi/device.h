@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Our state in rxe's devices, QPs and CQs, and what a fault can do to them. */
+#ifndef RXE_FI_DEVICE_H
+#define RXE_FI_DEVICE_H
+
+#include "event.h"
+
+#define RXE_FI_MAX_HELD_PACKETS		4096
+#define RXE_FI_MAX_HELD_COMPLETIONS	4096
+
+/* For allocations in hooks. If one fails, a fault does less, and there is nothing to report. */
+#define RXE_FI_GFP (GFP_ATOMIC | __GFP_NOWARN)
+
+/*
+ * The rest of a fault, to be done at a later time. It is done early when its device, or any
+ * of the three things that it names, goes away.
+ */
+struct rxe_fi_pending {
+	struct list_head node;
+	ktime_t due;
+	const struct rxe_fi_rule *rule;
+	struct rxe_fi_qp *qp;
+	const void *subject;
+	void (*finish)(struct rxe_fi_dev *dev, struct rxe_fi_pending *pending);
+};
+
+struct rxe_fi_agenda {
+	spinlock_t lock;		/* guards list and closed */
+	struct list_head list;		/* soonest first */
+	bool closed;
+	struct mutex finishing;		/* held while entries are off the list but not done */
+	struct hrtimer timer;
+	struct work_struct work;
+};
+
+enum {
+	RXE_FI_DEV_RESETTING,
+	RXE_FI_DEV_GID_CHANGE,		/* that event is still to be delivered */
+};
+
+struct rxe_fi_dev {
+	struct rxe_dev rxe;
+	struct list_head node;		/* in rxe_fi_devices */
+	char name[IB_DEVICE_NAME_MAX];
+	struct rxe_fi_ruleset __rcu *rules;
+	unsigned long flags;
+
+	struct mutex qps_lock;		/* guards qps, and keeps them from being destroyed */
+	struct list_head qps;
+	struct work_struct spread;	/* takes a wider failure to each QP that it concerns */
+	atomic_t failures;
+
+	struct rxe_fi_agenda agenda;
+	atomic_t held_packets;
+	atomic_t outages;		/* no packet passes while there is one */
+
+	struct mutex agent_lock;	/* guards agent */
+	struct ib_mad_agent *agent;	/* sends rejects */
+
+	bool limited;			/* enforce the limits that rxe only reports */
+	bool no_atomics;
+};
+
+enum {
+	RXE_FI_QP_FAILED,
+	RXE_FI_QP_DYING,
+};
+
+struct rxe_fi_qp {
+	struct rxe_qp rxe;
+	struct list_head node;		/* in its device's qps */
+	struct rxe_fi_owner owner;
+	struct rxe_fi_conn *conn;
+	unsigned long flags;
+	int owed_event;			/* to be raised when the QP fails */
+
+	/* These counts as they were when the QP was made or reset. It fails if one moves on. */
+	int dev_failures;
+	int scq_overflows;
+	int rcq_overflows;
+
+	/* The first send WQE that no rule has seen, if epoch is still rxe_fi_epoch */
+	int unseen_wqe;
+	int epoch;
+
+	/* For each point, a generation and the opcodes that rules of that generation want */
+	atomic64_t wanted[RXE_FI_NR_POINTS];
+};
+
+struct rxe_fi_cq {
+	struct rxe_cq rxe;
+	atomic_t overflows;
+	bool dead;
+	bool holding;			/* held is not empty */
+	spinlock_t lock;		/* guards holding and held; nests outside cq_lock */
+	struct list_head held;
+	unsigned int nr_held;
+};
+
+#define to_fi_dev(ibdev)	container_of(ibdev, struct rxe_fi_dev, rxe.ib_dev)
+#define to_fi_qp(ibqp_)		container_of(ibqp_, struct rxe_fi_qp, rxe.ibqp)
+#define to_fi_cq(ibcq_)		container_of(ibcq_, struct rxe_fi_cq, rxe.ibcq)
+
+static inline struct rxe_fi_dev *rxe_fi_dev_of(const struct rxe_fi_qp *qp)
+{
+	return to_fi_dev(qp->rxe.ibqp.device);
+}
+
+/* Nothing restarts QP 1, so it is left out of every fault that does not name it. */
+static inline bool rxe_fi_is_qp1(const struct rxe_fi_qp *qp)
+{
+	return qp && qp->rxe.ibqp.qp_type == IB_QPT_GSI;
+}
+
+static inline bool rxe_fi_qp_is_live(const struct rxe_fi_qp *qp)
+{
+	return qp && qp->rxe.attr.qp_state != IB_QPS_RESET && qp->rxe.attr.qp_state != IB_QPS_ERR;
+}
+
+static inline struct rxe_fi_event rxe_fi_qp_event(struct rxe_fi_qp *qp, enum rxe_fi_point point,
+						  struct rxe_fi_op op)
+{
+	return (struct rxe_fi_event){
+		.point = point,
+		.dev = rxe_fi_dev_of(qp),
+		.qp = qp,
+		.owner = &qp->owner,
+		.op = op,
+	};
+}
+
+/* main.c */
+extern struct workqueue_struct *rxe_fi_wq;	/* for short work, which verbs wait for */
+extern struct workqueue_struct *rxe_fi_slow_wq;	/* for work that waits for the ULPs */
+
+/* device.c */
+extern struct list_head rxe_fi_devices;		/* under rxe_fi_lock */
+int rxe_fi_devices_init(void);
+void rxe_fi_devices_exit(void);
+
+/* verbs.c */
+extern const struct ib_device_ops *rxe_fi_stock_ops;
+extern const struct ib_device_ops rxe_fi_verb_ops;
+
+/* qp.c */
+void rxe_fi_qp_init(struct rxe_fi_qp *qp);
+void rxe_fi_qp_add(struct rxe_fi_qp *qp);
+void rxe_fi_qp_reset(struct rxe_fi_qp *qp);
+int rxe_fi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+void rxe_fi_spread(struct work_struct *work);
+
+/* qp.c: these work in any context that holds none of rxe's locks. */
+void rxe_fi_fail_qp(struct rxe_fi_qp *qp, int event);
+void rxe_fi_fail_srq(struct rxe_fi_qp *qp);
+void rxe_fi_fail_device(struct rxe_fi_dev *dev);
+
+/* async.c */
+void rxe_fi_raise_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type);
+void rxe_fi_raise_on_srq(struct rxe_fi_qp *qp, enum ib_event_type type);
+void rxe_fi_raise_on_cq(struct rxe_fi_cq *cq, enum ib_event_type type);
+void rxe_fi_raise_on_device(struct rxe_fi_dev *dev, enum ib_event_type type);
+void rxe_fi_deliver_gid_change(struct rxe_fi_dev *dev);
+
+/* cq.c */
+void rxe_fi_cq_init(struct rxe_fi_cq *cq);
+bool rxe_fi_cq_failed_qp(const struct rxe_fi_cq *cq, const struct rxe_fi_qp *qp);
+void rxe_fi_overflow_cq(struct rxe_fi_cq *cq);
+void rxe_fi_discard_held(struct rxe_fi_qp *qp);
+
+/* cq.c: completions queue up behind a barrier until it is lifted. */
+struct rxe_fi_held {
+	struct list_head node;
+	bool is_barrier;
+};
+
+void rxe_fi_bar_cq(struct rxe_fi_cq *cq, struct rxe_fi_held *barrier);
+void rxe_fi_unbar_cq(struct rxe_fi_cq *cq, struct rxe_fi_held *barrier);
+
+/* agenda.c: a key is a rule, a QP or a subject. Only the last two functions sleep. */
+void rxe_fi_agenda_init(struct rxe_fi_dev *dev);
+void rxe_fi_agenda_add(struct rxe_fi_dev *dev, struct rxe_fi_pending *pending);
+void rxe_fi_agenda_hasten(struct rxe_fi_dev *dev, const void *key);
+void rxe_fi_agenda_finish(struct rxe_fi_dev *dev, const void *key);
+void rxe_fi_agenda_close(struct rxe_fi_dev *dev);
+
+/* link.c: the first two are a kind's reserve() and inject(). */
+bool rxe_fi_link_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);
+void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);
+void rxe_fi_link_up(struct rxe_fi_dev *dev);
+
+/* packet.c */
+bool rxe_fi_packet_get(struct rxe_pkt_info *pkt);
+void rxe_fi_packet_put(struct rxe_pkt_info *pkt);
+void rxe_fi_packet_resume(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx);
+
+#endif /* RXE_FI_DEVICE_H */

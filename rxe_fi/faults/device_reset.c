@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device fails, is removed, and comes back under the same name. */
+#include "rule.h"
+
+struct device_reset {
+	s64 delay_us;
+};
+
+/* Removal waits for every user of the device, so a reset has to be able to outlive its rule. */
+struct reset {
+	struct list_head node;
+	struct work_struct work;
+	struct completion hurry;
+	const struct rxe_fi_rule *rule;		/* only to be compared */
+	struct rxe_fi_dev *dev;
+	unsigned int delay_us;
+};
+
+static DEFINE_SPINLOCK(resets_lock);
+static LIST_HEAD(resets);
+
+static const struct rxe_fi_attr device_reset_attrs[] = {
+	{ RXE_FI_OWN(struct device_reset, delay_us), RXE_FI_RANGE(0, RXE_FI_MAX_DELAY_US),
+	  .initial = 100 * USEC_PER_MSEC },
+	RXE_FI_CUE_PACKETS,
+	{}
+};
+
+static void bring_back(const char *name, int ifindex)
+{
+	struct net_device *ndev = dev_get_by_index(&init_net, ifindex);
+	struct rxe_dev *other = ndev ? rxe_get_dev_from_net(ndev) : NULL;
+	int err = ndev ? -EEXIST : -ENODEV;
+
+	if (other)
+		ib_device_put(&other->ib_dev);
+	else if (ndev)
+		err = rxe_net_add(name, ndev);
+	dev_put(ndev);
+	if (err)
+		pr_warn("%s cannot come back from its reset: %pe\n", name, ERR_PTR(err));
+}
+
+static void rxe_fi_reset_work(struct work_struct *work)
+{
+	struct reset *reset = container_of(work, struct reset, work);
+	struct rxe_fi_dev *dev = reset->dev;
+	int ifindex = rxe_fi_ifindex(&dev->rxe);
+	char name[IB_DEVICE_NAME_MAX];
+
+	/* The ULPs hear of the failure before the removal, and nothing held keeps them waiting. */
+	flush_work(&dev->spread);
+	flush_workqueue(ib_wq);
+	rxe_fi_agenda_close(dev);
+
+	strscpy(name, dev->name, sizeof(name));
+	ib_unregister_device_and_put(&dev->rxe.ib_dev);
+	/* Interruptible only to keep the hung-task detector quiet; a worker gets no signals. */
+	wait_for_completion_interruptible_timeout(&reset->hurry, usecs_to_jiffies(reset->delay_us) +
+								 !!reset->delay_us);
+	bring_back(name, ifindex);
+
+	spin_lock_irq(&resets_lock);
+	list_del(&reset->node);
+	spin_unlock_irq(&resets_lock);
+	kfree(reset);
+}
+
+static bool device_reset_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_event *event)
+{
+	return !test_bit(RXE_FI_DEV_RESETTING, &event->dev->flags);
+}
+
+static bool device_reset_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	struct rxe_fi_dev *dev = event->dev;
+
+	event->reserved = kmalloc(sizeof(struct reset), RXE_FI_GFP);
+	if (event->reserved && ib_device_try_get(&dev->rxe.ib_dev)) {
+		if (!test_and_set_bit(RXE_FI_DEV_RESETTING, &dev->flags))
+			return true;
+		ib_device_put(&dev->rxe.ib_dev);
+	}
+	kfree(event->reserved);
+	return false;
+}
+
+static void device_reset_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	const struct device_reset *settings = rxe_fi_settings(rule);
+	struct reset *reset = event->reserved;
+	unsigned long flags;
+
+	reset->rule = rule;
+	reset->dev = event->dev;
+	reset->delay_us = settings->delay_us;
+	init_completion(&reset->hurry);
+	INIT_WORK(&reset->work, rxe_fi_reset_work);
+	spin_lock_irqsave(&resets_lock, flags);
+	list_add(&reset->node, &resets);
+	spin_unlock_irqrestore(&resets_lock, flags);
+
+	event->fate = RXE_FI_DROP;
+	rxe_fi_fail_device(event->dev);
+	queue_work(rxe_fi_slow_wq, &reset->work);
+}
+
+static void device_reset_release(const struct rxe_fi_rule *rule)
+{
+	struct reset *reset;
+
+	spin_lock_irq(&resets_lock);
+	list_for_each_entry(reset, &resets, node)
+		if (reset->rule == rule)
+			complete_all(&reset->hurry);
+	spin_unlock_irq(&resets_lock);
+}
+
+static const struct rxe_fi_kind device_reset_kind = {
+	.name = "device_reset",
+	.type = RXE_FI_ON_PACKET,
+	.attrs = device_reset_attrs,
+	.size = sizeof(struct device_reset),
+	.has_fire = true,
+	.matches = device_reset_matches,
+	.reserve = device_reset_reserve,
+	.inject = device_reset_inject,
+	.is_device_wide = rxe_fi_always,
+	.release = device_reset_release,
+};

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The link goes down for duration_ms or, if that is 0, until the rule is disabled. */
+#include "rule.h"
+
+static const struct rxe_fi_attr port_down_attrs[] = {
+	RXE_FI_CUE_PACKETS,
+	{}
+};
+
+static const struct rxe_fi_kind port_down_kind = {
+	.name = "port_down",
+	.type = RXE_FI_ON_PACKET,
+	.attrs = port_down_attrs,
+	.has_fire = true,
+	.reserve = rxe_fi_link_reserve,
+	.inject = rxe_fi_link_down,
+	.is_device_wide = rxe_fi_always,
+};

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The responder refuses a READ, WRITE or atomic as if its rkey were bad. */
+#include "rule.h"
+
+/*
+ * A hit takes rxe's own path for a bad rkey, which sends the NAK and then fails the QP. A UC
+ * responder only drops the message. rxe never raises the event, but hardware does.
+ */
+static void remote_access_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	if (qp_type(&event->qp->rxe) == IB_QPT_RC)
+		WRITE_ONCE(event->qp->owed_event, IB_EVENT_QP_ACCESS_ERR);
+}
+
+static const struct rxe_fi_kind remote_access_kind = {
+	.name = "remote_access",
+	.type = RXE_FI_ON_RDMA_REQUEST,
+	.inject = remote_access_inject,
+};

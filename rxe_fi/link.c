@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Outages of the link. The network device stays up, as taking it down would fail QP 1. */
+#include <linux/slab.h>
+
+#include "rule.h"
+#include "trace.h"
+
+/* Tells the ULPs, unless the device is going away. */
+static void report(struct rxe_fi_dev *dev, enum ib_event_type type)
+{
+	if (!ib_device_try_get(&dev->rxe.ib_dev))
+		return;
+	rxe_fi_trace_async_event(dev, NULL, type);
+	if (type == IB_EVENT_PORT_ERR)
+		rxe_port_down(&dev->rxe);
+	else
+		rxe_set_port_state(&dev->rxe);
+	ib_device_put(&dev->rxe.ib_dev);
+}
+
+static void end_outage(struct rxe_fi_dev *dev, struct rxe_fi_pending *outage)
+{
+	if (atomic_dec_and_test(&dev->outages))
+		report(dev, IB_EVENT_PORT_ACTIVE);
+	kfree(outage);
+}
+
+bool rxe_fi_link_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	event->reserved = kmalloc(sizeof(struct rxe_fi_pending), RXE_FI_GFP);
+	return event->reserved;
+}
+
+/* Outages may overlap; the link is back when the last one ends. */
+void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	struct rxe_fi_pending *outage = event->reserved;
+	struct rxe_fi_dev *dev = event->dev;
+
+	event->fate = RXE_FI_DROP;
+	if (atomic_inc_return(&dev->outages) == 1)
+		report(dev, IB_EVENT_PORT_ERR);
+	*outage = (struct rxe_fi_pending){
+		.due = rxe_fi_fault_end(rule, event),
+		.rule = rule,
+		.subject = &dev->outages,
+		.finish = end_outage,
+	};
+	rxe_fi_agenda_add(dev, outage);
+}
+
+void rxe_fi_link_up(struct rxe_fi_dev *dev)
+{
+	if (atomic_read(&dev->outages))
+		rxe_fi_agenda_hasten(dev, &dev->outages);
+	else
+		rxe_fi_raise_on_device(dev, IB_EVENT_PORT_ACTIVE);
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which rules an event matches. This knows nothing of any kind of fault. */
+#include <net/ipv6.h>
+
+#include "rule.h"
+#include "trace.h"
+
+DEFINE_STATIC_KEY_FALSE(rxe_fi_key);
+
+/* Both start above the zeroes in a new QP. */
+atomic_t rxe_fi_generation __read_mostly = ATOMIC_INIT(1);
+atomic_t rxe_fi_epoch __read_mostly = ATOMIC_INIT(1);
+
+void rxe_fi_hooks_get(void)
+{
+	if (!static_key_enabled(&rxe_fi_key))
+		atomic_inc(&rxe_fi_epoch);
+	static_branch_inc(&rxe_fi_key);
+}
+
+void rxe_fi_hooks_put(void)
+{
+	static_branch_dec(&rxe_fi_key);
+}
+
+/* Call this after changing anything that rxe_fi_find_wanted() looks at. */
+void rxe_fi_forget_wanted(void)
+{
+	atomic_inc_return_release(&rxe_fi_generation);
+}
+
+static bool listens_at(const struct rxe_fi_rule *rule, enum rxe_fi_point point)
+{
+	const struct rxe_fi_filter *filter = &rule->filter;
+
+	if (rxe_fi_type_of(point) != rule->kind->type)
+		return false;
+
+	switch (rule->kind->type) {
+	case RXE_FI_ON_PACKET:
+		return filter->packet != RXE_FI_NO_PACKET &&
+		       filter->packet != (rxe_fi_is_response(point) ? RXE_FI_REQUEST :
+								      RXE_FI_RESPONSE) &&
+		       filter->direction != (rxe_fi_is_tx(point) ? RXE_FI_RX : RXE_FI_TX);
+	case RXE_FI_ON_COMPLETION:
+	case RXE_FI_ON_WORK_REQUEST:
+		return filter->queue != (rxe_fi_is_recv_queue(point) ? RXE_FI_SEND_QUEUE :
+								       RXE_FI_RECV_QUEUE);
+	default:
+		return true;
+	}
+}
+
+void rxe_fi_prepare_filter(struct rxe_fi_rule *rule)
+{
+	const struct rxe_fi_filter *filter = &rule->filter;
+
+	rule->points = 0;
+	for (int point = 0; point < RXE_FI_NR_POINTS; point++)
+		if (listens_at(rule, point))
+			rule->points |= BIT(point);
+	rule->opcodes = filter->opcode == RXE_FI_NONE ? U32_MAX : BIT(filter->opcode);
+	rule->ulp = filter->ulp[0] ? rxe_fi_ulp_of_module(filter->ulp) : NULL;
+}
+
+static bool passes(s64 filter, s64 value)
+{
+	return filter == RXE_FI_NONE || filter == value;
+}
+
+bool rxe_fi_owner_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_owner *owner,
+			  const struct rxe_fi_qp *qp)
+{
+	const struct rxe_fi_filter *filter = &rule->filter;
+
+	if (filter->qpn == RXE_FI_NONE ? rxe_fi_is_qp1(qp) :
+	    !qp || qp->rxe.ibqp.qp_num != filter->qpn)
+		return false;
+	return passes(filter->role, owner->role) && passes(filter->service, owner->service) &&
+	       (ipv6_addr_any(&filter->peer) || ipv6_addr_equal(&filter->peer, &owner->peer)) &&
+	       (!rule->ulp || !strcasecmp(rule->ulp, owner->ulp));
+}
+
+static bool opcode_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_op *op)
+{
+	return rule->opcodes & BIT(op->opcode);
+}
+
+/* An unknown length and an empty min_len are both -1, which max_len must not take for short. */
+static bool len_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_op *op)
+{
+	return op->len >= rule->filter.min_len && (u64)op->len <= (u64)rule->filter.max_len;
+}
+
+static bool imm_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_op *op)
+{
+	const struct rxe_fi_mask *imm = &rule->filter.imm;
+
+	return !imm->set || (op->imm != RXE_FI_NONE && !((op->imm ^ imm->value) & imm->mask));
+}
+
+/* Each filter may be met by a different work request. */
+static noinline bool chain_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_call *call)
+{
+	bool opcode = false, len = false, imm = false;
+	const void *cursor = NULL;
+	struct rxe_fi_op op;
+
+	while (rxe_fi_next_op(call, &cursor, &op)) {
+		opcode |= opcode_matches(rule, &op);
+		len |= len_matches(rule, &op);
+		imm |= imm_matches(rule, &op);
+	}
+	return opcode && len && imm;
+}
+
+/* The cheapest tests come first. */
+static bool matches(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	const struct rxe_fi_op *op = &event->op;
+
+	if (!(rule->points & BIT(event->point)))
+		return false;
+	if (event->call && event->call->chain > 1 ? !chain_matches(rule, event->call) :
+	    !len_matches(rule, op) || !opcode_matches(rule, op) || !imm_matches(rule, op))
+		return false;
+	if (rule->after && !atomic64_read(&rule->after->injected))
+		return false;
+	return rxe_fi_owner_matches(rule, event->owner, event->qp) &&
+	       (!rule->kind->matches || rule->kind->matches(rule, event)) &&
+	       (!rule->filter.caller[0] || rxe_fi_called_by(event->call, rule->filter.caller));
+}
+
+/*
+ * Every rule counts its match, but only one hits, so that no rule claims a packet that another
+ * has already lost. It is injected last, as the event may be gone afterwards.
+ */
+bool rxe_fi_offer(struct rxe_fi_event *event)
+{
+	enum rxe_fi_type type = rxe_fi_type_of(event->point);
+	struct rxe_fi_rule *rule, *hit = NULL;
+	struct rxe_fi_ruleset *sets[2];
+
+	if (trace_rxe_fi_event_enabled() && !rxe_fi_is_qp1(event->qp))
+		rxe_fi_trace_event(event);
+
+	rcu_read_lock();
+	sets[0] = rcu_dereference(event->dev->rules);
+	sets[1] = &rxe_fi_any_device;
+	for (size_t i = !sets[0]; i < ARRAY_SIZE(sets); i++) {
+		list_for_each_entry_rcu(rule, &sets[i]->rules[type], live) {
+			u64 match;
+
+			if (!matches(rule, event))
+				continue;
+			match = atomic64_inc_return(&rule->matched);
+			if (hit || !rxe_fi_claim(rule, event, match))
+				continue;
+			if (rule->kind->stacks)
+				rxe_fi_inject(rule, event);
+			else
+				hit = rule;
+		}
+	}
+	if (hit)
+		rxe_fi_inject(hit, event);
+	rcu_read_unlock();
+	return hit;
+}
+
+static u32 wanted_by(struct rxe_fi_ruleset *set, struct rxe_fi_qp *qp, enum rxe_fi_point point)
+{
+	struct rxe_fi_rule *rule;
+	u32 opcodes = 0;
+
+	if (!set)
+		return 0;
+	list_for_each_entry_rcu(rule, &set->rules[rxe_fi_type_of(point)], live)
+		if ((rule->points & BIT(point)) && rxe_fi_owner_matches(rule, &qp->owner, qp))
+			opcodes |= rule->opcodes;
+	return opcodes;
+}
+
+/* An answer that is overtaken by a change carries the old generation, and is found again. */
+u32 rxe_fi_find_wanted(struct rxe_fi_qp *qp, enum rxe_fi_point point)
+{
+	u32 generation = atomic_read_acquire(&rxe_fi_generation);
+	u32 opcodes = atomic_read(&rxe_fi_event_tracers) ? U32_MAX : 0;
+
+	rcu_read_lock();
+	opcodes |= wanted_by(rcu_dereference(rxe_fi_dev_of(qp)->rules), qp, point);
+	opcodes |= wanted_by(&rxe_fi_any_device, qp, point);
+	rcu_read_unlock();
+	atomic64_set(&qp->wanted[point], (u64)generation << 32 | opcodes);
+	return opcodes;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of a QP, and the ways in which it fails. */
+#include "cm.h"
+#include "rule.h"
+#include "trace.h"
+
+/* Before rxe sets it up, as rxe may fail it from then on. */
+void rxe_fi_qp_init(struct rxe_fi_qp *qp)
+{
+	rxe_fi_owner_init(&qp->owner, &qp->rxe.ibqp.pd->res);
+	qp->owed_event = RXE_FI_NONE;
+}
+
+/* CQs are pooled, so a failure concerns only the QPs that were there when it happened. */
+static void forget_failures(struct rxe_fi_qp *qp)
+{
+	qp->dev_failures = atomic_read(&rxe_fi_dev_of(qp)->failures);
+	qp->scq_overflows = atomic_read(&to_fi_cq(&qp->rxe.scq->ibcq)->overflows);
+	qp->rcq_overflows = atomic_read(&to_fi_cq(&qp->rxe.rcq->ibcq)->overflows);
+}
+
+void rxe_fi_qp_add(struct rxe_fi_qp *qp)
+{
+	struct rxe_fi_dev *dev = rxe_fi_dev_of(qp);
+
+	guard(mutex)(&dev->qps_lock);
+	forget_failures(qp);
+	list_add_tail(&qp->node, &dev->qps);
+}
+
+void rxe_fi_qp_reset(struct rxe_fi_qp *qp)
+{
+	rxe_fi_conn_unbind(qp);
+
+	guard(mutex)(&rxe_fi_dev_of(qp)->qps_lock);
+	forget_failures(qp);
+	qp->owed_event = RXE_FI_NONE;
+	qp->epoch = 0;
+	clear_bit(RXE_FI_QP_FAILED, &qp->flags);
+}
+
+static void let_go(struct rxe_fi_qp *qp)
+{
+	rxe_fi_discard_held(qp);
+	rxe_fi_agenda_finish(rxe_fi_dev_of(qp), qp);
+}
+
+int rxe_fi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct rxe_fi_dev *dev = to_fi_dev(ibqp->device);
+	struct rxe_fi_qp *qp = to_fi_qp(ibqp);
+	int err;
+
+	/* If rxe is going to refuse, nothing may change. */
+	if (rxe_qp_chk_destroy(&qp->rxe))
+		return rxe_fi_stock_ops->destroy_qp(ibqp, udata);
+
+	mutex_lock(&dev->qps_lock);
+	list_del(&qp->node);
+	mutex_unlock(&dev->qps_lock);
+
+	/* Once so that rxe gets its references back, and again for what its tasks still did. */
+	set_bit(RXE_FI_QP_DYING, &qp->flags);
+	let_go(qp);
+	err = rxe_fi_stock_ops->destroy_qp(ibqp, udata);
+	let_go(qp);
+	rxe_fi_conn_unbind(qp);
+	return err;
+}
+
+/* Takes the place of rxe's function, so every failure of a QP comes through here. */
+void rxe_qp_error(struct rxe_qp *rxe_qp)
+{
+	struct rxe_fi_qp *qp = to_fi_qp(&rxe_qp->ibqp);
+	bool first = !test_and_set_bit(RXE_FI_QP_FAILED, &qp->flags);
+	int event = READ_ONCE(qp->owed_event);
+
+	if (first)
+		rxe_fi_trace_qp_error(qp);
+	rxe_fi_stock_qp_error(rxe_qp);
+	if (first && event != RXE_FI_NONE)
+		rxe_fi_raise_on_qp(qp, event);
+}
+
+/* A QP fails only once. @event may be RXE_FI_NONE. */
+void rxe_fi_fail_qp(struct rxe_fi_qp *qp, int event)
+{
+	if (test_bit(RXE_FI_QP_FAILED, &qp->flags))
+		return;
+	WRITE_ONCE(qp->owed_event, event);
+	rxe_qp_error(&qp->rxe);
+}
+
+void rxe_fi_fail_srq(struct rxe_fi_qp *qp)
+{
+	WRITE_ONCE(qp->rxe.srq->error, 1);
+	rxe_fi_raise_on_srq(qp, IB_EVENT_SRQ_ERR);
+	queue_work(rxe_fi_wq, &rxe_fi_dev_of(qp)->spread);
+}
+
+void rxe_fi_fail_device(struct rxe_fi_dev *dev)
+{
+	atomic_inc(&dev->failures);
+	rxe_fi_raise_on_device(dev, IB_EVENT_DEVICE_FATAL);
+	queue_work(rxe_fi_wq, &dev->spread);
+}
+
+/* Fails the QPs whose CQ, SRQ or device has failed. */
+void rxe_fi_spread(struct work_struct *work)
+{
+	struct rxe_fi_dev *dev = container_of(work, struct rxe_fi_dev, spread);
+	struct rxe_fi_qp *qp;
+
+	if (test_and_clear_bit(RXE_FI_DEV_GID_CHANGE, &dev->flags))
+		rxe_fi_deliver_gid_change(dev);
+
+	guard(mutex)(&dev->qps_lock);
+	list_for_each_entry(qp, &dev->qps, node) {
+		if (rxe_fi_cq_failed_qp(to_fi_cq(&qp->rxe.scq->ibcq), qp) ||
+		    rxe_fi_cq_failed_qp(to_fi_cq(&qp->rxe.rcq->ibcq), qp) ||
+		    (qp->rxe.srq && READ_ONCE(qp->rxe.srq->error)))
+			rxe_fi_fail_qp(qp, IB_EVENT_QP_FATAL);
+		else if (qp->dev_failures != atomic_read(&dev->failures) && !rxe_fi_is_qp1(qp))
+			rxe_fi_fail_qp(qp, RXE_FI_NONE);
+	}
+}
