@@ -70,8 +70,12 @@ def failures(output: Output, case: Case, lines: list[Line] | None = None) -> lis
         found.append(Failure("kernel", "CPU spins", time=end, crash=True))
     if output.end is End.RESET and not any(item.crash for item in found):
         found.append(Failure("kernel", "the guest reset itself", time=end, crash=True))
+    # rxe warns when it is left to free what a ULP has leaked.
+    leaked = min((line.time for line, _, _ in console.facts(lines, "leak")), default=end + 1)
     unique: dict[str, Failure] = {}
     for failure in sorted(found, key=lambda failure: failure.time):
+        if failure.time > leaked:
+            failure = dataclasses.replace(failure, blame="ulp")
         unique.setdefault(failure.signature, failure)
     return list(unique.values())
 

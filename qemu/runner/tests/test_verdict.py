@@ -48,7 +48,8 @@ def test_a_guest_that_never_finished_does_not_pass(judge, end, verdict):
 
 
 def test_a_step_cannot_speak_for_the_kernel_or_the_agent(judge):
-    assert judge(["rxe-fi: | BUG: not really", "rxe-fi: | rxe-fi: hang run", DONE]).verdict == "pass"
+    said = ["rxe-fi: | BUG: not really", "rxe-fi: | rxe-fi: hang run"]
+    assert judge([*said, DONE]).verdict == "pass"
 
 
 def test_a_signature_ignores_numbers_and_compiler_suffixes(judge):
@@ -68,6 +69,8 @@ def test_blame(judge):
     assert blame([*warning(), DONE]) == "ulp"
     assert blame([*warning(), DONE], baseline=[signature]) == "baseline"
     assert blame([*warning(module="rxe_fi"), DONE]) == "device"
+    after_a_leak = judge(["rxe-fi: leak client0 mr 1", *warning(module="rxe_fi"), DONE])
+    assert [item.blame for item in after_a_leak.failures] == ["ulp", "ulp"]
     assert blame(hang) == "ulp"
     assert blame(hang, rule="cq_overflow:mode=fatal") == "fault"
     assert blame([*warning(), DONE], rule="cq_overflow:mode=fatal") == "ulp"
@@ -81,7 +84,7 @@ def test_a_known_failure_is_shown_and_hides_no_other(judge):
                  accepted=[signature]).verdict == "fail"
 
 
-def test_a_known_failure_that_ends_the_case_is_no_reason_for_an_error(judge):
+def test_a_known_failure_that_ends_the_case_passes(judge):
     crash = ["BUG: kernel NULL pointer dereference, address: 0", "RIP: 0010:f+0x1/0x9 [my_ulp]",
              "Kernel panic - not syncing: Fatal exception"]
     assert [item.signature for item in judge(crash, end=End.RESET).failures] == [
