@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from . import console, stack, trace
+from . import console, stack, timeline, trace
 from .failure import Failure, without_numbers
 from .result import Result
 
@@ -19,7 +19,7 @@ _REGISTERS = re.compile(r"\s*(R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|Code|Hardware name|M
 def _said(result: Result) -> list[str]:
     """What the kernel and the workload said, from the first fault on. Repeats are left out."""
     start = next((moment.time for moment in result.timeline if moment.what == "fault"), None)
-    end = max([begin for name, begin, _ in result.phases if name == "unload"], default=1e18)
+    end = timeline.quiet_from(result.lines)
     in_reports = {text for failure in (*result.failures, *result.known)
                   for text in failure.detail.split("\n") if failure.crash}
     shown: dict[str, str] = {}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import case as cases, host, kbuild, kernel as kernels, known, network, paths, programs
-from . import result as results, rules, textfile, watchdog
+from . import result as results, rules, textfile, trace, watchdog
 from .archive import Files
 from .case import Case
 from .errors import UserError
@@ -141,6 +141,9 @@ class Rig:
         yield MOUNT_CONFIGFS
         yield ("write", f"{cases.CONFIGFS}/finite_retries", "1")
         yield from network.ops(load.paths, sides)
+        # The log's clock. A trace that a crash dumps counts from this write.
+        yield ("write", f"{cases.TRACING}/trace_clock", "perf")
+        yield ("write", "/dev/kmsg", trace.STARTED)
         yield from map(cases.enable_tracepoint, _TIMELINE_TRACEPOINTS)
         yield ("write", "/proc/sys/kernel/ftrace_dump_on_oops", "1")
         # A task may block for as long as a fault lasts, and one recovery limit more.

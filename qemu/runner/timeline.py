@@ -28,7 +28,8 @@ def _lane(device: str) -> str:
 def _error(event: Event) -> str:
     fields = event.fields
     if event.name == "rxe_fi_wc_error":
-        return f"{fields['opcode']} completes with {fields['status'].upper()}".removeprefix("- ")
+        request = "a request" if fields["opcode"] == "-" else fields["opcode"]
+        return f"{request} completes with {fields['status'].upper()}"
     if event.name == "rxe_fi_async_event":
         return f"event {fields['event'].upper()}"
     if event.name == "rxe_fi_cm" and fields["message"] == "rej":
@@ -78,14 +79,17 @@ def first_hit(lines: list[Line], directory: str = r"\S+") -> Line | None:
     return next((line for line in lines if pattern.match(line.text)), None)
 
 
-def build(lines: list[Line], events: Sequence[Event], failures: Sequence[Failure]) -> list[Moment]:
-    spans = phases(lines)
-    teardowns = [begin for name, begin, _ in spans if name == "teardown"]
+def quiet_from(lines: list[Line]) -> float:
+    """Every teardown flushes and logs; that is news only if the fault came as late."""
+    teardowns = [begin for name, begin, _ in phases(lines) if name == "teardown"]
     hit = first_hit(lines)
-    # Every disconnect flushes; that is news only if the fault came as late.
-    until = teardowns[-1] if teardowns and hit and hit.time < teardowns[-1] else float("inf")
+    return teardowns[-1] if teardowns and hit and hit.time < teardowns[-1] else float("inf")
+
+
+def build(lines: list[Line], events: Sequence[Event], failures: Sequence[Failure]) -> list[Moment]:
+    hit = first_hit(lines)
     moments: list[Moment] = []
-    for moment in _from_trace(events, until):
+    for moment in _from_trace(events, quiet_from(lines)):
         if sum(other.what == moment.what for other in moments) < _MAX_PER_KIND:
             moments.append(moment)
     if hit and not any(moment.what == "fault" for moment in moments):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from .console import Line
 
+STARTED = "rxe-fi: tracing"
+
 _PIPED = re.compile(r" (\d+\.\d+): rxe_fi_(\w+): (.*)")
 # What ftrace_dump_on_oops puts on the console.
 DUMPED = re.compile(r" (\d+)us[ +!#*@$]: rxe_fi_(\w+): (.*)")
@@ -31,7 +33,8 @@ def _event(time: float, name: str, text: str) -> Event:
 def parse(piped: bytes, lines: list[Line]) -> list[Event]:
     events = [_event(float(time), name, text)
               for time, name, text in _PIPED.findall(piped.decode(errors="replace"))]
-    events += [_event(int(found[1]) / 1e6, found[2], found[3])
+    start = next((line.time for line in lines if line.text == STARTED), 0)
+    events += [_event(start + int(found[1]) / 1e6, found[2], found[3])
                for line in lines if (found := DUMPED.search(line.text))]
     return sorted(events, key=lambda event: event.time)
 
