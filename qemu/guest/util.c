@@ -114,6 +114,7 @@ static int __printf(2, 0) vopen(int flags, const char *fmt, va_list ap)
 /* Returns 0 or an errno. */
 int write_file(const char *value, const char *fmt, ...)
 {
+	char line[4096];
 	va_list ap;
 	int fd, err;
 
@@ -122,7 +123,8 @@ int write_file(const char *value, const char *fmt, ...)
 	va_end(ap);
 	if (fd < 0)
 		return errno;
-	err = dprintf(fd, "%s\n", value) < 0 ? errno : 0;
+	/* In one write, and without stdio's seek, which /dev/kmsg refuses. */
+	err = !write_all(fd, line, snprintf(line, sizeof(line), "%.4094s\n", value)) ? errno : 0;
 	close(fd);
 	return err;
 }
