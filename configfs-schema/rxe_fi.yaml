@@ -56,7 +56,7 @@ port:
     default: "*"
     doc: >-
       The RDMA device that the port's rules apply to, or * for every rxe device. It need not
-      exist yet.
+      exist yet. It changes only while none of the port's rules is enabled.
 
 trigger:
   enable:
