@@ -145,27 +145,29 @@ TEST(drop_cm_that_lasts_ends_in_a_timeout)
 	connect_pair(.service = SERVICE + 1);
 }
 
-static void disconnect_late(const char *rule, const char *message)
+TEST(drop_cm_of_a_disconnect_request_is_made_good)
 {
 	long waited;
 
 	connect_pair();
-	arm("%s message=%s role=%.6s service=%d", rule, message, rule, SERVICE);
+	arm("server/drop_cm message=dreq role=server service=%d", SERVICE);
 	MUST(!rdma_disconnect(client->id));
 	waited = expect(client, .cm = "disconnected", .state = "err", .within_ms = CM_GIVES_UP_MS);
 	expect_range(waited, CM_RESEND_MS, 5 * CM_RESEND_MS);
-	expect_equal(injected(rule), 1);
-}
-
-TEST(drop_cm_of_a_disconnect_request_is_made_good)
-{
-	disconnect_late("server/drop_cm", "dreq");
 	expect(server, .cm = "disconnected", .state = "err");
+	expect_counts("server/drop_cm", 2, 1);
 }
 
-TEST(drop_cm_of_a_disconnect_reply_is_made_good)
+/* The server has left time-wait when the request comes again, and so never answers it. */
+TEST(drop_cm_of_a_disconnect_reply_ends_in_a_timeout)
 {
-	disconnect_late("client/drop_cm", "drep");
+	connect_pair();
+	arm("client/drop_cm message=drep role=client service=%d", SERVICE);
+	MUST(!rdma_disconnect(client->id));
+	expect(server, .cm = "disconnected", .state = "err");
+	expect(client, .cm = text("disconnected(%d)", -ETIMEDOUT), .state = "err",
+	       .within_ms = CM_GIVES_UP_MS);
+	expect_counts("client/drop_cm", 1, 1);
 }
 
 TEST(drop_cm_of_a_reject_delays_it)

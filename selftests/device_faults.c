@@ -5,15 +5,15 @@
 #include "lib/schema.h"
 #include "lib/suite.h"
 
-/* What follows each event on a QP that has an SRQ. Any other comes alone and changes nothing. */
+/* The events that fail a QP, and all that each raises. Any other comes alone. */
 static const struct {
 	const char *event, *events;
 } fatal_events[] = {
-	{ "cq_err", "cq_err qp_fatal qp_last_wqe_reached" },
-	{ "qp_fatal", "qp_fatal qp_last_wqe_reached" },
-	{ "qp_req_err", "qp_req_err qp_last_wqe_reached" },
-	{ "qp_access_err", "qp_access_err qp_last_wqe_reached" },
-	{ "srq_err", "srq_err qp_fatal qp_last_wqe_reached" },
+	{ "cq_err", "cq_err qp_fatal" },
+	{ "qp_fatal", "qp_fatal" },
+	{ "qp_req_err", "qp_req_err" },
+	{ "qp_access_err", "qp_access_err" },
+	{ "srq_err", "srq_err qp_fatal" },
 	{ "qp_last_wqe_reached", "qp_last_wqe_reached" },
 	{ "device_fatal", "device_fatal" },
 };
@@ -23,16 +23,26 @@ static const char *event;
 static void raise_event(void)
 {
 	struct sight sight = { .events = event };
+	char events[128];
 
-	for (size_t i = 0; i < ARRAY_SIZE(fatal_events); i++)
-		if (!strcmp(event, fatal_events[i].event))
-			sight = (struct sight){ .events = fatal_events[i].events, .state = "err" };
+	for (size_t i = 0; i < ARRAY_SIZE(fatal_events); i++) {
+		if (strcmp(event, fatal_events[i].event) != 0)
+			continue;
+		snprintf(events, sizeof(events), "%s", strstr(event, "last_wqe") ? event :
+			 then_last_wqe(fatal_events[i].events));
+		sight = (struct sight){ .events = events, .state = "err" };
+	}
 	connect_pair(.without_cm = true, .srq = true, .one_cq = true);
 	make_rule("server/async_event event=%s", event);
 	fire("server/async_event");
 	AT(end_expect(server, &sight));
 	expect(client);
 	expect_equal(injected("server/async_event"), 1);
+	if (!strcmp(event, "port_err")) {
+		make_rule("server/async_event.up event=port_active");
+		fire("server/async_event.up");
+		expect(server, .events = "port_active");
+	}
 	if (!sight.state)
 		expect_traffic();
 }

@@ -93,20 +93,23 @@ static void no_listener(bool real)
 	start_pair(.no_listener = real);
 }
 
-static const struct fault {
-	void (*provoke)(bool real);
-	/* Part of what stock rxe shows, and what hardware shows in its place. */
+static void (* const faults[])(bool real) = {
+	wrong_rkey, wrong_lkey, full_receive_cq, full_send_cq, empty_receive_queue, dead_peer,
+	dead_peer_with_seven_retries, no_listener,
+};
+
+/* Part of what stock rxe shows, and what hardware shows in its place. One must apply. */
+static const struct difference {
+	void (*fault)(bool real);
 	const char *stock, *hardware;
-} faults[] = {
+} differences[] = {
 	{ wrong_rkey, "events [] cm [] state err.", "events [qp_access_err] cm [] state err." },
-	{ wrong_lkey, "", "" },
+	{ wrong_lkey, "success wr_flush_err*2", "success loc_prot_err wr_flush_err" },
+	{ wrong_lkey, "loc_qp_op_err", "loc_prot_err" },
 	{ full_receive_cq, "[cq_err]", "[cq_err qp_fatal]" },
 	{ full_send_cq, "[cq_err] cm [] state rts", "[cq_err qp_fatal] cm [] state err" },
-	{ empty_receive_queue, "", "" },
-	{ dead_peer, "", "" },
 	{ dead_peer_with_seven_retries, "client: send [] recv [] events [] cm [] state rts",
 	  "client: send [retry_exc_err wr_flush_err] recv [] events [] cm [] state err" },
-	{ no_listener, "", "" },
 };
 
 enum run { ON_STOCK, REAL, INJECTED, NR_RUNS };
@@ -121,7 +124,7 @@ static void provoke_now(void)
 	char *sight = sights[fault_now][run_now];
 	int len;
 
-	faults[fault_now].provoke(run_now != INJECTED);
+	faults[fault_now](run_now != INJECTED);
 	watch(SETTLE_MS);
 	len = snprintf(sight, SIGHT_SIZE, "client: %s; ", take_sight(client));
 	snprintf(sight + len, SIGHT_SIZE - len, "server: %s.", take_sight(server));
@@ -141,26 +144,41 @@ static void expect_same(const char *what, const char *seen, const char *wanted)
 		fail("%s\n#   gave   %s\n#   wanted %s", what, seen, wanted);
 }
 
-static void compare(void (*provoke)(bool real))
+static const char *as_on_hardware(void (*fault)(bool real), const char *sight)
 {
-	const char *real, *place;
+	const char *listed = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(differences); i++) {
+		const struct difference *difference = &differences[i];
+		const char *place = strstr(sight, difference->stock);
+
+		if (difference->fault != fault)
+			continue;
+		if (place)
+			return text("%.*s%s%s", (int)(place - sight), sight, difference->hardware,
+				    place + strlen(difference->stock));
+		listed = difference->stock;
+	}
+	if (listed)
+		fail("stock rxe does not show \"%s\", but %s", listed, sight);
+	return sight;
+}
+
+static void compare(void (*fault)(bool real))
+{
+	const char *real, *fake;
 	size_t i = 0;
 
-	while (faults[i].provoke != provoke)
+	while (faults[i] != fault)
 		i++;
 	set(".", "finite_retries", "0");
 	real = observe(i, REAL);
-	note("%s", real);
 	if (sights[i][ON_STOCK][0])
 		expect_same("the real fault on rxe_fi", real, sights[i][ON_STOCK]);
-	place = strstr(real, faults[i].stock);
-	if (!place)
-		fail("stock rxe no longer shows \"%s\"", faults[i].stock);
 	set(".", "finite_retries", "1");
-	observe(i, INJECTED);
-	expect_same("the injected fault", sights[i][INJECTED],
-		    text("%.*s%s%s", (int)(place - real), real, faults[i].hardware,
-			 place + strlen(faults[i].stock)));
+	fake = observe(i, INJECTED);
+	expect_same("the injected fault", fake, as_on_hardware(fault, real));
+	note("%s", fake);
 }
 
 TEST(real_faults_on_stock_rxe)

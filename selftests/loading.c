@@ -11,7 +11,8 @@ TEST(refuses_to_load_beside_rdma_rxe)
 		SKIP(return, "this kernel has no rdma_rxe");
 	kernel_lines("", "");
 	ASSERT_NE(0, shell(text("{ %s; } 2>/dev/null", load_command(RXE_FI))));
-	expect_equal(kernel_lines("rxe_fi: ", "rdma_rxe"), 1);
+	/* busybox's modprobe tries twice. */
+	expect_range(kernel_lines("rxe_fi: ", "rdma_rxe"), 1, 2);
 	ASSERT_NE(0, access(TREE, F_OK));
 	connect_pair();
 	expect_traffic();

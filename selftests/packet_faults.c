@@ -219,7 +219,7 @@ TEST(delay_holds_a_sent_response)
 
 TEST(delay_reorders)
 {
-	long naks = counter(CLIENT, "rcvd_seq_err");
+	long gaps = counter(SERVER, "out_of_seq_request");
 
 	connect_pair();
 	post_receives(server, 4);
@@ -228,7 +228,7 @@ TEST(delay_reorders)
 	watch(100);
 	expect(client, .send = "success*3");
 	expect(server, .recv = "success*3");
-	expect_equal(counter(CLIENT, "rcvd_seq_err") - naks, 1);
+	expect_equal(counter(SERVER, "out_of_seq_request") - gaps, 1);
 }
 
 static void delay_for_long(const char *rule)

@@ -156,7 +156,7 @@ static const struct {
 	{ TYPE_ERRNO, "4095", "4095" }, { TYPE_ERRNO, "0", "0" },
 	{ TYPE_ADDRESS, "2001:DB8:0::1", "2001:db8::1" },
 	{ TYPE_MASK, "16", "0x10/0xffffffff" }, { TYPE_MASK, "0X1F/255", "0x1f/0xff" },
-	{ TYPE_HEX, "00C0FFEE", "00c0ffee" },
+	{ TYPE_HEX, "00C0FFEE", "00C0FFEE" },
 };
 
 static void give_good_values(const char *dir, const struct attribute *attribute)

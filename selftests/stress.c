@@ -5,6 +5,7 @@
  */
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "lib/schema.h"
@@ -35,7 +36,7 @@ static const struct {
 	{ "", "seed", { "1", "2", "3", "4" } },
 	{ "", "duration_ms", { "1", "5", "20", "50" } },
 	{ "", "times", { "1", "1", "2", "3" } },
-	{ "", "after", { "", "", "", "standing/delay" } },
+	{ "", "after", { "\n", "\n", "\n", "standing/delay" } },
 	{ "", "direction", { "rx", "tx", "any", "any" } },
 	{ "", "packet", { "request", "response", "any", "any" } },
 	{ "", "queue", { "send", "recv", "any", "any" } },
@@ -199,8 +200,10 @@ static pid_t spawn(void)
 	pid_t pid = fork();
 
 	MUST(pid >= 0);
-	if (!pid)
+	if (!pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		srandom(seed);
+	}
 	return pid;
 }
 
@@ -236,7 +239,6 @@ static void run_workers(long operations)
 	for (int i = 0; i < NR_CHANGERS + NR_TALKERS; i++) {
 		tally->done = i >= NR_CHANGERS;
 		MUST(waitpid(pids[i], &status, 0) == pids[i]);
-		tally->done = !!status;
 		expect_equal(status, 0);
 	}
 }

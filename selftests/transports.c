@@ -18,6 +18,8 @@ FIXTURE_VARIANT_ADD(link, ud_ipv6) { { .type = IBV_QPT_UD, .path = PATH_IPV6 } }
 
 FIXTURE_SETUP(link)
 {
+	if (variant->options.srq)
+		then_last_wqe("");
 	AT(pair_connect(&variant->options));
 	self->reliable = client->qp->qp_type == IBV_QPT_RC;
 }
@@ -76,7 +78,7 @@ TEST_F(link, faults_that_the_qps_survive)
 		expect_equal(wrong_bits_in_last(), 1);
 		arm_at(end, "delay", text("%s delay_us=100000", directions[i]));
 		expect_range(deliver(1), 90, 200);
-		/* rxe's UC responder, as the specification allows, takes a repeated message too. */
+		/* Only RC knows a repeated message from a new one. */
 		arm_at(end, "duplicate", directions[i]);
 		deliver(self->reliable ? 1 : 2);
 		expect_equal(wrong_bits_in_last(), 0);
@@ -89,14 +91,16 @@ TEST_F(link, faults_that_the_qps_survive)
 	expect_traffic();
 }
 
-/* An SRQ keeps its receives, and the QP says when it has let go of them. */
+static const char *on_failure(const char *events)
+{
+	return server->srq ? then_last_wqe(events) : events;
+}
+
+/* An SRQ keeps its receives. */
 static void expect_server_to_fail(const char *recv, const char *recv_with_srq, const char *events)
 {
-	if (server->srq)
-		expect(server, .recv = recv_with_srq, .state = "err",
-		       .events = text("%s%sqp_last_wqe_reached", events, *events ? " " : ""));
-	else
-		expect(server, .recv = recv, .events = events, .state = "err");
+	expect(server, .recv = server->srq ? recv_with_srq : recv, .events = on_failure(events),
+	       .state = "err");
 	expect_equal(injected(rule), 1);
 }
 
@@ -112,7 +116,7 @@ TEST_F(link, remote_access)
 	arm_at(server, "remote_access", "");
 	post(client, RDMA_WRITE, .len = 2 * MTU);
 	if (self->reliable) {
-		expect(client, .send = "rem_access_err", .state = "err");
+		expect(client, .send = "rem_access_err", .events = on_failure(""), .state = "err");
 		expect_server_to_fail("wr_flush_err", "", "qp_access_err");
 	} else {
 		/* A UC responder drops the message and tells nobody. */
@@ -146,7 +150,7 @@ TEST_F(link, wc_error_on_send)
 	arm_at(server, "wc_error", "nth=2 status=loc_prot_err");
 	post(server, SEND, .count = 3);
 	expect(server, .send = "success loc_prot_err wr_flush_err", .state = "err",
-	       .events = server->srq ? "qp_last_wqe_reached" : "");
+	       .events = on_failure(""));
 	expect(client, .recv = "success");
 }
 

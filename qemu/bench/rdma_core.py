@@ -22,7 +22,10 @@ WRAPPER = paths.ROOT / "selftests/rxe-fi-cmd.sh"
 REPEATS = 20
 
 # $1 is the driver and $2 the suite's folder; the rest are tests. Both drivers get new devices.
+# The suite talks to the device's own link-local address.
 RUN_SUITE = """
+echo 0 > /proc/sys/net/ipv6/conf/ethclient0/accept_dad
+echo 0 > /proc/sys/net/ipv6/conf/ethclient0/disable_ipv6
 for side in client server; do rdma link delete ${side}0; done
 rmmod rxe_fi
 modprobe "$1"

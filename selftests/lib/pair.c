@@ -54,9 +54,14 @@ struct ibv_context *open_device(const char *name)
 
 	if (!list)
 		return NULL;
-	for (struct ibv_device **device = list; *device; device++)
-		if (!strcmp(ibv_get_device_name(*device), name))
+	for (struct ibv_device **device = list; *device; device++) {
+		char current[IBV_SYSFS_NAME_MAX];
+
+		/* libibverbs does not notice that a device was renamed. */
+		file_read(text("%s/ibdev", (*device)->dev_path), current, sizeof(current));
+		if (!strcmp(current, name))
 			context = ibv_open_device(*device);
+	}
 	ibv_free_device_list(list);
 	return context;
 }
@@ -250,4 +255,21 @@ struct pair *pair_connect(const struct options *options)
 		end_expect(server, &(struct sight){ .cm = "connect_request established" });
 	}
 	return pair;
+}
+
+const char *then_last_wqe(const char *events)
+{
+	static const struct end *probe;
+
+	if (!probe) {
+		struct end *old_client = client, *old_server = server;
+
+		probe = &pair_start(&(struct options){ .without_cm = true, .srq = true })->client;
+		MUST(!move_qp(client, IBV_QPS_ERR));
+		watch(100);
+		client = old_client;
+		server = old_server;
+	}
+	return probe->last_wqes ? text("%s%sqp_last_wqe_reached", events, *events ? " " : "") :
+				  events;
 }

@@ -79,6 +79,7 @@ struct end {
 	int gid_index;
 	struct queue send, recv;
 	struct journal events, cm;
+	int last_wqes;
 	unsigned char reject_data[148];
 };
 
@@ -132,6 +133,12 @@ struct sight {
 /* Waits for exactly this, and a little longer for anything more. Returns the wait in ms. */
 long end_expect(struct end *end, const struct sight *sight);
 #define expect(end, ...)	AT(end_expect(end, &(struct sight){ __VA_ARGS__ }))
+
+/*
+ * @events, and then what rxe itself raises when a QP with an SRQ fails: in some kernels
+ * qp_last_wqe_reached, and in others nothing. Call it first before any rule is armed.
+ */
+const char *then_last_wqe(const char *events);
 
 /* One message each way; both QPs must stay well. */
 void pair_expect_traffic(struct pair *pair);

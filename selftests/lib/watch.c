@@ -120,9 +120,14 @@ static void drain_events(struct ibv_context *context)
 
 	fcntl(context->async_fd, F_SETFL, O_NONBLOCK);
 	while (!ibv_get_async_event(context, &event)) {
-		for_each_end(end)
-			if (end->context == context && concerns(&event, end))
-				journal_add(&end->events, event_name(event.event_type));
+		for_each_end(end) {
+			if (end->context != context || !concerns(&event, end))
+				continue;
+			/* Stock rxe repeats this each time that a failed responder runs. */
+			if (event.event_type == IBV_EVENT_QP_LAST_WQE_REACHED && end->last_wqes++)
+				continue;
+			journal_add(&end->events, event_name(event.event_type));
+		}
 		ibv_ack_async_event(&event);
 	}
 }
