@@ -72,7 +72,9 @@ def _shape(event: Mapping[str, str]) -> Shape | None:
         if field("state") == "err" or not (callers or owned):
             callers = ()
         elif not callers:
-            callers = stack[::-1] or ("",)
+            # The CM calls on the ULP's behalf, and its outer functions say at which step.
+            inside = [name for name, (_, module) in zip(stack, frames) if module]
+            callers = tuple(reversed(inside or stack)) or ("",)
     return Shape(field("type"), field("dev"), field("opcode"), _size(field("len")), field("queue"),
                  field("packet"), field("message"), field("verb"), field("state"),
                  tuple(wr for wr in field("wrs").split(",") if wr), stack, callers[:FRAMES])

@@ -14,7 +14,7 @@ from .job import Fault, Job, stable_hash
 from .plan import Scope, fault_at, job_for, sites_for
 from .variants import DISRUPTIVE, Variant
 
-# After the first two rounds of single faults.
+# After the first round of single faults.
 FLOOR = 1.5
 RACE_FLOOR = 3.0
 # A lasting fault would fail every attempt to recover in the same way; a few show as much.
@@ -57,6 +57,11 @@ def _disruptive_sites(census: Census, scope: Scope) -> Iterator[tuple[str, Varia
 def places(censuses: Iterable[Census], scope: Scope) -> frozenset[str]:
     return frozenset(place for census in censuses
                      for place, _, _ in _disruptive_sites(census, scope))
+
+
+def survey(scout: Job) -> Job:
+    return dataclasses.replace(scout, census=True, scout=False, group=f"census {scout.group}",
+                               family="census", floor=FLOOR * len(scout.faults))
 
 
 def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int,

@@ -75,11 +75,11 @@ def investigate(subject: Subject, first: Trial, scratch: Path, out: Path,
 
     def attempt(job: Job) -> Trial | None:
         # Without the census, so that the finding's command gives the very same run.
-        trial = subject.run(dataclasses.replace(job, scout=False), scratch / f"try{next(runs)}")
+        trial = subject.run(dataclasses.replace(job, census=False), scratch / f"try{next(runs)}")
         return trial if trial.cause == cause else None
 
     job, trial = shrink(first.job, first, subject.target.cpus, attempt)
-    if trial.job.scout:
+    if trial.job.census:
         trial = attempt(job) or trial
     again = attempt(job)
     confirmed = again is not None and again.result.digest == trial.result.digest

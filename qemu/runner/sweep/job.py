@@ -38,8 +38,8 @@ class Job:
     """A case, and what the order of cases needs to know of it.
 
     Jobs of one `group` are alike, and so, less so, are the groups of one `family`. The nth job of
-    a group has the rank `floor + n * weight`; low ranks run first. A `scout`'s run is searched for
-    places for a further fault.
+    a group has the rank `floor + n * weight`; low ranks run first. A `scout` that passes is run
+    again with a `census`, which doubles its cost, to find places for a further fault.
     """
 
     workload: str
@@ -48,6 +48,7 @@ class Job:
     cpus: int
     kmemleak: bool = False
     abandon: bool = False
+    census: bool = False
     scout: bool = False
     site: str = ""
     group: str = ""
@@ -58,7 +59,7 @@ class Job:
     @property
     def id(self) -> str:
         return stable_hash(self.workload, self.rules, self.seed, self.cpus, self.kmemleak,
-                           self.abandon)
+                           self.abandon, self.census)
 
     @property
     def rules(self) -> list[str]:

@@ -65,7 +65,7 @@ def job_for(base: Job, variant: Variant, site: Site, fault: Fault) -> Job:
     return dataclasses.replace(
         base, faults=base.faults + (fault,), site=f"{site.device} {site.what}".rstrip(),
         group=f"{len(base.faults)} {variant.label} {site.place}", family=f"{variant.kind} {verb}",
-        weight=variant.weight, floor=0.0, scout=False)
+        weight=variant.weight, floor=0.0, census=False, scout=False)
 
 
 def _attempts(variant: Variant, site: Site, every: bool) -> list[tuple[int, int]]:
@@ -127,7 +127,7 @@ def first_faults(base: Job, censuses: Mapping[str, Census], devices: Sequence[st
 def leak_batch(base: Job, faults: Sequence[Fault]) -> Job:
     return dataclasses.replace(
         base, faults=tuple(faults), kmemleak=True, site=f"kmemleak after {len(faults)} faults",
-        group="kmemleak", family="kmemleak", floor=LEAK_FLOOR, weight=1.0, scout=False)
+        group="kmemleak", family="kmemleak", floor=LEAK_FLOOR, weight=1.0, census=False)
 
 
 def leak_batches(base: Job, censuses: Mapping[str, Census], scope: Scope) -> Iterator[Job]:

@@ -85,6 +85,7 @@ class Record:
     cpus: int = 1
     kmemleak: bool = False
     abandon: bool = False
+    census: bool = False
 
     @property
     def cause(self) -> Cause:

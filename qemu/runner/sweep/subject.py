@@ -52,8 +52,7 @@ class Trial:
             job.id, job.workload, len(job.faults), job.rules, job.seed, job.kind, job.phase,
             job.site, result.verdict, round(result.guest_seconds, 3),
             recovery and round(recovery, 3), round(self.host_seconds, 2), cpus=job.cpus,
-            kmemleak=job.kmemleak, abandon=job.abandon,
-            note=result.error)
+            kmemleak=job.kmemleak, abandon=job.abandon, census=job.census, note=result.error)
         if not failure:
             return record
         return dataclasses.replace(record, check=failure.check, signature=failure.signature,
@@ -86,7 +85,7 @@ class Subject:
         self.target, self._workload, self._scope = target, workload, scope
         self._lock = threading.Lock()
         self._rigs: dict[int, Rig] = {}
-        self.baseline_job = Job(workload.name, (), seed, target.cpus, scout=True)
+        self.baseline_job = Job(workload.name, (), seed, target.cpus, census=True)
         if target.coverage and not workload.sources:
             raise UserError(f'--coverage needs a "source" line in the manifest of {workload.name}')
         self.key = self.rig(target.cpus).key
@@ -111,7 +110,7 @@ class Subject:
             return self._rigs[cpus]
 
     def run(self, job: Job, folder: Path) -> Trial:
-        case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.scout,
+        case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.census,
                     kmemleak=job.kmemleak, abandon=job.abandon)
         rig = self.rig(job.cpus)
         started = time.monotonic()
@@ -161,7 +160,9 @@ class Subject:
             yield from self._first_jobs(trial)
         elif job.kmemleak and failed:
             yield from plan.halves(job)
-        elif job.scout and not failed and trial.result.faults[-1].injected:
+        elif job.census:
             yield from deeper.further_faults(job, _census_of_recovery(trial), self._familiar,
                                              new_lines, self._scope)
+        elif job.scout and not failed and trial.result.faults[-1].injected:
+            yield deeper.survey(job)
             yield from deeper.races(job, self._scope)

@@ -99,8 +99,8 @@ class Summary:
         """Each case with its name, one of ok, skipped, failure and error, and the reason."""
         paths = {found.cause: found.path for found in self.findings}
         for record in store.records([self._out]):
-            name = " ".join(record.rules + ["kmemleak"] * record.kmemleak +
-                            ["abandon"] * record.abandon) or "no fault"
+            name = " ".join((record.rules or ["no fault"]) + [
+                flag for flag in ("kmemleak", "abandon", "census") if getattr(record, flag)])
             if record.verdict == "pass":
                 state, reason = "ok", ""
             elif record.verdict == "not-injected":
