@@ -19,6 +19,7 @@ find_target() {
 	[ -b "$target" ]
 }
 
+# A listener on one address ends with its device. One on all addresses outlives a reset.
 describe_subsystem() {
 	mkdir "$SUBSYSTEM" "$SUBSYSTEM/namespaces/1" "$PORT" &&
 		echo 1 >"$SUBSYSTEM/attr_allow_any_host" &&
@@ -26,7 +27,7 @@ describe_subsystem() {
 		echo 1 >"$SUBSYSTEM/namespaces/1/enable" &&
 		echo rdma >"$PORT/addr_trtype" &&
 		echo ipv4 >"$PORT/addr_adrfam" &&
-		echo "$SERVER0" >"$PORT/addr_traddr" &&
+		echo 0.0.0.0 >"$PORT/addr_traddr" &&
 		echo 4420 >"$PORT/addr_trsvcid"
 }
 
