@@ -35,7 +35,11 @@ void rxe_fi_raise_on_cq(struct rxe_fi_cq *cq, enum ib_event_type type)
 
 static struct ib_event port_event(struct rxe_fi_dev *dev, enum ib_event_type type)
 {
-	return (struct ib_event){ .device = &dev->rxe.ib_dev, .element.port_num = 1, .event = type };
+	return (struct ib_event){
+		.device = &dev->rxe.ib_dev,
+		.element.port_num = 1,
+		.event = type,
+	};
 }
 
 void rxe_fi_raise_on_device(struct rxe_fi_dev *dev, enum ib_event_type type)
@@ -47,21 +51,25 @@ void rxe_fi_raise_on_device(struct rxe_fi_dev *dev, enum ib_event_type type)
 		return;
 	rxe_fi_trace_async_event(dev, NULL, type);
 	ib_dispatch_event(&event);
-	if (type == IB_EVENT_GID_CHANGE) {
-		set_bit(RXE_FI_DEV_GID_CHANGE, &dev->flags);
-		queue_work(rxe_fi_wq, &dev->spread);
-	}
 	ib_device_put(event.device);
 }
 
-/* The core passes this event on only if its own table has changed. Sleeps. */
-void rxe_fi_deliver_gid_change(struct rxe_fi_dev *dev)
+/* Calls the handlers here and now, without the core's work item. Sleeps. */
+void rxe_fi_deliver_on_device(struct rxe_fi_dev *dev, enum ib_event_type type)
 {
-	struct ib_event event = port_event(dev, IB_EVENT_GID_CHANGE);
+	struct ib_event event = port_event(dev, type);
 	struct ib_event_handler *handler;
 
+	rxe_fi_trace_async_event(dev, NULL, type);
 	down_read(&event.device->event_handler_rwsem);
 	list_for_each_entry(handler, &event.device->event_handler_list, list)
 		handler->handler(handler, &event);
 	up_read(&event.device->event_handler_rwsem);
+}
+
+/* The core would pass this event on only if its own table had changed. */
+void rxe_fi_raise_gid_change(struct rxe_fi_dev *dev)
+{
+	atomic_inc(&dev->owed_gid_changes);
+	queue_work(rxe_fi_wq, &dev->spread);
 }

@@ -114,7 +114,7 @@ void rxe_fi_discard_held(struct rxe_fi_qp *qp)
 }
 
 /* False if the completion is to be posted now; all before it have then been posted too. */
-static bool hold(struct rxe_fi_cq *cq, const struct rxe_cqe *cqe, int solicited)
+static bool keep_back(struct rxe_fi_cq *cq, const struct rxe_cqe *cqe, int solicited)
 {
 	struct held_cqe *entry = NULL;
 	bool gave_up = false;
@@ -149,7 +149,7 @@ static int deliver(struct rxe_fi_cq *cq, struct rxe_cqe *cqe, int solicited,
 	if (trace_rxe_fi_wc_error_enabled() && cqe->ibwc.status != IB_WC_SUCCESS)
 		rxe_fi_trace_wc_error(to_fi_dev(cq->rxe.ibcq.device), qpn_of(cq, cqe),
 				      cqe->ibwc.status, opcode);
-	if (READ_ONCE(cq->holding) && hold(cq, cqe, solicited))
+	if (READ_ONCE(cq->holding) && keep_back(cq, cqe, solicited))
 		return 0;
 	return rxe_fi_stock_cq_post(&cq->rxe, cqe, solicited);
 }

@@ -35,7 +35,6 @@ struct rxe_fi_agenda {
 
 enum {
 	RXE_FI_DEV_RESETTING,
-	RXE_FI_DEV_GID_CHANGE,		/* that event is still to be delivered */
 };
 
 struct rxe_fi_dev {
@@ -48,7 +47,8 @@ struct rxe_fi_dev {
 	struct mutex qps_lock;		/* guards qps, and keeps them from being destroyed */
 	struct list_head qps;
 	struct work_struct spread;	/* takes a wider failure to each QP that it concerns */
-	atomic_t failures;
+	atomic_t owed_failures;		/* events that spread is still to deliver */
+	atomic_t owed_gid_changes;
 
 	struct rxe_fi_agenda agenda;
 	atomic_t held_packets;
@@ -75,7 +75,6 @@ struct rxe_fi_qp {
 	int owed_event;			/* to be raised when the QP fails */
 
 	/* These counts as they were when the QP was made or reset. It fails if one moves on. */
-	int dev_failures;
 	int scq_overflows;
 	int rcq_overflows;
 
@@ -159,7 +158,8 @@ void rxe_fi_raise_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type);
 void rxe_fi_raise_on_srq(struct rxe_fi_qp *qp, enum ib_event_type type);
 void rxe_fi_raise_on_cq(struct rxe_fi_cq *cq, enum ib_event_type type);
 void rxe_fi_raise_on_device(struct rxe_fi_dev *dev, enum ib_event_type type);
-void rxe_fi_deliver_gid_change(struct rxe_fi_dev *dev);
+void rxe_fi_deliver_on_device(struct rxe_fi_dev *dev, enum ib_event_type type);
+void rxe_fi_raise_gid_change(struct rxe_fi_dev *dev);
 
 /* cq.c */
 void rxe_fi_cq_init(struct rxe_fi_cq *cq);

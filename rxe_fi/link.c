@@ -27,8 +27,10 @@ static void end_outage(struct rxe_fi_dev *dev, struct rxe_fi_pending *outage)
 
 bool rxe_fi_link_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
-	event->reserved = kmalloc(sizeof(struct rxe_fi_pending), RXE_FI_GFP);
-	return event->reserved;
+	struct rxe_fi_pending *outage = kmalloc(sizeof(*outage), RXE_FI_GFP);
+
+	event->reserved = outage;
+	return outage;
 }
 
 /* Outages may overlap; the link is back when the last one ends. */

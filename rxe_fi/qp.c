@@ -14,7 +14,6 @@ void rxe_fi_qp_init(struct rxe_fi_qp *qp)
 /* CQs are pooled, so a failure concerns only the QPs that were there when it happened. */
 static void forget_failures(struct rxe_fi_qp *qp)
 {
-	qp->dev_failures = atomic_read(&rxe_fi_dev_of(qp)->failures);
 	qp->scq_overflows = atomic_read(&to_fi_cq(&qp->rxe.scq->ibcq)->overflows);
 	qp->rcq_overflows = atomic_read(&to_fi_cq(&qp->rxe.rcq->ibcq)->overflows);
 }
@@ -100,8 +99,7 @@ void rxe_fi_fail_srq(struct rxe_fi_qp *qp)
 
 void rxe_fi_fail_device(struct rxe_fi_dev *dev)
 {
-	atomic_inc(&dev->failures);
-	rxe_fi_raise_on_device(dev, IB_EVENT_DEVICE_FATAL);
+	atomic_inc(&dev->owed_failures);
 	queue_work(rxe_fi_wq, &dev->spread);
 }
 
@@ -109,10 +107,14 @@ void rxe_fi_fail_device(struct rxe_fi_dev *dev)
 void rxe_fi_spread(struct work_struct *work)
 {
 	struct rxe_fi_dev *dev = container_of(work, struct rxe_fi_dev, spread);
+	int failures = atomic_xchg(&dev->owed_failures, 0);
 	struct rxe_fi_qp *qp;
 
-	if (test_and_clear_bit(RXE_FI_DEV_GID_CHANGE, &dev->flags))
-		rxe_fi_deliver_gid_change(dev);
+	for (int i = atomic_xchg(&dev->owed_gid_changes, 0); i > 0; i--)
+		rxe_fi_deliver_on_device(dev, IB_EVENT_GID_CHANGE);
+	/* The ULPs hear of the device's failure before any of their work is flushed. */
+	for (int i = 0; i < failures; i++)
+		rxe_fi_deliver_on_device(dev, IB_EVENT_DEVICE_FATAL);
 
 	guard(mutex)(&dev->qps_lock);
 	list_for_each_entry(qp, &dev->qps, node) {
@@ -120,7 +122,7 @@ void rxe_fi_spread(struct work_struct *work)
 		    rxe_fi_cq_failed_qp(to_fi_cq(&qp->rxe.rcq->ibcq), qp) ||
 		    (qp->rxe.srq && READ_ONCE(qp->rxe.srq->error)))
 			rxe_fi_fail_qp(qp, IB_EVENT_QP_FATAL);
-		else if (qp->dev_failures != atomic_read(&dev->failures) && !rxe_fi_is_qp1(qp))
+		else if (failures && !rxe_fi_is_qp1(qp))
 			rxe_fi_fail_qp(qp, RXE_FI_NONE);
 	}
 }

@@ -7,7 +7,7 @@
 
 #include "rule.h"
 
-DEFINE_MUTEX(rxe_fi_lock);
+DEFINE_MUTEX(rxe_fi_lock);	/* see rule.h */
 struct rxe_fi_ruleset rxe_fi_any_device;
 s64 rxe_fi_finite_retries = RXE_FI_RETRIES_AUTO;
 bool rxe_fi_retries_are_finite __read_mostly;
@@ -147,6 +147,10 @@ static struct rxe_fi_rule *find_after(const struct rxe_fi_rule *rule)
 
 static int check(const struct rxe_fi_rule *rule)
 {
+	const struct rxe_fi_filter *filter = &rule->filter;
+
+	if (filter->max_len != RXE_FI_NONE && filter->min_len > filter->max_len)
+		return rxe_fi_refuse(rule, "min_len is above max_len, so nothing can match");
 	return rule->kind->check ? rule->kind->check(rule) : 0;
 }
 
@@ -163,7 +167,8 @@ int rxe_fi_rule_enable(struct rxe_fi_rule *rule)
 	if (rule->trigger.after[0]) {
 		after = find_after(rule);
 		if (!after || after == rule)
-			return rxe_fi_refuse(rule, "after \"%s\" is %s; it takes another RULE or PORT/RULE",
+			return rxe_fi_refuse(rule,
+					     "after \"%s\" is %s; it takes another RULE or PORT/RULE",
 					     rule->trigger.after, after ? "this rule" : "unknown");
 	}
 	set = get_set(rule->port);

@@ -152,11 +152,9 @@ static inline const void *rxe_fi_settings(const struct rxe_fi_rule *rule)
 	{ RXE_FI_FILTER(packet), .type = RXE_FI_ENUM, .names = rxe_fi_packet_names, \
 	  .max = (last), .initial = (initial_) }
 
-/* The packets that a fault acts on, and those that only set a fault off. */
-#define RXE_FI_VICTIM_PACKETS \
-	RXE_FI_PACKET(RXE_FI_ANY_PACKET, RXE_FI_REQUEST), RXE_FI_DIRECTION(RXE_FI_RX)
-#define RXE_FI_CUE_PACKETS \
-	RXE_FI_PACKET(RXE_FI_NO_PACKET, RXE_FI_ANY_PACKET), RXE_FI_DIRECTION(RXE_FI_ANY_DIRECTION)
+/* For a fault that acts on a packet, and for one that a packet only sets off */
+#define RXE_FI_VICTIM_PACKET	RXE_FI_PACKET(RXE_FI_ANY_PACKET, RXE_FI_REQUEST)
+#define RXE_FI_CUE_PACKET	RXE_FI_PACKET(RXE_FI_NO_PACKET, RXE_FI_ANY_PACKET)
 
 #define RXE_FI_MAX_DELAY_US	(600 * USEC_PER_SEC)
 

@@ -47,8 +47,8 @@ static const char *number(char *buf, bool known, bool hex, u64 value)
 }
 
 /* The text lives as long as the block that these are used in. */
-#define HEX(known, value)	number((char [NUMBER_SIZE]){}, known, true, value)
-#define DECIMAL(value)		decimal((char [NUMBER_SIZE]){}, value)
+#define HEX(known, value)	number((char [NUMBER_SIZE]) {}, known, true, value)
+#define DECIMAL(value)		decimal((char [NUMBER_SIZE]) {}, value)
 #define NAME(names, value)	name(names, ARRAY_SIZE(names), value)
 
 static const char *decimal(char *buf, s64 value)

@@ -16,7 +16,8 @@ struct async_event {
 static const struct rxe_fi_attr async_event_attrs[] = {
 	{ RXE_FI_OWN(struct async_event, event), RXE_FI_ONE_OF(rxe_fi_async_names), RXE_FI_EMPTY,
 	  RXE_FI_PREFIXES("IB_EVENT_", "IBV_EVENT_") },
-	RXE_FI_CUE_PACKETS,
+	RXE_FI_CUE_PACKET,
+	RXE_FI_DIRECTION(RXE_FI_ANY_DIRECTION),
 	{}
 };
 
@@ -70,6 +71,9 @@ static void raise_for_device(const struct rxe_fi_rule *rule, struct rxe_fi_event
 		break;
 	case IB_EVENT_PORT_ACTIVE:
 		rxe_fi_link_up(event->dev);
+		break;
+	case IB_EVENT_GID_CHANGE:
+		rxe_fi_raise_gid_change(event->dev);
 		break;
 	default:
 		rxe_fi_raise_on_device(event->dev, type_of(rule));

@@ -8,7 +8,8 @@ struct corrupt {
 
 static const struct rxe_fi_attr corrupt_attrs[] = {
 	{ RXE_FI_OWN(struct corrupt, silent), .type = RXE_FI_BOOL },
-	RXE_FI_VICTIM_PACKETS,
+	RXE_FI_VICTIM_PACKET,
+	RXE_FI_DIRECTION(RXE_FI_RX),
 	{}
 };
 

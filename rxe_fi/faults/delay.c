@@ -16,24 +16,27 @@ struct held_packet {
 static const struct rxe_fi_attr delay_attrs[] = {
 	{ RXE_FI_OWN(struct delay, delay_us), RXE_FI_RANGE(1, RXE_FI_MAX_DELAY_US),
 	  .initial = USEC_PER_MSEC },
-	RXE_FI_VICTIM_PACKETS,
+	RXE_FI_VICTIM_PACKET,
+	RXE_FI_DIRECTION(RXE_FI_RX),
 	{}
 };
 
 static bool delay_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
 	struct rxe_fi_dev *dev = event->dev;
+	struct held_packet *held;
 
 	if (!atomic_add_unless(&dev->held_packets, 1, RXE_FI_MAX_HELD_PACKETS)) {
 		pr_warn_ratelimited("%s: %s holds %d packets, which is the limit; further ones pass\n",
 				    rule->path, dev->name, RXE_FI_MAX_HELD_PACKETS);
 		return false;
 	}
+	held = kmalloc(sizeof(*held), RXE_FI_GFP);
+	event->reserved = held;
 	/* A received packet brings its references along. */
-	event->reserved = kmalloc(sizeof(struct held_packet), RXE_FI_GFP);
-	if (event->reserved && (!rxe_fi_is_tx(event->point) || rxe_fi_packet_get(event->pkt)))
+	if (held && (!rxe_fi_is_tx(event->point) || rxe_fi_packet_get(event->pkt)))
 		return true;
-	kfree(event->reserved);
+	kfree(held);
 	atomic_dec(&dev->held_packets);
 	return false;
 }

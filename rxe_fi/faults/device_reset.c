@@ -22,7 +22,8 @@ static LIST_HEAD(resets);
 static const struct rxe_fi_attr device_reset_attrs[] = {
 	{ RXE_FI_OWN(struct device_reset, delay_us), RXE_FI_RANGE(0, RXE_FI_MAX_DELAY_US),
 	  .initial = 100 * USEC_PER_MSEC },
-	RXE_FI_CUE_PACKETS,
+	RXE_FI_CUE_PACKET,
+	RXE_FI_DIRECTION(RXE_FI_ANY_DIRECTION),
 	{}
 };
 
@@ -50,7 +51,6 @@ static void rxe_fi_reset_work(struct work_struct *work)
 
 	/* The ULPs hear of the failure before the removal, and nothing held keeps them waiting. */
 	flush_work(&dev->spread);
-	flush_workqueue(ib_wq);
 	rxe_fi_agenda_close(dev);
 
 	strscpy(name, dev->name, sizeof(name));
@@ -73,15 +73,16 @@ static bool device_reset_matches(const struct rxe_fi_rule *rule, const struct rx
 
 static bool device_reset_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
+	struct reset *reset = kmalloc(sizeof(*reset), RXE_FI_GFP);
 	struct rxe_fi_dev *dev = event->dev;
 
-	event->reserved = kmalloc(sizeof(struct reset), RXE_FI_GFP);
-	if (event->reserved && ib_device_try_get(&dev->rxe.ib_dev)) {
+	event->reserved = reset;
+	if (reset && ib_device_try_get(&dev->rxe.ib_dev)) {
 		if (!test_and_set_bit(RXE_FI_DEV_RESETTING, &dev->flags))
 			return true;
 		ib_device_put(&dev->rxe.ib_dev);
 	}
-	kfree(event->reserved);
+	kfree(reset);
 	return false;
 }
 

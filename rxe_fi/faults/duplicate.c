@@ -3,7 +3,8 @@
 #include "rule.h"
 
 static const struct rxe_fi_attr duplicate_attrs[] = {
-	RXE_FI_VICTIM_PACKETS,
+	RXE_FI_VICTIM_PACKET,
+	RXE_FI_DIRECTION(RXE_FI_RX),
 	{}
 };
 

@@ -41,11 +41,13 @@ static int fail_verb_check(const struct rxe_fi_rule *rule)
 	if (!(BIT(settings->verb) & ON_A_QP) &&
 	    (filter->role != RXE_FI_NONE || filter->service != RXE_FI_NONE ||
 	     filter->qpn != RXE_FI_NONE || !ipv6_addr_any(&filter->peer)))
-		return rxe_fi_refuse(rule, "%s has no connected QP, so role, service, peer and qpn must be empty; pick by device, ulp or caller",
+		return rxe_fi_refuse(rule,
+				     "%s has no connected QP, so role, service, peer and qpn must be empty; pick by device, ulp or caller",
 				     verb);
 	if (!(BIT(settings->verb) & POSTS) &&
 	    (filter->opcode != RXE_FI_NONE || filter->imm.set || settings->position != 1))
-		return rxe_fi_refuse(rule, "%s takes no work requests, so opcode, imm and position do not apply",
+		return rxe_fi_refuse(rule,
+				     "%s takes no work requests, so opcode, imm and position do not apply",
 				     verb);
 	if (settings->verb != RXE_FI_MODIFY_QP && settings->state != RXE_FI_NONE)
 		return rxe_fi_refuse(rule, "state applies only to modify_qp, not to %s", verb);

@@ -21,8 +21,10 @@ static const struct rxe_fi_attr hold_attrs[] = {
 
 static bool hold_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
-	event->reserved = kmalloc(sizeof(struct barrier), RXE_FI_GFP);
-	return event->reserved;
+	struct barrier *barrier = kmalloc(sizeof(*barrier), RXE_FI_GFP);
+
+	event->reserved = barrier;
+	return barrier;
 }
 
 static void hold_finish(struct rxe_fi_dev *dev, struct rxe_fi_pending *pending)

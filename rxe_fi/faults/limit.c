@@ -108,7 +108,8 @@ static void limit_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event *ev
 		rxe->attr.device_cap_flags &= ~IB_DEVICE_MEM_MGT_EXTENSIONS;
 		break;
 	case MEM_WINDOW:
-		rxe->attr.device_cap_flags &= ~(IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2A |
+		rxe->attr.device_cap_flags &= ~(IB_DEVICE_MEM_WINDOW |
+						IB_DEVICE_MEM_WINDOW_TYPE_2A |
 						IB_DEVICE_MEM_WINDOW_TYPE_2B);
 		lower(rxe, MAX_MW, 0);
 		break;

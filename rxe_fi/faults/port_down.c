@@ -3,7 +3,8 @@
 #include "rule.h"
 
 static const struct rxe_fi_attr port_down_attrs[] = {
-	RXE_FI_CUE_PACKETS,
+	RXE_FI_CUE_PACKET,
+	RXE_FI_DIRECTION(RXE_FI_ANY_DIRECTION),
 	{}
 };
 
