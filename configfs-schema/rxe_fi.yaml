@@ -159,7 +159,9 @@ filter:
     min: 0
     max: 4294967295
     default: ""
-    doc: The most bytes, of a packet's payload or else of the whole operation.
+    doc: >-
+      The most bytes, of a packet's payload or else of the whole operation. A rule cannot start
+      if this is below min_len.
   imm:
     type: mask
     default: ""
