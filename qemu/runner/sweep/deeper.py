@@ -15,7 +15,7 @@ from .plan import Scope, fault_at, job_for, sites_for
 from .variants import DISRUPTIVE, Variant
 
 # After the first round of single faults.
-FLOOR = 1.5
+FLOOR = 1.0
 RACE_FLOOR = 3.0
 # A lasting fault would fail every attempt to recover in the same way; a few show as much.
 REPEATS = 3

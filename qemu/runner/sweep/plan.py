@@ -112,7 +112,7 @@ def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
             jobs = jobs[:2 if variant.weight <= DISRUPTIVE else 1]
         if variant.weight <= DISRUPTIVE:
             if jobs[0].phase == "run":
-                jobs.insert(1, dataclasses.replace(jobs[0], abandon=True))
+                jobs.insert(2, dataclasses.replace(jobs[0], abandon=True))
             if jobs[0].phase != "teardown":
                 jobs[0] = dataclasses.replace(jobs[0], scout=scope.depth > 1)
         yield from jobs
