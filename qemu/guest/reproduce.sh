@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # Repeats a case in real time, as root, on a machine that may crash and that has rxe_fi, the ULP,
-# iproute2 and a C compiler. Watch the kernel log. Exits 1 if a step hangs or never succeeds.
+# iproute2 and a C compiler. Exits 1 if a step hangs or never succeeds, or the kernel reports a bug.
 # The functions come first; the case itself is at the end.
 # shellcheck disable=SC2154 # the case sets $recovery, $idle, $devices and $ulps
 
@@ -10,7 +10,7 @@ configfs=/sys/kernel/config/rxe_fi
 STEPS=$PWD/steps
 bin=$(mktemp -d) || exit 2
 export STEPS PATH="$bin:$PATH"
-is_set_up=false
+is_set_up=false load_was_hit=false
 
 build() {
 	name=$1
@@ -25,6 +25,7 @@ prepare() {
 	chmod +x "$bin/on_server" "$bin/step"
 	[ -d "$configfs" ] || mount -t configfs none /sys/kernel/config
 	echo 1 >"$configfs/finite_retries"
+	echo "reproducing as $bin" >/dev/kmsg
 	for device in $devices; do
 		rdma link delete "$device" 2>/dev/null || true
 	done
@@ -86,13 +87,23 @@ remove_ulp_and_devices() {
 	done
 }
 
-do_load() { watch add_devices_and_ulp; }
+do_load() {
+	watch add_devices_and_ulp
+	! grep -qsvx 0 "$configfs"/*/*/injected || load_was_hit=true
+}
+
 do_setup() { watch step step_setup && is_set_up=true; }
 do_run() { ! $is_set_up || watch step step_run; }
 do_idle() { sleep "$idle"; }
 do_verify() { watch step step_verify || fail "verify fails"; }
 
 do_recover() {
+	# No ULP tries again on a device on which it failed to start.
+	if $load_was_hit; then
+		do_teardown
+		is_set_up=false
+		watch add_devices_and_ulp
+	fi
 	deadline=$(($(date +%s) + recovery))
 	until { $is_set_up || do_setup; } && watch step step_probe; do
 		[ "$(date +%s)" -lt "$deadline" ] || fail "traffic does not flow again"
@@ -108,4 +119,6 @@ do_teardown() {
 finish() {
 	rmdir "$configfs"/*/*/ "$configfs"/*/ 2>/dev/null
 	rm -r "$bin"
+	! dmesg | sed -n "\\|reproducing as $bin|,\$p" | grep -E 'WARNING:|BUG:|Oops' ||
+		fail "the kernel reported a bug"
 }

@@ -59,7 +59,8 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
         *_keep_sources(folder, rig),
         *(_command("modprobe", module.name, *module.parameters.split()) for module in rig.resident),
         "prepare", *(f"echo {value} >/proc/sys/{name}" for name, value in network.SYSCTLS.items()),
-        "ip -force -batch - <<END || true", *network.commands(load.paths), "END", "",
+        f"[ -e /sys/class/net/{ends[0].netdev} ] || ip -batch - <<END",
+        *network.commands(load.paths), "END", "",
         *(_line(op) for rule in case.rules for op in cases.make_rule(rule, case.seed)),
         "set +e", *map(_line, case.steps(rig.target.diagnostics)), "finish"]
     library = (paths.ROOT / "qemu/guest/reproduce.sh").read_text()

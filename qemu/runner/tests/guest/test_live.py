@@ -40,3 +40,14 @@ def test_a_workload_runs_live(run_json):
     result = run_json("verbs", "--live", "-f", "drop:phase=run,nth=3")
     assert (result["verdict"], result["faults"][0]["injected"]) == ("pass", 1)
     assert "snapshot" not in result["text"]
+
+
+@pytest.mark.parametrize("rule, warns", [
+    ("fail_verb:device=client0,phase=run,verb=post_send,caller=rtrs_clt_write_req", True),
+    pytest.param("drop:device=client0,phase=run", False, marks=pytest.mark.soak)])
+def test_the_script_of_a_run_repeats_it_without_the_runner(rxe_fi, run_json, rule, warns):
+    script = run_json("rnbd", "-f", rule)["path"] + "/reproduce.sh"
+    done = rxe_fi("exec", "--workload", "rnbd", "--", script, input="")
+    assert f"{rule.partition(':')[0]}: injected 1" in done.stdout, done.stderr
+    assert ("in rtrs_clt_write_req" in done.stderr) == warns
+    assert done.returncode == warns
