@@ -47,6 +47,9 @@ _LEAK_AT_UNLOAD = re.compile(r"module \w+ func:(\w+) has \d+ allocated at module
 _LEAKED_CACHE = re.compile(r"kmem_cache_destroy (\S+): Slab cache still has objects|"
                            r"BUG (\S+) \(.*\): Objects remaining")
 
+# Where rxe and the RDMA core find that a client of theirs has not freed everything.
+_LEFT_ON_DEVICE = ("rxe_pool_cleanup", "rdma_restrack_clean")
+
 
 def _kind(text: str) -> tuple[_Kind, str] | None:
     for pattern, kind in _STARTS:
@@ -99,6 +102,9 @@ def _failure(kind: _Kind, title: str, lines: list[Line]) -> Failure:
         return Failure("leaks", f"objects left in cache {leak[1] or leak[2]}", "ulp", detail, time)
 
     frames = stack.frames(texts)
+    if title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
+        return Failure("leaks", "objects left on a device that was removed", "ulp", detail, time)
+
     ulp_is_involved = any(frame.in_ulp for frame in frames)
     in_driver = stack.innermost_module(frames) in stack.DRIVERS
     blame = "device" if in_driver and not (kind.memory and ulp_is_involved) else "ulp"

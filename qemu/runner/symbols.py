@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from . import host
+from . import cache, host
 from .errors import UserError
 from .stack import FRAME
 
 _SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) (?:\.hidden )?(\S+)$", re.MULTILINE)
-_TOPS = re.compile(r"/((?:arch|block|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
+_TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
 
 
 @functools.cache
@@ -41,8 +41,10 @@ def _short(place: str) -> str:
     tree, _, within = place.rpartition("/linux/") if "/source-" in place else ("", "", place)
     if tree and not tree.endswith("include"):
         return within
-    found = _TOPS.search(place) if place.startswith("/") else None
-    return found[1] if found else place.removeprefix("./")
+    if not place.startswith("/"):
+        return place.removeprefix("./")
+    found = _TOPS.search(place.removeprefix(str(cache.root())))
+    return found[1] if found else place.rpartition("/")[2]
 
 
 def _places(binary: Path, section: str, addresses: Iterable[int]) -> dict[int, str]:

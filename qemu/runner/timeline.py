@@ -81,9 +81,14 @@ def first_hit(lines: list[Line], directory: str = r"\S+") -> Line | None:
 
 def quiet_from(lines: list[Line]) -> float:
     """Every teardown flushes and logs; that is news only if the fault came as late."""
-    teardowns = [begin for name, begin, _ in phases(lines) if name == "teardown"]
+    start = float("inf")
+    for name, begin, _ in phases(lines):
+        if name == "teardown":
+            start = min(start, begin)
+        elif name == "setup":
+            start = float("inf")
     hit = first_hit(lines)
-    return teardowns[-1] if teardowns and hit and hit.time < teardowns[-1] else float("inf")
+    return start if hit and hit.time < start else float("inf")
 
 
 def build(lines: list[Line], events: Sequence[Event], failures: Sequence[Failure]) -> list[Moment]:
