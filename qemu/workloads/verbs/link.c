@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "../lib/step.h"
@@ -100,11 +101,24 @@ bool link_post(struct link *link, struct ibv_send_wr wr, const struct ibv_mr *mr
 	return succeeded(!errno, "ibv_post_send");
 }
 
+void handle_device_event(struct ibv_context *device)
+{
+	struct ibv_async_event event;
+
+	/* rxe cannot be removed, or come back, until its users have closed it. */
+	if (ibv_get_async_event(device, &event) || event.event_type == IBV_EVENT_DEVICE_FATAL) {
+		printf("the device has failed\n");
+		exit(STEP_ULP_ERROR);
+	}
+	ibv_ack_async_event(&event);
+}
+
 enum link_news link_wait(struct link *link, struct ibv_wc *wc, int timeout_ms)
 {
 	struct pollfd fds[] = {
 		{ .fd = link->completions->fd, .events = POLLIN },
 		{ .fd = link->id->channel->fd, .events = POLLIN },
+		{ .fd = link->id->verbs->async_fd, .events = POLLIN },
 	};
 	struct ibv_cq *cq;
 	void *context;
@@ -124,6 +138,10 @@ enum link_news link_wait(struct link *link, struct ibv_wc *wc, int timeout_ms)
 		if (poll(fds, ARRAY_SIZE(fds), timeout_ms) <= 0) {
 			printf("no completion within %d ms\n", timeout_ms);
 			break;
+		}
+		if (fds[2].revents) {
+			handle_device_event(link->id->verbs);
+			continue;
 		}
 		if (!fds[0].revents)
 			return LINK_CM_EVENT;

@@ -50,6 +50,9 @@ bool link_post_receive(struct link *link);
 bool link_post(struct link *link, struct ibv_send_wr wr, const struct ibv_mr *mr, void *buf,
 	       uint32_t len);
 
+/* Takes an asynchronous event, and ends the program if @device has failed. */
+void handle_device_event(struct ibv_context *device);
+
 /*
  * Sleeps until there is a successful completion, which it puts in @wc, or an event to be read on
  * the id's channel. An error completion is a failure, and so is silence for @timeout_ms (-1: never).

@@ -48,7 +48,6 @@ static void handle_cm_event(struct rdma_event_channel *channel)
 	copy = *event;
 	rdma_ack_cm_event(event);
 
-	/* A device cannot go until its users have closed it. */
 	if (copy.event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		exit(STEP_ULP_ERROR);
 	if (copy.event == RDMA_CM_EVENT_CONNECT_REQUEST)
@@ -65,20 +64,32 @@ static bool echo(uint32_t len)
 			 client.sent, len);
 }
 
-static _Noreturn void serve(struct rdma_event_channel *channel)
+static enum link_news await_client(struct rdma_cm_id *listener)
+{
+	struct pollfd fds[] = {
+		{ .fd = listener->channel->fd, .events = POLLIN },
+		{ .fd = listener->verbs->async_fd, .events = POLLIN },
+	};
+
+	while (poll(fds, ARRAY_SIZE(fds), -1) > 0 && fds[1].revents)
+		handle_device_event(listener->verbs);
+	return LINK_CM_EVENT;
+}
+
+static _Noreturn void serve(struct rdma_cm_id *listener)
 {
 	for (;;) {
 		struct ibv_wc wc;
-		enum link_news news = client.id ? link_wait(&client, &wc, -1) : LINK_CM_EVENT;
+		enum link_news news = client.id ? link_wait(&client, &wc, -1) : await_client(listener);
 
 		if (news == LINK_CM_EVENT)
-			handle_cm_event(channel);
+			handle_cm_event(listener->channel);
 		else if (news == LINK_FAILED || (wc.opcode == IBV_WC_RECV && !echo(wc.byte_len)))
 			link_close(&client);
 	}
 }
 
-static struct rdma_event_channel *listen_on(const char *text)
+static struct rdma_cm_id *listen_on(const char *text)
 {
 	struct sockaddr_in address = link_address(text, LINK_PORT);
 	struct rdma_event_channel *channel = rdma_create_event_channel();
@@ -89,14 +100,14 @@ static struct rdma_event_channel *listen_on(const char *text)
 	    !succeeded(!rdma_bind_addr(id, (struct sockaddr *)&address), "rdma_bind_addr") ||
 	    !succeeded(!rdma_listen(id, 1), "rdma_listen"))
 		exit(STEP_ULP_ERROR);
-	return channel;
+	return id;
 }
 
 /* Leaves a child serving. It holds a lock on the store, by which stop() finds it. */
 static int start(int fd, const char *address)
 {
 	struct flock lock = { .l_type = F_WRLCK };
-	struct rdma_event_channel *channel;
+	struct rdma_cm_id *listener;
 	char status = STEP_ULP_ERROR;
 	int ready[2];
 	pid_t child;
@@ -114,11 +125,11 @@ static int start(int fd, const char *address)
 
 	if (fcntl(fd, F_SETLK, &lock))
 		step_broken("another server has the store");
-	channel = listen_on(address);
+	listener = listen_on(address);
 	status = STEP_DONE;
 	if (write(ready[1], &status, 1) != 1)
 		step_broken("cannot tell the parent: %m");
-	serve(channel);
+	serve(listener);
 }
 
 /* Returns when the kernel has released all that the server had open. */
