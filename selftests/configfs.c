@@ -92,4 +92,10 @@ TEST(an_open_file_does_not_bring_a_removed_rule_back)
 	expect_traffic();
 }
 
+TEST(enable_refuses_lengths_that_nothing_can_match)
+{
+	make_rule("any/drop min_len=2 max_len=1");
+	expect_equal(try_set("any/drop", "enable", "1"), EINVAL);
+}
+
 SUITE_MAIN

@@ -318,16 +318,27 @@ TEST(limit_takes_capabilities_away)
 	expect(server, .send = "rem_inv_req_err", .state = "err");
 }
 
+/*
+ * A device leaves the core's clients from the newest on, and ib_uverbs waits until this
+ * process has closed it. /proc/modules has the same order.
+ */
+static bool cm_hears_of_removal(void)
+{
+	return !shell("grep -e '^rdma_cm ' -e '^ib_uverbs ' /proc/modules | head -1 | grep -q ^rdma");
+}
+
 static void reset_at_the_second_write(void)
 {
+	const char *cm = cm_hears_of_removal() ? "device_removal" : "";
+
+	note("the CM's events should be [%s]", cm);
 	connect_pair();
 	post_receives(server, 1);
 	arm("server/device_reset packet=request direction=rx nth=2 delay_us=1000000");
 	post(client, RDMA_WRITE);
 	expect(client, .send = "success");
 	post(client, RDMA_WRITE);
-	expect(server, .recv = "wr_flush_err", .events = "device_fatal", .cm = "device_removal",
-	       .state = "err");
+	expect(server, .recv = "wr_flush_err", .events = "device_fatal", .cm = cm, .state = "err");
 }
 
 TEST(device_reset_brings_a_new_device_of_the_same_name)

@@ -8,13 +8,15 @@
 
 #define FAILSLAB "/sys/kernel/debug/failslab/"
 #define GRACE_MS 3000
+/* configfs keeps only a short name inside the item. */
+#define PORT "a_port_with_a_name_that_is_allocated"
 
-static char rule[64];
-static int fail_nth;
+static char rule[128];
+static int fail_nth, enable_file;
 
 static int make_port(void)
 {
-	return try_mkdir("port");
+	return try_mkdir(PORT);
 }
 
 static int make_the_rule(void)
@@ -24,12 +26,12 @@ static int make_the_rule(void)
 
 static int enable(void)
 {
-	return try_set(rule, "enable", "1");
+	return pwrite(enable_file, "1", 1, 0) < 0 ? errno : 0;
 }
 
 static void remove_port(void)
 {
-	MUST(!try_rmdir("port"));
+	MUST(!try_rmdir(PORT));
 }
 
 static void remove_the_rule(void)
@@ -88,12 +90,15 @@ TEST(mkdir_and_enable_leave_nothing_behind)
 	/* A rule that is already enabled must come through all of it. */
 	arm("server/drop times=0");
 	expect_equal(make_port(), 0);
-	snprintf(rule, sizeof(rule), "port/drop");
+	snprintf(rule, sizeof(rule), PORT "/drop.with_a_name_that_is_allocated");
 	ASSERT_LT(0, fail_each_allocation(make_the_rule, remove_the_rule));
 	for_each_kind(kind) {
-		snprintf(rule, sizeof(rule), "port/%s", kind->name);
+		snprintf(rule, sizeof(rule), PORT "/%s", kind->name);
 		make_rule("%s times=0 after=server/drop%s", rule, required_settings(kind));
+		enable_file = open(text(TREE "/%s/enable", rule), O_WRONLY);
+		MUST(enable_file >= 0);
 		expect_range(fail_each_allocation(enable, disable), 1, 100);
+		close(enable_file);
 		remove_the_rule();
 	}
 	expect_attr("server/drop", "enable", "1");

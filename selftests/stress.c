@@ -18,7 +18,8 @@
 #define NR_TALKERS		2
 #define NR_PORTS		4
 #define RENAMED			"fi_renamed"
-#define ROUND_MS		400
+#define ROUND_MS		2000
+#define BURST_MS		50
 #define GRACE_MS		3000
 
 #define PICK(array) ((array)[random() % ARRAY_SIZE(array)])
@@ -32,7 +33,7 @@ static struct {
 static const struct {
 	const char *kind, *name, *values[4];
 } settings[] = {
-	{ "", "nth", { "1", "2", "5", "20" } },
+	{ "", "nth", { "1", "3", "20", "50" } },
 	{ "", "seed", { "1", "2", "3", "4" } },
 	{ "", "duration_ms", { "1", "5", "20", "50" } },
 	{ "", "times", { "1", "1", "2", "3" } },
@@ -92,7 +93,7 @@ static void configure(const struct kind *kind, const char *rule)
 
 		if (own || (!settings[i].kind[0] && has(kind, name) &&
 			    (!strcmp(name, "duration_ms") || !strcmp(name, "times") ||
-			     random() % 4 == 0)))
+			     random() % 3 == 0)))
 			tolerate(name, try_set(rule, name, PICK(settings[i].values)));
 	}
 }
@@ -122,27 +123,30 @@ static void operate(void)
 	char port[16], rule[64];
 
 	/* A reset costs as much as hundreds of other operations. */
-	if (!strcmp(kind->name, "device_reset") && dice < 450 && random() % 16)
+	if (!strcmp(kind->name, "device_reset") && dice < 320 && random() % 16)
 		dice = 999;
 	snprintf(port, sizeof(port), "port%ld", random() % NR_PORTS);
 	snprintf(rule, sizeof(rule), "%s/%s", port, kind->name);
-	if (dice < 300) {
-		tolerate(port, try_mkdir(port));
+	if (dice < 200) {
+		if (!try_mkdir(port))
+			tolerate(port, try_set(port, "device", PICK(devices)));
 		tolerate(rule, try_mkdir(rule));
+		count_injections(kind, rule);
+		tolerate(rule, try_set(rule, "enable", "0"));
 		configure(kind, rule);
 		tolerate(rule, try_set(rule, "enable", "1"));
-	} else if (dice < 400) {
+	} else if (dice < 300) {
 		count_injections(kind, rule);
 		tolerate(rule, try_set(rule, "enable", "1"));
-	} else if (dice < 450) {
+	} else if (dice < 320) {
 		tolerate(rule, try_set(rule, "fire", "1"));
-	} else if (dice < 600) {
+	} else if (dice < 640) {
 		tolerate(rule, try_set(rule, "enable", "0"));
 	} else if (dice < 650) {
 		tolerate(port, try_set(port, "device", PICK(devices)));
 	} else if (dice < 654) {
 		change_a_device();
-	} else if (dice < 657) {
+	} else if (dice < 664) {
 		for_each_kind(each)
 			tolerate(port, try_rmdir(text("%s/%s", port, each->name)));
 		tolerate(port, try_rmdir(port));
@@ -160,24 +164,43 @@ static void change(long operations)
 	}
 }
 
-static void keep_busy(struct end *end)
+/* Cheaper than a new process, and it resets QPs that have packets and completions held. */
+static void revive(struct pair *pair)
+{
+	struct end *ends[] = { &pair->client, &pair->server };
+
+	for (int i = 0; i < 2; i++)
+		MUST(!move_qp(ends[i], IBV_QPS_RESET));
+	watch(0);
+	for (int i = 0; i < 2; i++) {
+		ends[i]->send.completed = ends[i]->send.posted;
+		ends[i]->recv.completed = ends[i]->recv.posted;
+		make_ready(ends[i]);
+	}
+}
+
+/* Returns false if the QP has failed. */
+static bool keep_busy(struct end *end)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
 		IBV_WR_SEND, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ,
 	};
 	unsigned int choices = end->ah ? 1 : end->qp->qp_type == IBV_QPT_UC ? 3 : 4;
 
-	tally->completions += !strncmp(end->send.journal.text, "success", strlen("success"));
-	take_sight(end);
+	tally->completions += !!strstr(end->send.journal.text, "success");
+	if (!strstr(take_sight(end), "state rts"))
+		return false;
 	post_receives(end, 8 - (end->recv.posted - end->recv.completed));
 	end_post(end, opcodes[random() % choices], &(struct work){ .count = 2 });
+	return true;
 }
 
 /* Any fault may end a round: it is the kernel that is under test. */
 static void talk_for_a_round(void)
 {
 	static const struct options choices[] = {
-		{}, { .srq = true }, { .path = PATH_OWN_ADDRESS }, { .without_cm = true },
+		{}, { .path = PATH_OWN_ADDRESS, .srq = true }, { .without_cm = true },
+		{ .without_cm = true, .one_cq = true }, { .without_cm = true, .srq = true },
 		{ .type = IBV_QPT_UC }, { .type = IBV_QPT_UD },
 	};
 	struct options options = PICK(choices);
@@ -185,12 +208,15 @@ static void talk_for_a_round(void)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
 	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 	dup2(STDOUT_FILENO, STDERR_FILENO);
-	ualarm(2000 * ROUND_MS, 0);
+	alarm(2 * ROUND_MS / 1000);
 	options.service = SERVICE + getpid() % 1000;
 	pair_connect(&options);
-	for (long end = now_ms() + ROUND_MS; now_ms() < end; watch(ROUND_MS / 10)) {
-		keep_busy(client);
-		keep_busy(server);
+	for (long end = now_ms() + ROUND_MS; now_ms() < end; watch(BURST_MS)) {
+		if (keep_busy(client) && keep_busy(server))
+			continue;
+		if (client->id)
+			return;
+		revive(client->pair);
 	}
 }
 
@@ -217,7 +243,7 @@ static void talk(void)
 			_exit(0);
 		}
 		waitpid(pid, NULL, 0);
-		sleep_ms(ROUND_MS / 2);
+		sleep_ms(ROUND_MS / 4);
 	}
 }
 
@@ -249,17 +275,27 @@ static void talk_in_peace(void)
 	expect_traffic();
 }
 
+static long bytes_without_devices(void)
+{
+	device_remove(CLIENT);
+	device_remove(SERVER);
+	sleep_ms(GRACE_MS);
+	return module_bytes();
+}
+
 TEST(nothing_breaks_or_leaks)
 {
-	long operations = number_from("RXE_FI_OPERATIONS", DEFAULT_OPERATIONS);
+	long operations = number_from("RXE_FI_OPERATIONS", DEFAULT_OPERATIONS), before;
 
 	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 		     -1, 0);
 	MUST(tally != MAP_FAILED && nr_kinds <= (int)ARRAY_SIZE(tally->injected));
+	before = bytes_without_devices();
+	devices_recreate();
 	srandom(number_from("RXE_FI_SEED", 1));
 	/* Something is held back whenever a QP, CQ or device goes. */
-	arm("standing/delay times=-1 probability=10 delay_us=100000 packet=any direction=any");
-	arm("standing/hold times=-1 probability=20 delay_us=100000");
+	arm("standing/delay times=-1 probability=10 delay_us=30000 packet=any direction=any");
+	arm("standing/hold times=-1 probability=20 delay_us=30000");
 	run_workers(operations);
 
 	note("%ld operations, %ld device changes, %ld bursts of traffic; %ld packets and %ld %s",
@@ -276,10 +312,7 @@ TEST(nothing_breaks_or_leaks)
 	device_remove(RENAMED);
 	devices_recreate();
 	in_child(talk_in_peace);
-	device_remove(CLIENT);
-	device_remove(SERVER);
-	sleep_ms(GRACE_MS);
-	expect_range(module_bytes(), -1, 0);
+	expect_equal(bytes_without_devices(), before);
 	if (driver_is_ours())
 		use_driver(NO_DRIVER);
 }

@@ -70,7 +70,8 @@ class Suite:
     @functools.cached_property
     def guest(self) -> Guest:
         library = Library(self.kernel, kbuild.modules_in(self.driver))
-        loaded = [*rig.core_modules(library), *map(Module, filter(library.has, _PRELOADED))]
+        # Only after ib_uverbs does rdma_cm get to tell a program of its device's removal.
+        loaded = [*map(Module, filter(library.has, _PRELOADED)), *rig.core_modules(library)]
         # busybox's shell would prefer its own ip to iproute2's.
         files: Files = {
             **programs.tool("ip"), **programs.tool("rdma"), **programs.tool("dash"),

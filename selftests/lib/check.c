@@ -153,8 +153,10 @@ long module_bytes(void)
 	if (!file)
 		return -1;
 	while (fgets(line, sizeof(line), file))
-		if (strstr(line, "[rxe_fi]"))
+		if (strstr(line, "[rxe_fi]") && strtol(line, NULL, 10)) {
 			bytes += strtol(line, NULL, 10);
+			note("allocated: %s", strtok(line + strspn(line, " "), "\n"));
+		}
 	fclose(file);
 	return bytes;
 }

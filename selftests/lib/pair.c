@@ -265,7 +265,7 @@ const char *then_last_wqe(const char *events)
 		struct end *old_client = client, *old_server = server;
 
 		probe = &pair_start(&(struct options){ .without_cm = true, .srq = true })->client;
-		MUST(!move_qp(client, IBV_QPS_ERR));
+		MUST(!move_qp(client, IBV_QPS_INIT) && !move_qp(client, IBV_QPS_ERR));
 		watch(100);
 		client = old_client;
 		server = old_server;

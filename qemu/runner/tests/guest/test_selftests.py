@@ -19,8 +19,10 @@ def told(outcome):
     return "\n".join([*outcome.said, *(item.detail for item in outcome.failures)])
 
 
-def assert_all_passed(outcome):
-    assert outcome.status == 0 and not outcome.failures, told(outcome)
+def assert_all_passed(outcome, tolerated=()):
+    reports = [item for item in outcome.failures
+               if not any(text in item.detail for text in tolerated)]
+    assert outcome.status == 0 and not reports, told(outcome)
     assert re.search(r"Totals: pass:[1-9]\d* fail:0 xfail:0 xpass:0 skip:0", told(outcome))
 
 
@@ -30,9 +32,16 @@ def test_on_debians_kernels(kernel, name):
 
 
 @pytest.mark.debug
-@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "stress"])
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name not in ("stress", "failslab")])
 def test_on_the_debug_kernel(name):
     assert_all_passed(suite("debug", 2).run([name]))
+
+
+@pytest.mark.debug
+def test_failing_allocations():
+    """The kernel's allocation profiler warns when the allocation that fails is its own."""
+    assert_all_passed(suite("debug", 2).run(["failslab"]),
+                      ["Failed to create slab extension vector"])
 
 
 def stress(seed):
