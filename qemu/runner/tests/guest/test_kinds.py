@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each kind of fault fires under RTRS and RDS, and the ULP reacts to it, or need not."""
+
+import re
+
+import pytest
+
+from runner import schema
+
+RUN = "phase=run,nth=10"
+ANY = "packet=any,direction=any"
+RDS_IS_BACK = r"(?s)injecting on.*RDS/IB: \w+ conn connected"
+RDS_RETRIES = r"RDS/IB: send completion .*\(transport retry counter exceeded\)"
+
+# Faults that the ULP has to deal with: settings, then what RTRS says and what RDS says.
+NOTICED = {
+    "cq_overflow": (f"{RUN},role=client", "QP event QP fatal error", RDS_IS_BACK),
+    "drop": (f"{RUN},duration_ms=20000", "RDMA failed: transport retry counter", RDS_RETRIES),
+    "remote_access": ("phase=run", "RDMA failed: remote access error",
+                      r"had status 10 \(remote access error\)"),
+    "refuse_connect": ("times=2,errno=EHOSTDOWN", r"rejected: status 28 .* rtrs errno -112",
+                       "rejected, dropping connection"),
+    "fail_verb": ("phase=setup,verb=create_qp", "Creating QP failed, err: -12",
+                  r"rds_ib_setup_qp failed \(-12\)"),
+    "flush": (f"{RUN},role=client", "QP event QP fatal error", RDS_IS_BACK),
+    "wc_error": (f"{RUN},role=client,status=loc_prot_err", "rtrs_client.*local protection error",
+                 r"had status 4 \(local protection error\)"),
+    "async_event": (f"{RUN},role=client,event=qp_req_err", "QP event QP request error",
+                    RDS_IS_BACK),
+    "port_down": (f"{RUN},device=client0,duration_ms=20000",
+                  "RDMA failed: transport retry counter", RDS_RETRIES),
+    "device_reset": (f"{RUN},device=client0", "CM event: device removal",
+                     "(?s)injecting on.*RDS/IB: client0: added"),
+    "limit": ("phase=load,attribute=max_fast_reg_page_list_len,value=64", "max_segments: 64,",
+              "rds_ib_alloc_frmr failed to allocate MR"),
+}
+
+# Faults that the transport hides: settings, hits, and the seconds that they must cost.
+HIDDEN = {
+    "rnr": ("phase=run,nth=5,times=20", 20, 0),
+    "delay": (f"{RUN},{ANY},times=20,interval=7,delay_us=5000", 20, 0),
+    "duplicate": (f"{RUN},{ANY},times=50,interval=3", 50, 0),
+    "corrupt": (f"{RUN},direction=any,times=5,interval=9", 5, 0),
+    "drop_cm": ("message=rep", 1, 4),
+    "hold": (f"{RUN},queue=recv,delay_us=3000000", 1, 3),
+}
+
+
+def cases(kinds):
+    """CI has time for the default kernel; the others are for `make soak`."""
+    return pytest.mark.parametrize("kind, ulp, target", [
+        pytest.param(kind, ulp, target, marks=[] if target == "debian-6.12" else pytest.mark.soak)
+        for target in ("debian-6.12", "debian-6.1", "debug") for ulp in ("rnbd", "rds")
+        for kind in kinds])
+
+
+def test_no_kind_is_left_out():
+    assert sorted([*NOTICED, *HIDDEN]) == sorted(schema.load().kinds)
+
+
+@cases(NOTICED)
+def test_the_ulp_reacts_and_recovers(run_json, kind, ulp, target):
+    settings, rtrs, rds = NOTICED[kind]
+    result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}")
+    assert (result["verdict"], result["failures"]) == ("pass", [])
+    assert result["faults"][0]["injected"] > 0
+    assert re.search(rtrs if ulp == "rnbd" else rds, result["text"])
+
+
+@cases(HIDDEN)
+def test_the_ulp_sees_no_error(run_json, kind, ulp, target):
+    settings, hits, seconds = HIDDEN[kind]
+    result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}")
+    assert (result["verdict"], result["failures"]) == ("pass", [])
+    assert result["faults"][0]["injected"] == hits
+    assert "non-flush error" not in result["text"]
+    hit, done = (float(re.search(rf"^\[ *([\d.]+)\].*{text}", result["text"], re.MULTILINE)[1])
+                 for text in ("injecting on", "run: .* 0 errors"))
+    assert done - hit >= seconds
