@@ -14,9 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench.bugs import cpu_seconds
 from runner import paths
-
-from .bugs import cpu_seconds
 
 TARGETS = {"debian-6.12": 3600, "debug": 1200}
 TARGET_SPEEDUP = 1.8

@@ -7,7 +7,7 @@
 # Trigger: alloc_mr fails on the server during the first connect
 # Workload: RNBD map, write, read, unmap
 # Symptom: WARN in device_release (no release function)
-# Signature: device_release
+# Signature: does not have a release
 set -e
 f=drivers/infiniband/ulp/rtrs/rtrs-srv.c
 test -f $f

@@ -54,18 +54,20 @@ class Backlog:
                 self._db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)",
                                  (id, WAITING, rank, job.workload, job.kind, job.encode()))
 
+    def _set_state(self, id: str, state: int) -> None:
+        """Not worth a commit: opening the backlog works out every state again."""
+        self._db.execute("UPDATE jobs SET state = ? WHERE id = ?", (state, id))
+
     def take(self) -> Job | None:
         row = self._db.execute("SELECT id, job FROM jobs WHERE state = ? ORDER BY rank, rowid "
                                "LIMIT 1", (WAITING,)).fetchone()
         if not row:
             return None
-        with self._db:
-            self._db.execute("UPDATE jobs SET state = ? WHERE id = ?", (RUNNING, row[0]))
+        self._set_state(row[0], RUNNING)
         return Job.decode(row[1])
 
     def finish(self, job: Job) -> None:
-        with self._db:
-            self._db.execute("UPDATE jobs SET state = ? WHERE id = ?", (DONE, job.id))
+        self._set_state(job.id, DONE)
 
     def left(self) -> dict[str, Counter[str]]:
         """For each workload, the unfinished jobs of each fault kind."""

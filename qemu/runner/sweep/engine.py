@@ -7,7 +7,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping, Protocol
+from typing import Iterable, Mapping, Protocol
 
 from . import store
 from .backlog import Backlog
@@ -15,6 +15,8 @@ from .investigate import investigate
 from .job import Job
 from .journal import Journal
 from .subject import Subject
+
+_COUNT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Watcher(Protocol):
 class _Outcome:
     job: Job
     record: store.Record
-    next_jobs: list[Job]
+    next_jobs: Iterable[Job]
     finding: store.Finding | None
 
 
@@ -81,7 +83,8 @@ class Sweep:
 
     def _loop(self, journal: Journal, backlog: Backlog, limits: Limits) -> None:
         self._started = time.monotonic()
-        running = begun = 0
+        running = begun = left = 0
+        counted = 0.0
         while True:
             while running < limits.jobs and begun != limits.cases and (
                     limits.seconds is None or time.monotonic() - self._started < limits.seconds):
@@ -100,14 +103,19 @@ class Sweep:
                 raise outcome
 
             # The record comes last: until it is written, a resumed sweep does all this again.
-            backlog.add(outcome.next_jobs)
+            if outcome.next_jobs:
+                backlog.add(outcome.next_jobs)
             journal.append(outcome.record)
             backlog.finish(outcome.job)
 
             self._done += bool(outcome.job.faults)
             if outcome.finding:
                 self._watcher.finding(outcome.finding)
-            self._watcher.case(outcome.record, self._done, self._note_left_out(backlog))
+            left = max(0, left - 1)
+            # Counting reads the whole backlog, which is too much for every case of many cores.
+            if time.monotonic() - counted > _COUNT_SECONDS:
+                left, counted = self._note_left_out(backlog), time.monotonic()
+            self._watcher.case(outcome.record, self._done, left)
 
     def _is_new(self, cause: store.Cause) -> bool:
         with self._lock:
@@ -123,9 +131,10 @@ class Sweep:
         try:
             subject = self._subjects[job.workload]
             trial = subject.run(job, scratch)
-            # What follows from a case belongs to the shard that ran it.
-            next_jobs = [later for later in subject.learn_from(trial)
-                         if job.faults or self._is_ours(later)]
+            next_jobs = subject.learn_from(trial)
+            # What follows from a case with faults belongs to the shard that ran it.
+            if not job.faults:
+                next_jobs = filter(self._is_ours, next_jobs)
             found = None
             if trial.cause and self._is_new(trial.cause):
                 found = investigate(subject, trial, scratch, self._out, (

@@ -2,6 +2,7 @@
 """One workload under a sweep: running a job, judging it, and what to run because of it."""
 
 import dataclasses
+import itertools
 import threading
 import time
 from dataclasses import dataclass
@@ -138,7 +139,7 @@ class Subject:
                 self._coverage.save(self._coverage_folder)
             return len(lines.ran - self._coverage.baseline.ran)
 
-    def _first_jobs(self, trial: Trial) -> Iterator[Job]:
+    def _first_jobs(self, trial: Trial) -> Iterable[Job]:
         result, scope = trial.result, self._scope
         censuses = {phase: _census(result, _steps(result, steps))
                     for phase, steps in _STEPS.items()}
@@ -147,22 +148,23 @@ class Subject:
             "places": sorted(deeper.places([everything], scope)),
             "traffic": sorted(deeper.places([censuses["run"], censuses["idle"]], scope))})
         self._recall()
-        yield from plan.first_faults(trial.job, censuses, self._workload.devices, scope)
-        if self.rig(trial.job.cpus).has_kmemleak:
-            yield from plan.leak_batches(trial.job, censuses, scope)
+        jobs = plan.first_faults(trial.job, censuses, self._workload.devices, scope)
+        if not self.rig(trial.job.cpus).has_kmemleak:
+            return jobs
+        return itertools.chain(jobs, plan.leak_batches(trial.job, censuses, scope))
 
-    def learn_from(self, trial: Trial) -> Iterator[Job]:
+    def learn_from(self, trial: Trial) -> Iterable[Job]:
         """Note the trial's coverage, and give the jobs that follow from it."""
         job = trial.job
         new_lines = self._measure(trial)
         failed = trial.failure and trial.failure.blame != "baseline"
         if not job.faults:
-            yield from self._first_jobs(trial)
-        elif job.kmemleak and failed:
-            yield from plan.halves(job)
-        elif job.census:
-            yield from deeper.further_faults(job, _census_of_recovery(trial), self._familiar,
-                                             new_lines, self._scope)
-        elif job.scout and not failed and trial.result.faults[-1].injected:
-            yield deeper.survey(job)
-            yield from deeper.races(job, self._scope)
+            return self._first_jobs(trial)
+        if job.kmemleak and failed:
+            return plan.halves(job)
+        if job.census:
+            return deeper.further_faults(job, _census_of_recovery(trial), self._familiar,
+                                         new_lines, self._scope)
+        if job.scout and not failed and trial.result.faults[-1].injected:
+            return [deeper.survey(job), *deeper.races(job, self._scope)]
+        return []

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whether each finding of some sweeps replays, and whether its script shows it in a live guest."""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from runner import finding, paths
+from runner.sweep import store
+
+
+def rxe_fi(*words: str | Path) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([paths.ROOT / "qemu/rxe-fi", *words], stdin=subprocess.DEVNULL,
+                          capture_output=True, text=True, errors="replace")
+
+
+def replays(found: store.Finding) -> bool:
+    result = json.loads(rxe_fi("replay", found.path, "--json").stdout or "{}")
+    return bool(result.get("same_digest")) and found.signature in [
+        failure["signature"] for failure in result["failures"]]
+
+
+def shows_live(found: store.Finding) -> bool:
+    saved = finding.load(found.path)
+    target = saved.target
+    done = rxe_fi("exec", "--workload", saved.workload.argument, f"--kernel={target.kernel}",
+                  f"--cpus={target.cpus}", *["--diagnostics"] * target.diagnostics,
+                  *(f"--patch={patch}" for patch in target.patches), "--",
+                  found.path.absolute() / "reproduce.sh")
+    if found.check == "kernel":
+        return f"reported: {found.signature}" in done.stderr
+    return done.returncode == 1
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    parser.add_argument("--no-live", action="store_true",
+                        help="only replay; a live guest takes minutes to show a hang")
+    args = parser.parse_args()
+    good = True
+    print("replay  script  finding", flush=True)
+    for found in store.findings(args.folders):
+        replay = "same" if replays(found) else "FAILED"
+        script = "-" if args.no_live else "timing" if found.timing else \
+            "shows" if shows_live(found) else "FAILED"
+        print(f"{replay:7} {script:7} {found.workload}: {found.signature}", flush=True)
+        good &= "FAILED" not in (replay, script)
+    return 0 if good else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
