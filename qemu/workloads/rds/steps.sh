@@ -4,7 +4,8 @@
 
 # Small rings are cheap to fill, and they wrap within one run.
 shrink_rings() {
-	echo 32 >/proc/sys/net/rds/ib/max_send_wr && echo 64 >/proc/sys/net/rds/ib/max_recv_wr
+	cd /proc/sys/net/rds/ib && echo 32 >max_send_wr && echo 64 >max_recv_wr &&
+		echo 3 >max_unsignaled_wr
 }
 
 step_load() {
