@@ -40,7 +40,7 @@ def test_the_manuals_commands_pass(run_json, tmp_path):
 
 @pytest.mark.soak
 def test_an_ignored_error_is_found(run_json, tmp_path):
-    result = run_json(write(tmp_path, "PTR_ERR_OR_ZERO(pd)", "0"), *OPTIONS[1])
+    result = run_json(write(tmp_path, "IS_ERR(pd)", "0"), *OPTIONS[1])
     assert result["verdict"] == "fail"
     assert (result["failures"][0]["check"], result["failures"][0]["blame"]) == ("kernel", "ulp")
     assert "ib_dealloc_pd" in result["text"]

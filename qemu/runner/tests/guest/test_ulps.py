@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The NVMe, NFS, SRP and verbs workloads, with and without faults."""
+
+import re
+
+import pytest
+
+WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "verbs"]
+LOST_CONNECTION = "remote_access:nth=3,phase=run"
+
+
+def assert_passes(result):
+    assert (result["verdict"], result["status"]) == ("pass", 0), result["failures"]
+    assert all(fault["injected"] for fault in result["faults"])
+    places = re.findall(r"verify: [1-9]\d* acknowledged sectors are whole on the (.*)",
+                        result["text"])
+    assert len(set(places)) == 2 and "backing store" in places
+
+
+def assert_clean(result):
+    assert_passes(result)
+    assert re.search(r"run: \d+ writes, \d+ reads, (\d+ messages, )?0 errors", result["text"])
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_passes_and_outlives_a_lost_connection(run_json, workload):
+    assert_clean(run_json(workload))
+    assert_passes(run_json(workload, "-f", LOST_CONNECTION))
+
+
+def test_only_nvme_srq_has_a_shared_receive_queue(run_json):
+    rule = "fail_verb:verb=create_srq"
+    assert run_json("nvme", "-f", rule)["verdict"] == "not-injected"
+    assert_passes(run_json("nvme-srq", "-f", rule))
+
+
+def test_the_nfs_client_is_on_its_own_device(run_json):
+    assert_passes(run_json("nfs", "-f", "drop:device=client0,role=client,phase=run"))
+
+
+def test_a_fault_in_teardown_has_the_controller_deleted_before_it_reconnects(run_json):
+    result = run_json("nvme", "-f", "wc_error:role=client,queue=send,phase=teardown")
+    assert_passes(result)
+    assert re.search(r"Reconnecting in (?s:.*)Removing ctrl", result["text"])
+    assert "Successfully reconnected" not in result["text"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_a_changed_bit_is_a_data_failure(run_json, workload):
+    result = run_json(workload, "-f", "corrupt:silent=1,opcode=rdma_write,min_len=512,phase=run")
+    assert [failure["check"] for failure in result["failures"]] == ["data"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("rule", [
+    "drop:phase=run,nth=20,duration_ms=20000",
+    "refuse_connect:times=1",
+    "device_reset:device=client0,phase=run,nth=30",
+    "device_reset:device=server0,phase=run,nth=30",
+])
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_recovers(run_json, workload, rule):
+    assert_passes(run_json(workload, "-f", rule))
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("other", ["debian-6.1", "debug"])
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_passes_on_the_other_kernels(run_json, workload, other):
+    assert_clean(run_json(workload, "--kernel", other))
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("workload, action", [
+    ("nvme", "reset-controller"), ("nvme", "paced-io 1"), ("nfs", "paced-io 1"),
+    ("srp", "paced-io 1"),
+])
+def test_actions(run_json, tmp_path, workload, action):
+    said = "resetting controller" if action == "reset-controller" else "pace: .* 0 errors"
+    scenario = tmp_path / "action.scenario"
+    scenario.write_text(f'workload {workload}\nstep setup\naction {action}\nexpect log "{said}"\n')
+    assert_passes(run_json(scenario))
