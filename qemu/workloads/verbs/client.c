@@ -65,11 +65,12 @@ static bool complete(struct ibv_wc *wc)
 
 static bool exchange_message(uint64_t stamp)
 {
+	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND };
 	struct ibv_wc first, second;
 
 	stamp_fill(server.sent, MESSAGE_BYTES, stamp);
-	if (!link_post(&server, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }, server.messages,
-		       server.sent, MESSAGE_BYTES) || !complete(&first) || !complete(&second))
+	if (!link_post(&server, wr, server.messages, server.sent, MESSAGE_BYTES) ||
+	    !complete(&first) || !complete(&second))
 		return false;
 	if (!stamp_matches(server.received, MESSAGE_BYTES, stamp))
 		step_bad_data("the echo of a message differs from it");
@@ -109,7 +110,7 @@ static bool transfer(enum ibv_wr_opcode opcode, const struct extent extents[LINK
 	return true;
 }
 
-static bool run(unsigned int rounds)
+static bool do_rounds(unsigned int rounds)
 {
 	static const uint32_t sizes[LINK_DEPTH] = { 1, 2, 9, 32 };
 	uint64_t random = step_seed() << 32 ^ ledger->writes;
@@ -131,7 +132,7 @@ static bool run(unsigned int rounds)
 	return true;
 }
 
-static bool verify(void)
+static bool read_all(void)
 {
 	struct extent extents[LINK_DEPTH];
 
@@ -155,7 +156,7 @@ int main(int argc, char **argv)
 	ledger = ledger_open(argv[4]);
 	mirror = alloc_pages(STORE_BYTES);
 	ok = connect_to(link_address(argv[2], 0), link_address(argv[3], LINK_PORT)) &&
-	     (rounds ? run(rounds) : verify());
+	     (rounds ? do_rounds(rounds) : read_all());
 	link_close(&server);
 	return ok ? STEP_DONE : STEP_ULP_ERROR;
 }

@@ -79,7 +79,7 @@ static enum link_news await_client(struct rdma_cm_id *listener)
 static _Noreturn void serve(struct rdma_cm_id *listener)
 {
 	for (;;) {
-		struct ibv_wc wc;
+		struct ibv_wc wc = { 0 };
 		enum link_news news = client.id ? link_wait(&client, &wc, -1) : await_client(listener);
 
 		if (news == LINK_CM_EVENT)
@@ -104,7 +104,7 @@ static struct rdma_cm_id *listen_on(const char *text)
 }
 
 /* Leaves a child serving. It holds a lock on the store, by which stop() finds it. */
-static int start(int fd, const char *address)
+static int launch(int fd, const char *address)
 {
 	struct flock lock = { .l_type = F_WRLCK };
 	struct rdma_cm_id *listener;
@@ -159,5 +159,5 @@ int main(int argc, char **argv)
 	fd = open(argv[2], O_RDWR | O_CREAT, 0600);
 	if (fd < 0)
 		step_broken("cannot open %s: %m", argv[2]);
-	return starting ? start(fd, argv[3]) : stop(fd);
+	return starting ? launch(fd, argv[3]) : stop(fd);
 }
