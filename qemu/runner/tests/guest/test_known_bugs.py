@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each bug in the manual's list shows with its command, and is gone with its patch."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+import pytest
+
+from runner import paths
+
+FIXES = paths.ROOT / "qemu/patches/fixes"
+# Every patch costs a build, so the others are left to "make soak".
+IN_CHECK = ("rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch",
+            "rds-shutdown-mr-in-use.patch")
+
+
+@dataclass
+class Bug:
+    title: str
+    arguments: list
+    signature: str
+    fixes: list
+
+
+def read_bugs():
+    text = (paths.ROOT / "Documentation/known-bugs.rst").read_text()
+    _, *parts = re.split(r"^(.+)\n-{4,}\n", text, flags=re.MULTILINE)
+    return [Bug(title, shlex.split(re.search(r"^  rxe-fi run (.+)", body, re.MULTILINE)[1]),
+                re.search(r":Signature: ``(.+)``", body)[1], re.findall(r"``(\S+\.patch)``", body))
+            for title, body in zip(parts[::2], parts[1::2])]
+
+
+BUGS = read_bugs()
+
+
+def cases(bugs):
+    return [pytest.param(bug, id=re.sub(r"\W+", "-", bug.title),
+                         marks=() if set(bug.fixes) & set(IN_CHECK) else pytest.mark.soak)
+            for bug in bugs]
+
+
+def signatures(result):
+    return [failure["signature"] for failure in result["failures"] + result["known"]]
+
+
+def test_every_patch_is_listed():
+    assert {fix for bug in BUGS for fix in bug.fixes} == {path.name for path in FIXES.iterdir()}
+
+
+@pytest.mark.parametrize("bug", cases(BUGS))
+def test_the_command_shows_the_bug(run_json, bug):
+    assert bug.signature in signatures(run_json(*bug.arguments))
+
+
+@pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
+def test_the_patch_cures_it(run_json, bug):
+    result = run_json(*bug.arguments, *(f"--patch={FIXES / fix}" for fix in bug.fixes))
+    assert result["verdict"] == "pass" and bug.signature not in signatures(result)
