@@ -7,7 +7,6 @@
 #include "lib/suite.h"
 
 #define FAILSLAB "/sys/kernel/debug/failslab/"
-#define GRACE_MS 3000
 /* configfs keeps only a short name inside the item. */
 #define PORT "a_port_with_a_name_that_is_allocated"
 
@@ -103,7 +102,6 @@ TEST(mkdir_and_enable_leave_nothing_behind)
 	}
 	expect_attr("server/drop", "enable", "1");
 	tree_clear();
-	sleep_ms(GRACE_MS);
 	expect_equal(module_bytes(), before);
 
 	arm("server/drop");

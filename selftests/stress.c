@@ -14,7 +14,7 @@
 #define DEFAULT_OPERATIONS	400
 /* A run of this length has time to inject every kind. */
 #define FULL_RUN		10000
-#define NR_CHANGERS		3
+#define NR_CHANGERS		6
 #define NR_TALKERS		2
 #define NR_PORTS		4
 #define RENAMED			"fi_renamed"
@@ -123,7 +123,7 @@ static void operate(void)
 	char port[16], rule[64];
 
 	/* A reset costs as much as hundreds of other operations. */
-	if (!strcmp(kind->name, "device_reset") && dice < 320 && random() % 16)
+	if (!strcmp(kind->name, "device_reset") && dice < 320 && random() % 8)
 		dice = 999;
 	snprintf(port, sizeof(port), "port%ld", random() % NR_PORTS);
 	snprintf(rule, sizeof(rule), "%s/%s", port, kind->name);
@@ -160,7 +160,7 @@ static void change(long operations)
 {
 	while (operations--) {
 		operate();
-		sleep_ms(random() % 16);
+		sleep_ms(random() % 8);
 	}
 }
 
@@ -279,7 +279,6 @@ static long bytes_without_devices(void)
 {
 	device_remove(CLIENT);
 	device_remove(SERVER);
-	sleep_ms(GRACE_MS);
 	return module_bytes();
 }
 
@@ -296,6 +295,10 @@ TEST(nothing_breaks_or_leaks)
 	/* Something is held back whenever a QP, CQ or device goes. */
 	arm("standing/delay times=-1 probability=10 delay_us=30000 packet=any direction=any");
 	arm("standing/hold times=-1 probability=20 delay_us=30000");
+	/* These kinds have few chances, and a passing rule would often miss them all. */
+	arm("standing/limit attribute=max_srq value=1000");
+	arm("standing/refuse_connect nth=2 interval=5");
+	arm("standing/drop_cm times=-1 message=any nth=3 interval=11");
 	run_workers(operations);
 
 	note("%ld operations, %ld device changes, %ld bursts of traffic; %ld packets and %ld %s",
@@ -303,6 +306,7 @@ TEST(nothing_breaks_or_leaks)
 	     injected("standing/hold"), "completions held");
 	ASSERT_TRUE(tally->completions && injected("standing/delay") && injected("standing/hold"));
 	for_each_kind(kind) {
+		count_injections(kind, text("standing/%s", kind->name));
 		note("%s: %ld", kind->name, tally->injected[kind - kinds]);
 		EXPECT_TRUE(operations < FULL_RUN || tally->injected[kind - kinds]);
 	}

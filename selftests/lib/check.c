@@ -12,6 +12,9 @@
 
 #include "check.h"
 
+/* kfree_rcu() gathers objects for 5 s, and may need a second turn. */
+#define KFREE_RCU_MS 20000
+
 static const char *at_file = "set-up";
 static int at_line;
 
@@ -152,6 +155,7 @@ long module_bytes(void)
 
 	if (!file)
 		return -1;
+	sleep_ms(KFREE_RCU_MS);
 	while (fgets(line, sizeof(line), file))
 		if (strstr(line, "[rxe_fi]") && strtol(line, NULL, 10)) {
 			bytes += strtol(line, NULL, 10);

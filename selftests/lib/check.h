@@ -65,7 +65,7 @@ int shell(const char *command);
  */
 void in_child(void (*function)(void));
 
-/* The bytes that rxe_fi has allocated, or -1 without CONFIG_MEM_ALLOC_PROFILING. */
+/* Lists and adds up what rxe_fi has allocated, in bytes; -1 without CONFIG_MEM_ALLOC_PROFILING. */
 long module_bytes(void);
 
 /* Counts the kernel's lines since the last call that hold both strings. */
