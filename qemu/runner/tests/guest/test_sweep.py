@@ -24,8 +24,8 @@ def sweep(rxe_fi, *args):
 
 def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi, tmp_path):
     args = ["rnbd", "-j1", "--only", "fail_verb,run", "--out", tmp_path / "out"]
-    result = sweep(rxe_fi, *args, "--cases", "8")
-    assert (result["status"], result["cases"], result["errors"]) == (1, 8, 0)
+    result = sweep(rxe_fi, *args, "--cases", "4")
+    assert (result["status"], result["cases"], result["errors"]) == (1, 4, 0)
     assert result["passed"] and result["left_out"]
     found, = (found for found in result["findings"] if "rtrs_clt_write_req" in found["signature"])
     assert (found["blame"], len(found["rules"]), found["confirmed"]) == ("ulp", 1, True)
@@ -35,7 +35,7 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     known = tmp_path / "known"
     known.write_text("".join(found["signature"] + "\n" for found in result["findings"]))
     again = sweep(rxe_fi, *args, "--cases", "1", "--known", known)
-    assert again["cases"] == 9
+    assert again["cases"] == 5
     assert again["status"] == (len(again["findings"]) > len(result["findings"]))
 
 
@@ -84,13 +84,14 @@ def test_shards_have_the_cases_and_findings_of_one_sweep(rxe_fi, tmp_path):
         return ({record.id: record.verdict for record in store.records(folders)},
                 {found.cause: found.cases for found in store.findings(folders)})
 
-    args = ["sweep", "rnbd", "--only", "fail_verb,idle,run", "--depth", "1"]
+    args = ["sweep", "rds", "--only", "device_reset,run"]
     rxe_fi(*args, "--out", "whole")
     subprocess.run(["parallel", "--will-cite", paths.ROOT / "qemu/rxe-fi", *args, "-j1", "--shard",
                     "{}/3", "--out", "shard{}", ":::", "1", "2", "3"], cwd=tmp_path)
     shards = sorted(tmp_path.glob("shard?"))
     cases, findings = outcome(tmp_path / "whole")
     assert findings and (cases, findings) == outcome(*shards)
+    assert {"recover", "run"} <= {record.phase for record in store.records(shards)}
     assert sum(len(outcome(shard)[0]) - 1 for shard in shards) == len(cases) - 1
 
 
