@@ -324,7 +324,7 @@ TEST(limit_takes_capabilities_away)
  */
 static bool cm_hears_of_removal(void)
 {
-	return !shell("grep -e '^rdma_cm ' -e '^ib_uverbs ' /proc/modules | head -1 | grep -q ^rdma");
+	return !shell("grep -Em1 '^(rdma_cm|ib_uverbs) ' /proc/modules | grep -q ^rdma_cm");
 }
 
 static void reset_at_the_second_write(void)

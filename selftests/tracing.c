@@ -65,8 +65,8 @@ TEST_F(trace, events_show_without_any_rule)
 	post_receives(server, 1);
 	post(client, RDMA_WRITE_WITH_IMM, .imm = 0x1234);
 	expect(client, .send = "success");
-	expect_records(1, "event: type=packet dev=" SERVER " qpn=%d ulp=user role=server service=%d %s",
-		       server->qpn, SERVICE,
+	expect_records(1, "event: type=packet dev=%s qpn=%d ulp=user role=server service=%d %s",
+		       SERVER, server->qpn, SERVICE,
 		       "opcode=rdma_write_with_imm len=64 imm=*1234 *direction=rx packet=request*");
 	expect_records(1, "event: type=rdma_request dev=" SERVER " *");
 	expect_records(1, "event: type=receive dev=" SERVER " *");

@@ -115,7 +115,8 @@ struct work {
 
 /* Posts a chain of equal work requests. */
 void end_post(struct end *end, enum ibv_wr_opcode opcode, const struct work *work);
-#define post(end, opcode, ...)	AT(end_post(end, IBV_WR_##opcode, &(struct work){ __VA_ARGS__ }))
+#define post(end, opcode, ...) \
+	AT(end_post(end, IBV_WR_##opcode, &(struct work){ __VA_ARGS__ }))
 void post_receives(struct end *end, int count);
 
 /* The bits in which a slot differs from what the peer sends. */
