@@ -82,8 +82,8 @@ struct rxe_fi_qp {
 	int unseen_wqe;
 	int epoch;
 
-	/* For each point, a generation and the opcodes that rules of that generation want */
-	atomic64_t wanted[RXE_FI_NR_POINTS];
+	/* A generation, and the classes of length that the rules of that generation want */
+	atomic64_t wanted[RXE_FI_NR_QP_POINTS][RXE_FI_NR_OPCODES];
 };
 
 struct rxe_fi_cq {

@@ -40,7 +40,8 @@ enum rxe_fi_point {
 	RXE_FI_AT_RECV_WQE,
 	RXE_FI_AT_RECEIVE,
 	RXE_FI_AT_VERB,
-	RXE_FI_AT_CM,
+	RXE_FI_NR_QP_POINTS,	/* the rest never have a QP */
+	RXE_FI_AT_CM = RXE_FI_NR_QP_POINTS,
 	RXE_FI_AT_REGISTER,
 	RXE_FI_NR_POINTS,
 	RXE_FI_AT_FIRE		/* not an event of the device, but a write to "fire" */
@@ -210,8 +211,15 @@ bool rxe_fi_offer(struct rxe_fi_event *event);
 /* op.c */
 #define RXE_FI_BTH_OPERATION 0x1f
 extern const u8 rxe_fi_packet_opcodes[RXE_FI_BTH_OPERATION + 1];
+extern const u8 rxe_fi_wr_opcodes[IB_WR_REG_MR + 1];
 struct rxe_fi_op rxe_fi_wqe_op(const struct rxe_send_wqe *wqe);
 bool rxe_fi_next_op(const struct rxe_fi_call *call, const void **cursor, struct rxe_fi_op *op);
+
+/* The opcode may come straight from user space. */
+static inline enum rxe_fi_opcode rxe_fi_wr_opcode(u32 opcode)
+{
+	return opcode < ARRAY_SIZE(rxe_fi_wr_opcodes) ? rxe_fi_wr_opcodes[opcode] : RXE_FI_OP_NONE;
+}
 
 static inline enum rxe_fi_opcode rxe_fi_packet_opcode(const struct rxe_pkt_info *pkt)
 {

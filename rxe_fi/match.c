@@ -5,6 +5,9 @@
 #include "rule.h"
 #include "trace.h"
 
+#define MAY_HAVE_IMM	(BIT(RXE_FI_OP_SEND_WITH_IMM) | BIT(RXE_FI_OP_RDMA_WRITE_WITH_IMM) | \
+			 BIT(RXE_FI_OP_RECV) | BIT(RXE_FI_OP_RECV_RDMA_WITH_IMM))
+
 DEFINE_STATIC_KEY_FALSE(rxe_fi_key);
 
 /* Both start above the zeroes in a new QP. */
@@ -23,7 +26,7 @@ void rxe_fi_hooks_put(void)
 	static_branch_dec(&rxe_fi_key);
 }
 
-/* Call this after changing anything that rxe_fi_find_wanted() looks at. */
+/* Call this after changing anything that remember_wanted() looks at. */
 void rxe_fi_forget_wanted(void)
 {
 	atomic_inc_return_release(&rxe_fi_generation);
@@ -60,6 +63,11 @@ void rxe_fi_prepare_filter(struct rxe_fi_rule *rule)
 		if (listens_at(rule, point))
 			rule->points |= BIT(point);
 	rule->opcodes = filter->opcode == RXE_FI_NONE ? U32_MAX : BIT(filter->opcode);
+	if (filter->imm.set && rule->kind->type != RXE_FI_ON_VERB)
+		rule->opcodes &= MAY_HAVE_IMM;
+	/* An empty max_len is the largest u32. */
+	rule->classes = GENMASK(rxe_fi_length_class(filter->max_len),
+				rxe_fi_length_class(max_t(s64, filter->min_len, 0)));
 	rule->ulp = filter->ulp[0] ? rxe_fi_ulp_of_module(filter->ulp) : NULL;
 }
 
@@ -131,6 +139,43 @@ static bool matches(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 	       (!rule->filter.caller[0] || rxe_fi_called_by(event->call, rule->filter.caller));
 }
 
+static u32 wanted_by(struct rxe_fi_ruleset *set, const struct rxe_fi_event *event)
+{
+	struct rxe_fi_rule *rule;
+	u32 classes = 0;
+
+	list_for_each_entry_rcu(rule, &set->rules[rxe_fi_type_of(event->point)], live) {
+		if (!(rule->points & BIT(event->point)) ||
+		    !rxe_fi_owner_matches(rule, event->owner, event->qp))
+			continue;
+		if (event->call)
+			return U32_MAX;
+		if (opcode_matches(rule, &event->op))
+			classes |= rule->classes;
+	}
+	return classes;
+}
+
+/*
+ * Fills the QP's cache for events like this one; all calls of verbs share one entry. An answer
+ * that a change overtakes carries the old generation, and is found again.
+ */
+static void remember_wanted(const struct rxe_fi_event *event)
+{
+	enum rxe_fi_opcode opcode = event->call ? RXE_FI_OP_NONE : event->op.opcode;
+	atomic64_t *cached = &event->qp->wanted[event->point][opcode];
+	u32 generation = atomic_read_acquire(&rxe_fi_generation);
+	struct rxe_fi_ruleset *set;
+	u32 classes;
+
+	if (upper_32_bits(atomic64_read(cached)) == generation)
+		return;
+	set = rcu_dereference(event->dev->rules);
+	classes = atomic_read(&rxe_fi_event_tracers) ? U32_MAX :
+		  wanted_by(&rxe_fi_any_device, event) | (set ? wanted_by(set, event) : 0);
+	atomic64_set(cached, (u64)generation << 32 | classes);
+}
+
 /*
  * Every rule counts its match, but only one hits, so that no rule claims a packet that another
  * has already lost. It is injected last, as the event may be gone afterwards.
@@ -145,6 +190,8 @@ bool rxe_fi_offer(struct rxe_fi_event *event)
 		rxe_fi_trace_event(event);
 
 	rcu_read_lock();
+	if (event->qp)
+		remember_wanted(event);
 	sets[0] = rcu_dereference(event->dev->rules);
 	sets[1] = &rxe_fi_any_device;
 	for (size_t i = !sets[0]; i < ARRAY_SIZE(sets); i++) {
@@ -166,31 +213,4 @@ bool rxe_fi_offer(struct rxe_fi_event *event)
 		rxe_fi_inject(hit, event);
 	rcu_read_unlock();
 	return hit;
-}
-
-static u32 wanted_by(struct rxe_fi_ruleset *set, struct rxe_fi_qp *qp, enum rxe_fi_point point)
-{
-	struct rxe_fi_rule *rule;
-	u32 opcodes = 0;
-
-	if (!set)
-		return 0;
-	list_for_each_entry_rcu(rule, &set->rules[rxe_fi_type_of(point)], live)
-		if ((rule->points & BIT(point)) && rxe_fi_owner_matches(rule, &qp->owner, qp))
-			opcodes |= rule->opcodes;
-	return opcodes;
-}
-
-/* An answer that is overtaken by a change carries the old generation, and is found again. */
-u32 rxe_fi_find_wanted(struct rxe_fi_qp *qp, enum rxe_fi_point point)
-{
-	u32 generation = atomic_read_acquire(&rxe_fi_generation);
-	u32 opcodes = atomic_read(&rxe_fi_event_tracers) ? U32_MAX : 0;
-
-	rcu_read_lock();
-	opcodes |= wanted_by(rcu_dereference(rxe_fi_dev_of(qp)->rules), qp, point);
-	opcodes |= wanted_by(&rxe_fi_any_device, qp, point);
-	rcu_read_unlock();
-	atomic64_set(&qp->wanted[point], (u64)generation << 32 | opcodes);
-	return opcodes;
 }

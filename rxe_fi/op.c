@@ -37,7 +37,7 @@ const u8 rxe_fi_packet_opcodes[RXE_FI_BTH_OPERATION + 1] = {
 	[BTH_ATOMIC_WRITE] = RXE_FI_OP_ATOMIC_WRITE,
 };
 
-static const u8 wr_opcodes[] = {
+const u8 rxe_fi_wr_opcodes[IB_WR_REG_MR + 1] = {
 	[IB_WR_SEND] = RXE_FI_OP_SEND,
 	[IB_WR_SEND_WITH_IMM] = RXE_FI_OP_SEND_WITH_IMM,
 	[IB_WR_SEND_WITH_INV] = RXE_FI_OP_SEND_WITH_INV,
@@ -54,13 +54,12 @@ static const u8 wr_opcodes[] = {
 	[WR_ATOMIC_WRITE] = RXE_FI_OP_ATOMIC_WRITE,
 };
 
-/* The opcode may come straight from user space. */
 static struct rxe_fi_op send_op(u32 opcode, s64 len, __be32 imm)
 {
 	bool has_imm = opcode == IB_WR_SEND_WITH_IMM || opcode == IB_WR_RDMA_WRITE_WITH_IMM;
 
 	return (struct rxe_fi_op){
-		.opcode = opcode < ARRAY_SIZE(wr_opcodes) ? wr_opcodes[opcode] : RXE_FI_OP_NONE,
+		.opcode = rxe_fi_wr_opcode(opcode),
 		.len = len,
 		.imm = has_imm ? (s64)be32_to_cpu(imm) : RXE_FI_NONE,
 	};

@@ -9,13 +9,25 @@ static bool link_is_down(struct rxe_fi_dev *dev)
 	return unlikely(atomic_read(&dev->outages) || test_bit(RXE_FI_DEV_RESETTING, &dev->flags));
 }
 
-static noinline enum rxe_fi_fate offer_packet(struct sk_buff *skb, struct rxe_pkt_info *pkt,
-					      enum rxe_fi_point point)
+static enum rxe_fi_point point_of(const struct rxe_pkt_info *pkt, bool tx)
 {
-	/* A multicast packet has no QP yet. */
+	if (pkt->mask & RXE_REQ_MASK)
+		return tx ? RXE_FI_AT_TX_REQUEST : RXE_FI_AT_RX_REQUEST;
+	return tx ? RXE_FI_AT_TX_RESPONSE : RXE_FI_AT_RX_RESPONSE;
+}
+
+/* A multicast packet has no QP yet, and so no cache. */
+static __always_inline bool is_of_interest(struct rxe_pkt_info *pkt, bool tx)
+{
+	return link_is_down(to_fi_dev(&pkt->rxe->ib_dev)) || (!tx && !pkt->qp) ||
+	       rxe_fi_wants_packet(pkt, point_of(pkt, tx));
+}
+
+static enum rxe_fi_fate decide(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx)
+{
 	struct rxe_fi_qp *qp = pkt->qp ? to_fi_qp(&pkt->qp->ibqp) : NULL;
 	struct rxe_fi_event event = {
-		.point = point,
+		.point = point_of(pkt, tx),
 		.dev = to_fi_dev(&pkt->rxe->ib_dev),
 		.qp = qp,
 		.owner = qp ? &qp->owner : &rxe_fi_nobody,
@@ -24,22 +36,10 @@ static noinline enum rxe_fi_fate offer_packet(struct sk_buff *skb, struct rxe_pk
 		.pkt = pkt,
 	};
 
+	if (link_is_down(event.dev))
+		return RXE_FI_DROP;
 	rxe_fi_offer(&event);
 	return event.fate;
-}
-
-static __always_inline enum rxe_fi_fate decide(struct sk_buff *skb, struct rxe_pkt_info *pkt,
-					       enum rxe_fi_point request,
-					       enum rxe_fi_point response)
-{
-	enum rxe_fi_point point = pkt->mask & RXE_REQ_MASK ? request : response;
-
-	if (link_is_down(to_fi_dev(&pkt->rxe->ib_dev)))
-		return RXE_FI_DROP;
-	if (pkt->qp &&
-	    !(rxe_fi_wanted(to_fi_qp(&pkt->qp->ibqp), point) & BIT(rxe_fi_packet_opcode(pkt))))
-		return RXE_FI_PASS;
-	return offer_packet(skb, pkt, point);
 }
 
 static void trace_packet(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx, bool dropped)
@@ -48,13 +48,18 @@ static void trace_packet(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx,
 		rxe_fi_trace_packet(skb, pkt, tx, dropped);
 }
 
-enum rxe_fi_fate rxe_fi_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+static noinline enum rxe_fi_fate rx_slowly(struct sk_buff *skb, struct rxe_pkt_info *pkt)
 {
-	enum rxe_fi_fate fate = decide(skb, pkt, RXE_FI_AT_RX_REQUEST, RXE_FI_AT_RX_RESPONSE);
+	enum rxe_fi_fate fate = decide(skb, pkt, false);
 
 	if (fate == RXE_FI_DROP)
 		trace_packet(skb, pkt, false, true);
 	return fate;
+}
+
+enum rxe_fi_fate rxe_fi_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+{
+	return is_of_interest(pkt, false) ? rx_slowly(skb, pkt) : RXE_FI_PASS;
 }
 
 /* To rxe a lost packet has been sent: an error would fail the QP. */
@@ -64,19 +69,27 @@ static void lose_unsent(struct sk_buff *skb, struct rxe_pkt_info *pkt)
 	rxe_fi_free_unsent(skb);
 }
 
-bool rxe_fi_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+static noinline bool tx_slowly(struct sk_buff *skb, struct rxe_pkt_info *pkt)
 {
 	enum rxe_fi_fate fate;
 
-	if (unlikely(qp_type(pkt->qp) == IB_QPT_GSI))
+	if (qp_type(pkt->qp) == IB_QPT_GSI)
 		rxe_fi_cm_sent(to_fi_dev(&pkt->rxe->ib_dev), payload_addr(pkt), payload_size(pkt));
 
-	fate = decide(skb, pkt, RXE_FI_AT_TX_REQUEST, RXE_FI_AT_TX_RESPONSE);
+	fate = decide(skb, pkt, true);
 	if (fate != RXE_FI_TAKEN)
 		trace_packet(skb, pkt, true, false);
 	if (fate == RXE_FI_DROP)
 		lose_unsent(skb, pkt);
 	return fate != RXE_FI_PASS;
+}
+
+bool rxe_fi_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+{
+	if (qp_type(pkt->qp) == IB_QPT_GSI || trace_rxe_fi_packet_enabled() ||
+	    is_of_interest(pkt, true))
+		return tx_slowly(skb, pkt);
+	return false;
 }
 
 /* Takes the references that rxe keeps for a received packet. False if the device is going. */
@@ -103,10 +116,8 @@ static void resume_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
 	trace_packet(skb, pkt, true, false);
 	if (link_is_down(to_fi_dev(&pkt->rxe->ib_dev)))
 		lose_unsent(skb, pkt);
-	else if (pkt->mask & RXE_LOOPBACK_MASK)
-		rxe_loopback(skb, pkt);
 	else
-		rxe_send(skb, pkt);
+		rxe_fi_stock_send(skb, pkt);
 	rxe_fi_packet_put(pkt);
 }
 

@@ -62,6 +62,7 @@ struct rxe_fi_rule {
 	struct list_head live;		/* in its ruleset */
 	unsigned long points;		/* those that it listens at */
 	u32 opcodes;			/* those that pass its filter, as bits */
+	u32 classes;			/* of the lengths that pass it */
 	const char *ulp;		/* the filter, by the name that events use */
 	struct rxe_fi_filter filter;
 	struct rxe_fi_trigger trigger;
@@ -197,19 +198,48 @@ void rxe_fi_forget_wanted(void);
 void rxe_fi_prepare_filter(struct rxe_fi_rule *rule);
 bool rxe_fi_owner_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_owner *owner,
 			  const struct rxe_fi_qp *qp);
-u32 rxe_fi_find_wanted(struct rxe_fi_qp *qp, enum rxe_fi_point point);
+
+/* Lengths are classed by their highest bit. */
+static inline unsigned int rxe_fi_length_class(u32 len)
+{
+	return fls(min_t(u32, len, INT_MAX));
+}
 
 /*
- * The opcodes, as bits, that any rule or the trace wants to see from this QP at this point.
- * Hooks ask this before they describe an event, so rules for other QPs cost next to nothing.
+ * The classes of length, as bits, that a rule or the trace may want to see with this opcode
+ * from this QP; all of them if that has yet to be found out. Hooks ask before they describe an
+ * event, so rules for other QPs, opcodes or sizes cost next to nothing.
  */
-static inline u32 rxe_fi_wanted(struct rxe_fi_qp *qp, enum rxe_fi_point point)
+static inline u32 rxe_fi_wanted(struct rxe_fi_qp *qp, enum rxe_fi_point point,
+				enum rxe_fi_opcode opcode)
 {
-	u64 cached = atomic64_read(&qp->wanted[point]);
+	u64 cached = atomic64_read(&qp->wanted[point][opcode]);
 
-	if (likely(upper_32_bits(cached) == (u32)atomic_read(&rxe_fi_generation)))
-		return lower_32_bits(cached);
-	return rxe_fi_find_wanted(qp, point);
+	if (unlikely(upper_32_bits(cached) != (u32)atomic_read(&rxe_fi_generation)))
+		return U32_MAX;
+	return lower_32_bits(cached);
+}
+
+static __always_inline bool rxe_fi_wants(struct rxe_fi_qp *qp, enum rxe_fi_point point,
+					 enum rxe_fi_opcode opcode, u32 len)
+{
+	u32 classes = rxe_fi_wanted(qp, point, opcode);
+
+	return classes && (classes & BIT(rxe_fi_length_class(len)));
+}
+
+static __always_inline bool rxe_fi_wants_wqe(struct rxe_fi_qp *qp, enum rxe_fi_point point,
+					     const struct rxe_send_wqe *wqe)
+{
+	return rxe_fi_wants(qp, point, rxe_fi_wr_opcode(READ_ONCE(wqe->wr.opcode)),
+			    wqe->dma.length);
+}
+
+static __always_inline bool rxe_fi_wants_packet(struct rxe_pkt_info *pkt, enum rxe_fi_point point)
+{
+	u32 classes = rxe_fi_wanted(to_fi_qp(&pkt->qp->ibqp), point, rxe_fi_packet_opcode(pkt));
+
+	return classes && (classes & BIT(rxe_fi_length_class(payload_size(pkt))));
 }
 
 /* trigger.c */

@@ -9,9 +9,10 @@
 
 static void capture(struct rxe_fi_call *call)
 {
-	if (!IS_ENABLED(CONFIG_STACKTRACE) || call->depth)
-		return;
-	call->depth = stack_trace_save(call->stack, ARRAY_SIZE(call->stack), 0);
+#ifdef CONFIG_STACKTRACE
+	if (!call->depth)
+		call->depth = stack_trace_save(call->stack, ARRAY_SIZE(call->stack), 0);
+#endif
 }
 
 /*

@@ -50,15 +50,10 @@ bool rxe_fi_send_wqe(struct rxe_qp *rxe_qp, struct rxe_send_wqe *wqe)
 	if (wqe->status == IB_WC_SUCCESS) {
 		if (unlikely(wqe->mask & WR_ATOMIC_MASK) && rxe_fi_dev_of(qp)->no_atomics)
 			wqe->status = IB_WC_LOC_QP_OP_ERR;
-		else if (is_first_visit(qp, wqe) && rxe_fi_wanted(qp, RXE_FI_AT_SEND_WQE))
+		else if (is_first_visit(qp, wqe) && rxe_fi_wants_wqe(qp, RXE_FI_AT_SEND_WQE, wqe))
 			offer_send_wqe(qp, wqe);
 	}
 	return unlikely(wqe->status != IB_WC_SUCCESS) && fail_send_wqe(rxe_qp, wqe);
-}
-
-static bool wants_packet(struct rxe_qp *qp, struct rxe_pkt_info *pkt, enum rxe_fi_point point)
-{
-	return rxe_fi_wanted(to_fi_qp(&qp->ibqp), point) & BIT(rxe_fi_packet_opcode(pkt));
 }
 
 static noinline bool offer_receive(struct rxe_fi_qp *qp, struct rxe_pkt_info *pkt)
@@ -72,7 +67,8 @@ static noinline bool offer_receive(struct rxe_fi_qp *qp, struct rxe_pkt_info *pk
 
 bool rxe_fi_receive(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
 {
-	return wants_packet(qp, pkt, RXE_FI_AT_RECEIVE) && offer_receive(to_fi_qp(&qp->ibqp), pkt);
+	return rxe_fi_wants_packet(pkt, RXE_FI_AT_RECEIVE) &&
+	       offer_receive(to_fi_qp(&qp->ibqp), pkt);
 }
 
 static noinline bool offer_rdma_request(struct rxe_fi_qp *qp, struct rxe_pkt_info *pkt)
@@ -88,8 +84,14 @@ static noinline bool offer_rdma_request(struct rxe_fi_qp *qp, struct rxe_pkt_inf
 
 bool rxe_fi_rdma_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
 {
-	return wants_packet(qp, pkt, RXE_FI_AT_RDMA_REQUEST) &&
+	return rxe_fi_wanted(to_fi_qp(&qp->ibqp), RXE_FI_AT_RDMA_REQUEST,
+			     rxe_fi_packet_opcode(pkt)) &&
 	       offer_rdma_request(to_fi_qp(&qp->ibqp), pkt);
+}
+
+static enum rxe_fi_opcode recv_wqe_opcode(const struct rxe_pkt_info *pkt)
+{
+	return pkt->mask & RXE_WRITE_MASK ? RXE_FI_OP_RECV_RDMA_WITH_IMM : RXE_FI_OP_RECV;
 }
 
 /* This is the message's last packet, the first at which its length and immediate are known. */
@@ -100,13 +102,11 @@ static noinline bool offer_recv_wqe(struct rxe_fi_qp *qp, struct rxe_pkt_info *p
 
 	if (!resp->wqe)
 		return false;
-	if (pkt->mask & RXE_WRITE_MASK) {
-		event.op.opcode = RXE_FI_OP_RECV_RDMA_WITH_IMM;
+	event.op.opcode = recv_wqe_opcode(pkt);
+	if (pkt->mask & RXE_WRITE_MASK)
 		event.op.len = resp->length;
-	} else {
-		event.op.opcode = RXE_FI_OP_RECV;
+	else
 		event.op.len += resp->wqe->dma.length - resp->wqe->dma.resid;
-	}
 	if (!rxe_fi_offer(&event))
 		return false;
 
@@ -122,5 +122,6 @@ bool rxe_fi_recv_wqe(struct rxe_qp *rxe_qp, struct rxe_pkt_info *pkt)
 {
 	struct rxe_fi_qp *qp = to_fi_qp(&rxe_qp->ibqp);
 
-	return rxe_fi_wanted(qp, RXE_FI_AT_RECV_WQE) && offer_recv_wqe(qp, pkt);
+	return rxe_fi_wanted(qp, RXE_FI_AT_RECV_WQE, recv_wqe_opcode(pkt)) &&
+	       offer_recv_wqe(qp, pkt);
 }

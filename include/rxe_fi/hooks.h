@@ -25,16 +25,15 @@ int rxe_fi_stock_init(void);
 void rxe_fi_stock_exit(void);
 int rxe_fi_stock_cq_post(struct rxe_cq *cq, struct rxe_cqe *cqe, int solicited);
 void rxe_fi_stock_qp_error(struct rxe_qp *qp);
+int rxe_fi_stock_send(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 void rxe_rcv_mcast_pkt(struct rxe_dev *rxe, struct sk_buff *skb);
-int rxe_send(struct sk_buff *skb, struct rxe_pkt_info *pkt);
-int rxe_loopback(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 
 struct rxe_dev *rxe_fi_alloc_device(void);
 void rxe_fi_setup_device(struct ib_device *ibdev, const char *name,
 			 const struct ib_device_ops *stock);
 
-void rxe_fi_post_send_cqe(struct rxe_qp *qp, struct rxe_send_wqe *wqe, struct rxe_cqe *cqe,
-			  int solicited);
+void rxe_fi_post_send_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited,
+			  const struct rxe_send_wqe *wqe);
 int rxe_fi_post_recv_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited);
 
 enum rxe_fi_fate rxe_fi_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
