@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "control.h"
-#include "step.h"
+#include "../lib/step.h"
 
 static const struct sockaddr_un address = { AF_UNIX, "/run/rds.control" };
 static bool stopping;

@@ -14,7 +14,7 @@
 
 #include "control.h"
 #include "remote.h"
-#include "step.h"
+#include "../lib/step.h"
 
 #define MESSAGES_PER_BURST 12
 #define LINGER_MS 100

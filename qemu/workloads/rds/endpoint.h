@@ -8,7 +8,7 @@
 #include <linux/rds.h>
 
 #include "protocol.h"
-#include "step.h"
+#include "../lib/step.h"
 
 /* Memory that its owner lets the peer read or write. */
 struct offer {

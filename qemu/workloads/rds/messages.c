@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "endpoint.h"
-#include "stamp.h"
+#include "../lib/stamp.h"
 
 #define MAX_MESSAGE_BYTES 20000
 /* Room for a whole run's messages, so that neither end has to read while the other sends. */

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "remote.h"
-#include "step.h"
+#include "../lib/step.h"
 
 void remote_start(struct remote *remote, char *const argv[])
 {

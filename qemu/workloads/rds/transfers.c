@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "endpoint.h"
-#include "stamp.h"
+#include "../lib/stamp.h"
 
 #define SLOT_BYTES ((size_t)SLOT_PAGES * PAGE_BYTES)
 #define UNALIGNED_BY 100

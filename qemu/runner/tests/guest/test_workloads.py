@@ -14,7 +14,7 @@ from runner.rig import Rig, Target
 
 WORKLOADS = ["rnbd", "rnbd-multipath", "rds"]
 NO_ERRORS = r"run: \d+ .*, 0 errors"
-VERIFIED = r"verify: [1-9]\d* (acknowledged sectors are whole on the backing|messages arrived whole)"
+VERIFIED = r"verify: [1-9]\d* (.* are whole on the backing store|messages arrived whole)"
 POSITIONS = 100
 
 # A rule, and how the ULP itself reacts to it.
@@ -30,7 +30,8 @@ REACTIONS = [
     ("rds", "remote_access", r"\(remote access error\).*disconnecting and reconnecting"),
     ("rds", "drop:probability=5,times=-1", r"\(transport retry counter exceeded\).*reconnecting"),
     ("rds", "refuse_connect:times=2", r"RDS/RDMA: conn .* rejected, dropping connection"),
-    ("rds", "cq_overflow:nth=10", r"event CQ_ERR[\s\S]*setup: [\s\S]*RDS/IB: Active conn connected"),
+    ("rds", "cq_overflow:nth=10",
+     r"event CQ_ERR[\s\S]*setup: [\s\S]*RDS/IB: Active conn connected"),
 ]
 
 
@@ -52,7 +53,8 @@ def test_passes_on_the_debug_kernel(run_json, name):
     assert_passes(run_json(name, "--kernel", "debug"))
 
 
-@pytest.mark.parametrize("name, rule, reaction", REACTIONS, ids=[" ".join(r[:2]) for r in REACTIONS])
+@pytest.mark.parametrize("name, rule, reaction", REACTIONS,
+                         ids=[" ".join(r[:2]) for r in REACTIONS])
 def test_the_ulp_reacts_and_recovers(rxe_fi, tmp_path, name, rule, reaction):
     done = rxe_fi("run", name, "-f", rule, "--out", tmp_path / "out")
     assert done.returncode == 0, done.stdout + done.stderr
