@@ -17,6 +17,8 @@ from runner.rig import Rig, Target
 
 PLANTED = Path(__file__).parents[1] / "planted"
 DEBUG = ["--kernel", "debug"]
+# Its messages arrive, and it sends them again for want of an acknowledgement.
+CLIENT_HEARS_NOTHING = "drop:device=client0,packet=any,phase=run,duration_ms=2000"
 
 
 def bug(patch, arguments, check, signature, blame="baseline"):
@@ -37,7 +39,7 @@ def assert_fails(result, check, signature, blame):
     bug("lock-inversion", ["rnbd", *DEBUG], "kernel", "lockdep: possible circular locking .*"),
     bug("leaked-memory", ["rnbd", *DEBUG], "leaks", "memory leaked from alloc_path_reqs"),
     bug("lost-write", ["rnbd"], "data", "acknowledged write .* is lost.*"),
-    bug("duplicate-message", ["rds", "-f", "flush:phase=run,nth=20"], "data",
+    bug("duplicate-message", ["rds", "-f", CLIENT_HEARS_NOTHING], "data",
         "message .* was delivered twice", "ulp"),
     bug("no-reconnect", ["rnbd", "-f", "flush:phase=run,nth=20"], "recovery",
         "no recovery: probe keeps failing", "ulp"),
