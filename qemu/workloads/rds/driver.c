@@ -17,6 +17,8 @@
 #include "../lib/step.h"
 
 #define MESSAGES_PER_BURST 12
+#define OFFER_INTERVAL_MS 4
+#define MAX_UNANSWERED_OFFERS 750
 #define LINGER_MS 100
 
 struct buffer {
@@ -198,6 +200,24 @@ static bool run_round(struct remote *owner, const struct buffer buffers[SLOTS])
 	return moving && succeeded(settle());
 }
 
+/*
+ * An application is not told when its connection drops, and goes on registering memory all through
+ * the reconnect. With a sound connection this is a single offer.
+ */
+static bool offer_until_heard(struct remote *owner)
+{
+	struct remote *peer = peer_of(owner);
+
+	for (int i = 0; i < MAX_UNANSWERED_OFFERS; i++) {
+		succeeded(call(owner, REQUEST_OFFER, 1));
+		call(peer, REQUEST_LINGER, OFFER_INTERVAL_MS);
+		succeeded(call(owner, REQUEST_RELEASE, false));
+		if (peer->reply.received == owner->reply.sent)
+			break;
+	}
+	return deliver(owner);
+}
+
 static void do_setup(void)
 {
 	char *local = getenv("CLIENT0"), *peer = getenv("SERVER0");
@@ -225,7 +245,7 @@ static void do_run(void)
 		{ { 12, OFFER_UNALIGNED | OFFER_INVALIDATE }, { 2, OFFER_WRITE } },
 	};
 
-	if (!exchange_messages())
+	if (!exchange_messages() || !offer_until_heard(&client) || !offer_until_heard(&server))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(rounds); i++)
 		if (!run_round(i % 2 ? &client : &server, rounds[i]))

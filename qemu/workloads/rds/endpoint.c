@@ -92,6 +92,7 @@ int main(int argc, char **argv)
 
 	while (fread(&request, sizeof(request), 1, stdin) == 1) {
 		self.reply.error = serve(&request);
+		self.reply.received = self.received;
 		if (write(STDOUT_FILENO, &self.reply, sizeof(self.reply)) != sizeof(self.reply))
 			step_broken("cannot reply to the driver: %m");
 		self.reply.succeeded = 0;

@@ -50,6 +50,7 @@ struct request {
 struct reply {
 	int32_t error;		/* an errno; ETIMEDOUT if a wait was overdue */
 	uint32_t sent;		/* numbered messages that RDS has accepted, in all */
+	uint32_t received;	/* those that have arrived, in all */
 	uint32_t pending;	/* operations that have had no notification yet */
 	uint32_t succeeded;	/* slots notified since the last reply, as masks */
 	uint32_t failed;
