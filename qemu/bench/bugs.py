@@ -100,7 +100,7 @@ def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str]) -
     return "STILL REPORTED" if reported or bug.finding_in(out) else "gone"
 
 
-def measure(bug: Bug, out: Path, options: Sequence[str], seconds: float) -> bool:
+def measure(bug: Bug, out: Path, options: Sequence[str], seconds: int) -> bool:
     patch = out / f"{bug.script.stem}.patch"
     patch.write_text(bug.patch(kernel.get(KERNEL).source()))
     folder = out / bug.script.stem
@@ -126,7 +126,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="a bug or a workload")
     parser.add_argument("-j", "--jobs", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=TARGET_SECONDS,
+    parser.add_argument("--seconds", type=int, default=TARGET_SECONDS,
                         help="when to give up on a bug")
     parser.add_argument("--out", type=Path, default=Path("build/bench-bugs"))
     parser.add_argument("--keep-controls", action="store_true",
