@@ -202,6 +202,8 @@ TEST(hold_releases_all_past_its_limit)
 	arm("client/hold delay_us=600000000");
 	for (int sent = 0; sent < limits.held_completions; sent += QUEUE_DEPTH) {
 		post(client, RDMA_WRITE, .count = QUEUE_DEPTH, .len = NONE);
+		/* With no completion to wait for, this is what makes room in the send queue. */
+		watch(200);
 		expect(client);
 	}
 	post(client, RDMA_WRITE);

@@ -64,14 +64,16 @@ def test_ten_thousand_operations_with_other_seeds(seed):
 
 def test_the_tests_of_the_mends_fail_on_stock_rxe():
     said = told(suite("debian-6.12").run(["mends", "--stock"]))
-    assert "pass:0 fail:2" in said and "loc_qp_op_err" in said and "now_ms() - start" in said, said
+    assert "pass:0 fail:2" in said, said
+    assert "send [wr_flush_err*3]" in said and "now_ms() - start" in said, said
 
 
 def test_three_steps_without_the_runner():
     """The module is a bare file, and kselftest's own script runs what `make install` left."""
     ready = suite("debian-6.12")
     outcome = ready.run(
-        ["env", "RXE_FI_MODULE=/ci/rxe_fi.ko", "/selftests/run_kselftest.sh", "-t", "rxe_fi:mends"],
+        ["sh", "-c", "ln -sf /proc/self/fd/1 /dev/stdout; "
+         "RXE_FI_MODULE=/ci/rxe_fi.ko /selftests/run_kselftest.sh -t rxe_fi:mends | cat"],
         {"/ci/rxe_fi.ko": kbuild.modules_in(ready.driver)["rxe_fi"]})
     assert "ok 1 selftests: rxe_fi: mends" in outcome.said, told(outcome)
     assert_all_passed(outcome)
