@@ -77,7 +77,7 @@ def test_passes_on_the_other_kernels(run_json, workload, other):
     ("srp", "paced-io 1"),
 ])
 def test_actions(run_json, tmp_path, workload, action):
-    said = "resetting controller" if action == "reset-controller" else "pace: .* 0 errors"
+    said = "controller 2 for" if action == "reset-controller" else "pace: .* 0 errors"
     scenario = tmp_path / "action.scenario"
     scenario.write_text(f'workload {workload}\nstep setup\naction {action}\nexpect log "{said}"\n')
     assert_passes(run_json(scenario))
