@@ -7,14 +7,13 @@ includes the runs that shrink and confirm their findings, which do not count as 
 
 import argparse
 import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from bench.bugs import cpu_seconds
 from runner import paths
 
 TARGETS = {"debian-6.12": 3600, "debug": 1200}
@@ -23,13 +22,15 @@ TARGET_SPEEDUP = 1.8
 
 def sweep(workload: str, kernel: str, out: Path, cases: int, jobs: int) -> tuple[float, float]:
     """Returns the elapsed and CPU seconds."""
-    started, cpu = time.monotonic(), cpu_seconds()
+    before = os.times()
     done = subprocess.run([paths.ROOT / "qemu/rxe-fi", "sweep", workload, f"--kernel={kernel}",
                            f"--cases={cases}", f"-j{jobs}", f"--out={out}", "--json"],
                           capture_output=True, text=True)
     if not done.stdout or json.loads(done.stdout)["errors"]:
         sys.exit(f"the sweep failed: {done.stderr}")
-    return time.monotonic() - started, cpu_seconds() - cpu
+    after = os.times()
+    return (after.elapsed - before.elapsed, after.children_user - before.children_user +
+            after.children_system - before.children_system)
 
 
 def main() -> None:
