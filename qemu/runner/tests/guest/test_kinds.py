@@ -29,7 +29,7 @@ NOTICED = {
                     RDS_IS_BACK),
     "port_down": (f"{RUN},device=client0,duration_ms=20000",
                   "RDMA failed: transport retry counter", RDS_RETRIES),
-    "device_reset": (f"{RUN},device=client0", "CM event: device removal",
+    "device_reset": (f"{RUN},device=client0", "(?s)injecting on.*Device disconnected",
                      "(?s)injecting on.*RDS/IB: client0: added"),
     "limit": ("phase=load,attribute=max_fast_reg_page_list_len,value=64", "max_segments: 64,",
               "rds_ib_alloc_frmr failed to allocate MR"),
