@@ -62,7 +62,7 @@ doc:
 	@$(call need,doc)
 	$(PYTHON) -m sphinx -W -q -b html Documentation build/html
 
-bench: bench-cost bench-live bench-sweep_speed
+bench: bench-cost bench-live bench-sweep_speed bench-rdma_core bench-module_coverage
 
 # bench-NAME runs qemu/bench/NAME.py.
 bench-%:

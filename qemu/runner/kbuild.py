@@ -47,8 +47,8 @@ def _make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[ca
         with cache.locked(f"work-{cache.key(identity)}", text) as work, cache.changing(work):
             sync(work, tree)
             host.run("make", "-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", *variables,
-                     f"KCFLAGS=-ffile-prefix-map={work}/= -fmacro-prefix-map={cache.root()}/=",
-                     "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+                     f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                     "modules")
             built = [(work / line).with_suffix(".ko")
                      for line in (work / "modules.order").read_text().split()]
             for path in (*built, *work.rglob("*.gcno"), *(work / name for name in tree)):

@@ -40,12 +40,16 @@ class Monitor:
         message: Message = json.loads(line)
         return message
 
-    def call(self, command: str, arguments: Message | None = None, fd: int | None = None) -> Any:
+    def send(self, command: str, arguments: Message | None = None, fd: int | None = None) -> None:
+        """Without waiting for the answer, which event() then gives."""
         try:
             request = {"execute": command, "arguments": arguments or {}}
             socket.send_fds(self._socket, [json.dumps(request).encode()], [fd] if fd else [])
         except ConnectionError:
             raise Gone("QEMU ended") from None
+
+    def call(self, command: str, arguments: Message | None = None, fd: int | None = None) -> Any:
+        self.send(command, arguments, fd)
         while message := self._read(_CALL_SECONDS):
             if "event" in message:
                 self._events.append(message)

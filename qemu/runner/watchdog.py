@@ -11,6 +11,7 @@ from .machine import Machine
 # The most log that a guest may write, in bytes for each second of its limit for silence.
 _LOG_RATE = 1 << 19
 _FROZEN_SECONDS = 120
+_PAUSE_SECONDS = 10
 # A guest may use this many times its limit for silence, as long as it keeps talking.
 _TOTAL_FACTOR = 15
 
@@ -41,13 +42,19 @@ class Output:
 
 
 def _end(machine: Machine, seconds: float) -> End | None:
-    while event := machine.monitor.event(seconds):
-        if event.get("event") == "GUEST_PANICKED":
+    pausing = False
+    while event := machine.monitor.event(_PAUSE_SECONDS if pausing else seconds):
+        pausing |= event.get("event") == "GUEST_PANICKED"
+        if event.get("event") == "STOP":
             return End.PAUSED
         if event.get("event") == "SHUTDOWN":
             if not event["data"]["guest"]:
                 raise qmp.Gone("QEMU was told to end")
             return End.RESET
+    if pausing:
+        # The agent's CPU has stopped, and another never goes idle.
+        machine.release()
+        return _end(machine, _FROZEN_SECONDS)
     return None
 
 
@@ -70,10 +77,11 @@ def wait(machine: Machine, silence: float) -> Output:
     """Lets the guest run. `silence` is how many CPU seconds it may use without a word."""
     exact = None
     try:
-        machine.monitor.call("cont")
+        machine.monitor.send("cont")
         end = _watch(machine, silence)
         if end is End.SPUN:
             exact = machine.log_size()
+            machine.release()
             # The kernel answers with a panic that shows where it was.
             machine.monitor.call("inject-nmi")
             _end(machine, 20)
