@@ -39,12 +39,16 @@ def test_git_am_and_checkpatch_take_it(tmp_path, kernel, patch):
         input=patch.read_text())
 
 
+def trace_of(result):
+    return Path(result["log"]).with_name("trace").read_text()
+
+
 def operations(result):
     """The refused operations as RDS logged them, and as the injector traced them."""
     logged = [(opcode.lower(), int(address, 16), int(rkey, 16), int(length))
               for opcode, address, rkey, length in re.findall(LOGGED, result["text"])]
     hits = [dict(pair.split("=") for pair in line.split()) for line in re.findall(
-        r"rxe_fi_inject: (.*)", Path(result["log"]).with_name("trace").read_text())]
+        r"rxe_fi_inject: (.*)", trace_of(result))]
     return logged, [(hit["opcode"], int(hit["raddr"], 16), int(hit["rkey"], 16), int(hit["len"]))
                     for hit in hits]
 
@@ -59,8 +63,12 @@ def test_rds_logs_what_the_injector_refused(run_json, kernel):
 
 @pytest.mark.parametrize("nth", [2, 11])
 def test_rds_logs_the_right_one_of_several_in_flight(run_json, nth):
-    logged, traced = operations(run_json("rds", "--diagnostics", "-f", f"remote_access:nth={nth}"))
-    assert len(traced) == 1 and logged == traced
+    result = run_json("rds", "--diagnostics", "-f", f"remote_access:nth={nth}")
+    logged, traced = operations(result)
+    assert len(traced) == 1 and logged[0] == traced[0]
+    # The operations that were still queued go out after the reconnect, with keys that are stale.
+    failed = re.findall(r"rxe_fi_wc_error: .* status=rem_access_err opcode=(\w+)", trace_of(result))
+    assert [operation[0] for operation in logged] == failed
 
 
 def test_unmodified_rds_logs_only_the_status(run_json):
