@@ -5,16 +5,27 @@
  */
 #include "lib/suite.h"
 
+/* In this test and the next, the server ignores the first transmission: its QP is not ready. */
 TEST(a_retransmission_does_not_register_again)
 {
 	NEED_KVERBS();
-	/* The server ignores the first transmission, as its QP is not ready. */
 	start_pair(.kernel_client = true);
 	make_ready(client);
 	kernel_post(client, KVERBS_WRITE, KVERBS_REG_MR, KVERBS_WRITE);
 	expect(client);
 	make_ready(server);
 	expect(client, .send = "success*3");
+}
+
+TEST(a_retransmitted_fence_does_not_wait_for_a_later_read)
+{
+	start_pair(.without_cm = true);
+	make_ready(client);
+	post(client, RDMA_WRITE, .fence = true);
+	post(client, RDMA_READ);
+	expect(client);
+	make_ready(server);
+	expect(client, .send = "success*2");
 }
 
 TEST(an_overflowing_receive_lets_go_of_its_mr)

@@ -110,7 +110,7 @@ struct work {
 	int count;			/* 1 */
 	int len;			/* MESSAGE, or NONE */
 	uint32_t imm;
-	bool bad_rkey, bad_lkey;
+	bool bad_rkey, bad_lkey, fence;
 };
 
 /* Posts a chain of equal work requests. */

@@ -60,6 +60,7 @@ void end_post(struct end *end, enum ibv_wr_opcode opcode, const struct work *wor
 			.next = i + 1 < count ? &wrs[i + 1] : NULL,
 			.sg_list = &sges[i],
 			.opcode = opcode,
+			.send_flags = work->fence ? IBV_SEND_FENCE : 0,
 		};
 		fill(end, &wrs[i], work);
 	}

@@ -11,7 +11,8 @@ from runner import kernel as kernels, paths
 RXE = "drivers/infiniband/sw/rxe"
 ANCHOR = "state = execute("
 MENDS = {"repeated_local_op": ("rxe_req.c", "WR_LOCAL_OP_MASK) { if (wqe->state == wqe_state_done"),
-         "overflow_keeps_mr": ("rxe_resp.c", "case RESPST_ERR_CQ_OVERFLOW: cleanup(")}
+         "overflow_keeps_mr": ("rxe_resp.c", "case RESPST_ERR_CQ_OVERFLOW: cleanup("),
+         "fence_after_retry": ("rxe_req.c", "IB_SEND_FENCE) && qp->req.wqe_index !=")}
 
 
 class Tree:
@@ -72,11 +73,11 @@ def test_headers_are_not_taken_for_the_source(tree):
 
 def test_a_mend_is_skipped_where_the_bug_has_gone(tree):
     tree.edit("rxe_resp.c", "case RESPST_ERR_CQ_OVERFLOW:", "case RESPST_ERR_CQ_OVERFLOW: cured();")
-    assert tree.mends() == {"repeated_local_op"}
+    assert tree.mends() == set(MENDS) - {"overflow_keeps_mr"}
 
 
 def test_mends_can_be_left_out_by_name(tree):
-    assert tree.mends("repeated_local_op") == {"overflow_keeps_mr"}
+    assert tree.mends("repeated_local_op") == set(MENDS) - {"repeated_local_op"}
     assert tree.mends("all") == set()
     done = tree.fork("nonesuch")
     assert done.returncode == 1 and 'no mend "nonesuch"' in done.stderr
