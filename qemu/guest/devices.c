@@ -29,7 +29,7 @@ struct device {
 static struct device *devices;
 static int nr_devices;
 
-#define for_each_device(d) for (struct device *d = devices; d < devices + nr_devices; d++)
+#define for_each_device(d) for (struct device *(d) = devices; (d) < devices + nr_devices; (d)++)
 
 void devices_init(void)
 {

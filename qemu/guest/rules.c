@@ -24,7 +24,7 @@ static struct rule rules[MAX_RULES];
 static int nr_rules;
 static int64_t ended;
 
-#define for_each_rule(r) for (struct rule *r = rules; r < rules + nr_rules; r++)
+#define for_each_rule(r) for (struct rule *(r) = rules; (r) < rules + nr_rules; (r)++)
 
 static struct rule *find(const char *dir)
 {
