@@ -64,6 +64,7 @@ struct rxe_fi_dev {
 enum {
 	RXE_FI_QP_FAILED,
 	RXE_FI_QP_DYING,
+	RXE_FI_QP_FLUSH_TRACED,
 };
 
 struct rxe_fi_qp {

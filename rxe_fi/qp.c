@@ -36,6 +36,7 @@ void rxe_fi_qp_reset(struct rxe_fi_qp *qp)
 	qp->owed_event = RXE_FI_NONE;
 	qp->epoch = 0;
 	clear_bit(RXE_FI_QP_FAILED, &qp->flags);
+	clear_bit(RXE_FI_QP_FLUSH_TRACED, &qp->flags);
 }
 
 static void let_go(struct rxe_fi_qp *qp)

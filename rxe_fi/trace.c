@@ -166,13 +166,18 @@ void rxe_fi_trace_cm(const struct rxe_fi_event *event)
 void rxe_fi_trace_wc_error(struct rxe_fi_dev *dev, u32 number, enum ib_wc_status status,
 			   enum rxe_fi_opcode opcode)
 {
-	struct rxe_qp *qp = rxe_pool_get_index(&dev->rxe.qp_pool, number);
-	const struct rxe_fi_owner *owner = qp ? &to_fi_qp(&qp->ibqp)->owner : &rxe_fi_nobody;
+	struct rxe_qp *found = rxe_pool_get_index(&dev->rxe.qp_pool, number);
+	struct rxe_fi_qp *qp = found ? to_fi_qp(&found->ibqp) : NULL;
+	const struct rxe_fi_owner *owner = qp ? &qp->owner : &rxe_fi_nobody;
 
-	trace_rxe_fi_wc_error(dev->name, DECIMAL(number), ulp(owner), role(owner),
-			      NAME(rxe_fi_status_names, status), NAME(rxe_fi_opcode_names, opcode));
-	if (qp)
-		rxe_put(qp);
+	/* A failed QP flushes whole queues, and one line says as much as hundreds. */
+	if (!qp || status != IB_WC_WR_FLUSH_ERR ||
+	    !test_and_set_bit(RXE_FI_QP_FLUSH_TRACED, &qp->flags))
+		trace_rxe_fi_wc_error(dev->name, DECIMAL(number), ulp(owner), role(owner),
+				      NAME(rxe_fi_status_names, status),
+				      NAME(rxe_fi_opcode_names, opcode));
+	if (found)
+		rxe_put(found);
 }
 
 void rxe_fi_trace_async_event(const struct rxe_fi_dev *dev, const struct rxe_fi_qp *qp,

@@ -95,6 +95,16 @@ TEST_F(trace, an_injection_and_what_follows)
 	expect_records(1, "qp_error: dev=" CLIENT " qpn=%d ulp=user role=-", client->qpn);
 }
 
+TEST_F(trace, a_flushed_queue_is_one_record)
+{
+	NEED_TRACING();
+	connect_pair(.without_cm = true);
+	post_receives(server, 5);
+	expect_equal(move_qp(server, IBV_QPS_ERR), 0);
+	expect(server, .recv = "wr_flush_err*5", .state = "err");
+	expect_records(1, "wc_error: dev=" SERVER " *status=wr_flush_err *");
+}
+
 TEST_F(trace, packets_are_captured)
 {
 	NEED_TRACING();

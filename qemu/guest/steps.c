@@ -218,6 +218,14 @@ static int64_t recovery_deadline(int64_t since)
 	return MAX(since, rules_ended()) + recovery_limit;
 }
 
+/* A probe only watches the ULP's own recovery, so it is repeated less often as time goes by. */
+static int64_t next_attempt(int64_t since)
+{
+	int64_t pause = set_up ? MAX((now() - since) / 2, SECOND) : SECOND;
+
+	return now() + MIN(pause, MAX(recovery_deadline(since) - now(), SECOND));
+}
+
 static void recover(int64_t since)
 {
 	bool flows = false;
@@ -234,7 +242,7 @@ static void recover(int64_t since)
 				give_up("stuck", "recover");
 			if (!rules_waiting() && now() >= recovery_deadline(since))
 				give_up("unrecovered", set_up ? "probe" : "setup");
-			wait_until(now() + SECOND);
+			wait_until(next_attempt(since));
 		}
 	}
 	say("recovered");

@@ -94,7 +94,7 @@ TRACE_EVENT(rxe_fi_cm,
 		      __get_str(message), __get_str(ulp), __get_str(role), __get_str(service),
 		      __get_str(peer)));
 
-/* A completion with an error status is queued. */
+/* A completion with an error status is queued. Of a QP's flush errors, only the first. */
 TRACE_EVENT(rxe_fi_wc_error,
 	    TP_PROTO(const char *dev, const char *qpn, const char *ulp, const char *role,
 		     const char *status, const char *opcode),
