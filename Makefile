@@ -15,7 +15,9 @@ KSRC ?= $(firstword $(wildcard $(KDIR)/source) $(KDIR))
 PYTHON ?= /usr/bin/python3
 RXE_FI := $(PYTHON) qemu/rxe-fi
 IN_QEMU := PYTHONPATH=qemu $(PYTHON)
-KBUILD := $(MAKE) -C $(abspath $(KDIR)) M=$(CURDIR) KSRC=$(abspath $(KSRC))
+# The module works without BTF, which takes pahole to make.
+NO_BTF := $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
+KBUILD := -C $(abspath $(KDIR)) M=$(CURDIR) KSRC=$(abspath $(KSRC)) $(NO_BTF)
 PYTEST := $(PYTHON) -m pytest
 
 need = $(IN_QEMU) -c 'import sys, runner.host; runner.host.need(*sys.argv[1:])' python $(1)
@@ -28,13 +30,13 @@ define pytest
 endef
 
 modules:
-	$(KBUILD) modules
+	$(MAKE) $(KBUILD) modules
 
 install: modules
-	$(KBUILD) modules_install
+	$(MAKE) $(KBUILD) modules_install
 
 clean:
-	[ ! -d $(KDIR) ] || $(KBUILD) clean
+	[ ! -d $(KDIR) ] || $(MAKE) $(KBUILD) clean
 	rm -rf build
 
 demo:
