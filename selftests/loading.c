@@ -34,6 +34,30 @@ TEST(finite_retries_is_off_until_the_first_rule)
 	expect(client, .send = "retry_exc_err", .state = "err");
 }
 
+static int gid_table_len(const char *max_gids)
+{
+	struct ibv_port_attr port;
+
+	MUST(!file_write("/sys/module/rxe_fi/parameters/max_gids", max_gids, strlen(max_gids)));
+	devices_recreate();
+	connect_pair();
+	expect_traffic();
+	MUST(!ibv_query_port(client->context, 1, &port));
+	return port.gid_tbl_len;
+}
+
+TEST(max_gids_shortens_the_table)
+{
+	NEED_TO_UNLOAD();
+	expect_equal(gid_table_len("16"), 16);
+}
+
+TEST(the_table_is_as_long_as_rxes_without_max_gids)
+{
+	NEED_TO_UNLOAD();
+	expect_equal(gid_table_len("0"), 1024);
+}
+
 TEST(a_port_pins_the_module)
 {
 	NEED_TO_UNLOAD();

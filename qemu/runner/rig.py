@@ -23,6 +23,8 @@ from .workload import Module, Workload
 GCOV = "/sys/kernel/debug/gcov"
 
 _TIMELINE_TRACEPOINTS = ("inject", "cm", "qp_error", "wc_error", "async_event")
+# With rxe's 1,024 GIDs, deleting the devices is a fifth of a case on the debug kernel.
+_DRIVER = Module(cases.DRIVER, "max_gids=16")
 # The steps between one snapshot and the next.
 _STAGES = (("load",), ("setup",), ("run",), ("idle", "recover", "verify"))
 
@@ -112,7 +114,7 @@ class Rig:
 
     @property
     def resident(self) -> list[Module]:
-        return [*core_modules(self.library), Module(cases.DRIVER), *self.workload.modules]
+        return [*core_modules(self.library), _DRIVER, *self.workload.modules]
 
     @functools.cached_property
     def ulps(self) -> list[str]:
