@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from runner import schema
+from runner import paths, schema
 
 RUN = "phase=run,nth=10"
 ANY = "packet=any,direction=any"
@@ -35,6 +35,10 @@ NOTICED = {
               "rds_ib_alloc_frmr failed to allocate MR"),
 }
 
+# Unmodified RDS has a bug here, which test_known_bugs.py shows with this very rule.
+FIXES = {("device_reset", "rds"): ["--patch",
+                                   paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"]}
+
 # Faults that the transport hides: settings, hits, and the seconds that they must cost.
 HIDDEN = {
     "rnr": ("phase=run,nth=5,times=20", 20, 0),
@@ -61,7 +65,8 @@ def test_no_kind_is_left_out():
 @cases(NOTICED)
 def test_the_ulp_reacts_and_recovers(run_json, kind, ulp, target):
     settings, rtrs, rds = NOTICED[kind]
-    result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}")
+    result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}",
+                      *FIXES.get((kind, ulp), []))
     assert (result["verdict"], result["failures"]) == ("pass", [])
     assert result["faults"][0]["injected"] > 0
     assert re.search(rtrs if ulp == "rnbd" else rds, result["text"])

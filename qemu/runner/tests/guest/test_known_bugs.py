@@ -12,7 +12,7 @@ from runner import paths
 FIXES = paths.ROOT / "qemu/patches/fixes"
 # Every patch costs a build, so the others are left to "make soak".
 IN_CHECK = ("rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch",
-            "rds-shutdown-mr-in-use.patch")
+            "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch")
 
 
 @dataclass
