@@ -90,7 +90,8 @@ def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str]) -
         [paths.ROOT / "qemu/rxe-fi", "run", bug.workload, "--kernel", KERNEL, "--json", "--out",
          out.with_name(f"{bug.script.stem}-control"), "--seed", str(found.seed),
          *(f"--fault={rule}" for rule in found.rules),
-         *(flag for flag in ("--abandon", "--kmemleak") if flag in found.command.split())],
+         *(flag for flag in ("--abandon", "--kmemleak", "--census")
+           if flag in found.command.split())],
         stdout=subprocess.PIPE, text=True)
     if again.returncode == 2:
         return "not run"

@@ -27,7 +27,7 @@ def command(rig: Rig, case: Case) -> str:
                                    ("--cpus", target.cpus, 1), ("--seed", case.seed, 0)):
         words += [option, str(value)] * (value != default)
     for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
-                       ("--kmemleak", case.kmemleak)):
+                       ("--kmemleak", case.kmemleak), ("--census", case.census)):
         words += [option] * on
     words += [word for patch in target.patches for word in ("--patch", str(patch))]
     words += [word for rule in case.rules if not case.scenario for word in ("-f", str(rule))]

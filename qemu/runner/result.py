@@ -156,7 +156,7 @@ def judge(output: Output, case: Case, accepted: Set[str], folder: Path,
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "log").write_bytes(output.log.replace(b"\r", b""))
     (folder / "trace").write_text("".join(
-        f"{event}\n" for event in events if event.name not in ("rxe_fi_packet", "rxe_fi_event")))
+        f"{event}\n" for event in events if event.name != "rxe_fi_packet"))
     if case.pcap:
         (folder / "packets.pcapng").write_bytes(pcap.encode(events))
     moments = timeline.build(lines, events, new)

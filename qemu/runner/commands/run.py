@@ -27,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="signatures of failures that are accepted, one to a line")
     parser.add_argument("--pcap", action="store_true",
                         help="write the RoCE packets to packets.pcapng, dropped ones marked")
+    parser.add_argument("--census", action="store_true",
+                        help="also trace every event that a rule could match")
     parser.add_argument("--live", action="store_true", help="run in real time")
     parser.add_argument("--guests", type=options.number(1, 2), default=1, metavar="N",
                         help="2 puts client and server in two live guests")
@@ -44,8 +46,8 @@ def main(args: argparse.Namespace) -> int:
             raise UserError(unknown("workload or scenario", args.name, names))
     load = script.workload if script else workload.find(args.name)
     case = Case(script.rules(args.diagnostics) if script else rules.parse_all(args.fault),
-                args.seed, pcap=args.pcap, kmemleak=args.kmemleak, abandon=args.abandon,
-                scenario=script)
+                args.seed, census=args.census, pcap=args.pcap, kmemleak=args.kmemleak,
+                abandon=args.abandon, scenario=script)
     rules.check_devices(case.rules, load.devices)
     outcome.check_folder(args.out)
     rig = Rig(options.target(args), load, known.with_shipped(args.known))

@@ -22,6 +22,8 @@ _NAME_LENGTH = 60
 def simpler(job: Job, cpus: int) -> Iterator[Job]:
     """Each way to take one thing away from a case, the largest first."""
     faults = job.faults
+    if job.census:
+        yield dataclasses.replace(job, census=False)
     if len(faults) > 2:
         middle = len(faults) // 2
         for half in faults[:middle], faults[middle:]:
@@ -74,16 +76,13 @@ def investigate(subject: Subject, first: Trial, scratch: Path, out: Path,
     runs = itertools.count()
 
     def attempt(job: Job) -> Trial | None:
-        # Without the census, so that the finding's command gives the very same run.
-        trial = subject.run(dataclasses.replace(job, census=False), scratch / f"try{next(runs)}")
+        trial = subject.run(job, scratch / f"try{next(runs)}")
         return trial if trial.cause == cause else None
 
     job, trial = shrink(first.job, first, subject.target.cpus, attempt)
-    if trial.job.census:
-        trial = attempt(job) or trial
     again = attempt(job)
     confirmed = again is not None and again.result.digest == trial.result.digest
-    timing = not confirmed or _only_delays(job) or not all(
+    timing = not confirmed or job.census or _only_delays(job) or not all(
         attempt(dataclasses.replace(job, seed=job.seed + step))
         for step in range(1, OTHER_SEEDS + 1))
 

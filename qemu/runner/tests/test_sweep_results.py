@@ -114,10 +114,12 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     def attempt(job):
         return job if {"3", "8"} <= {dict(fault.settings)["nth"] for fault in job.faults} else None
 
-    job, outcome = shrink(Job("w", faults, 0, 2, kmemleak=True, abandon=True), None, 1, attempt)
+    job, outcome = shrink(Job("w", faults, 0, 2, kmemleak=True, abandon=True, census=True), None, 1,
+                          attempt)
     assert job.rules == ["drop.f1:nth=3,times=1,phase=run",
                          "drop.f2:nth=8,times=1,phase=recover,after=f1"]
-    assert (outcome, job.cpus, job.kmemleak, job.abandon) == (job, 1, False, False)
+    assert (outcome, job.cpus) == (job, 1)
+    assert not (job.kmemleak or job.abandon or job.census)
 
 
 def test_coverage_of_shards_names_fault_only_lines_and_unreached_error_paths(tmp_path):

@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -47,6 +48,14 @@ def test_tshark_decodes_the_packets_and_finds_the_dropped_ones(run_json, tmp_pat
     assert count('infiniband.bth && frame.comment == "dropped"') == 3
     assert result["faults"][0]["injected"] == 3
     assert count("infiniband.cm.req") > 0 == count("!infiniband.bth")
+
+
+def test_a_census_is_in_the_trace_and_in_the_command_that_repeats_the_run(run_json, tmp_path):
+    result = run_json(*FAILING, "--census", "--out", "out")
+    assert re.search(r"rxe_fi_event: .* stack=.*rtrs_clt_write_req",
+                     (tmp_path / "out/trace").read_text())
+    command = json.loads((tmp_path / "out/case.json").read_text())["command"]
+    assert run_json(*shlex.split(command)[2:])["digest"] == result["digest"]
 
 
 def test_a_failure_is_symbolised_and_replays_from_a_moved_folder(rxe_fi, run_json, tmp_path):
