@@ -111,6 +111,7 @@ def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], No
     """The entry for `parts`. If it is missing, `make` fills its folder while `text` is shown."""
     name = f"{name}-{key(parts)}"
     folder = root() / name
+    _mark_used(folder)
     if not is_sealed(folder):
         with locked(name, text):
             if not is_sealed(folder):
@@ -124,9 +125,24 @@ def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], No
                     if not resumes:
                         shutil.rmtree(folder, ignore_errors=True)
                     raise
+            _mark_used(folder)
+    return folder
+
+
+def _mark_used(folder: Path) -> None:
     with contextlib.suppress(OSError):
         os.utime(folder / _SEAL)
-    return folder
+
+
+def _remove_if_unused(folder: Path) -> None:
+    """A user marks the seal and then reads it, with no lock. So take it away before looking."""
+    aside = folder / f"{_SEAL}.aside"
+    with contextlib.suppress(FileNotFoundError):
+        (folder / _SEAL).rename(aside)
+        if aside.stat().st_mtime < time.time() - _IN_USE_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+        else:
+            aside.rename(folder / _SEAL)
 
 
 def prune(name: str, keep: int) -> None:
@@ -138,7 +154,7 @@ def prune(name: str, keep: int) -> None:
     for when, path in sorted(used, reverse=True)[keep:]:
         if when < time.time() - _IN_USE_SECONDS:
             with locked(path.parent.name, "using the cache") as folder:
-                shutil.rmtree(folder, ignore_errors=True)
+                _remove_if_unused(folder)
 
 
 def names() -> list[str]:

@@ -83,6 +83,21 @@ def test_a_damaged_entry_is_made_again(damage, resumes):
     assert contents(entry(resumes=resumes)) == {"product": "whole"}
 
 
+def test_pruning_spares_an_entry_that_is_taken_up_meanwhile(monkeypatch):
+    old = [cache.entry("thing", [number], "making it", fill) for number in range(2)]
+    for folder in old:
+        os.utime(folder / ".seal", (0, 0))
+    locked = cache.locked
+
+    def use_then_lock(*args):
+        cache.entry("thing", [0], "making it", None)
+        return locked(*args)
+
+    monkeypatch.setattr(cache, "locked", use_then_lock)
+    cache.prune("thing", 0)
+    assert cache.is_sealed(old[0]) and not old[1].exists()
+
+
 def test_clean_removes_only_what_the_cache_made(root, rxe_fi):
     thing, other = entry(), entry(name="other")
     own = root / "thing-of-the-users"
