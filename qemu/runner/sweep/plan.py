@@ -4,7 +4,7 @@
 import dataclasses
 import itertools
 from dataclasses import dataclass
-from typing import Iterator, Mapping, Sequence
+from typing import Iterable, Iterator, Mapping, Sequence
 
 from .. import schema
 from .census import Census, Site
@@ -16,6 +16,8 @@ PHASES = ("run", "setup", "load", "teardown", "idle")
 # A scan by kmemleak costs as much as many cases, so the faults of this many share one.
 LEAK_BATCH = 16
 LEAK_FLOOR = 3.0
+# At the end of the first round.
+TEARDOWN_FLOOR = 0.25
 
 
 @dataclass(frozen=True)
@@ -118,10 +120,26 @@ def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
         yield from jobs
 
 
+def _teardowns_early(variant: Variant, jobs: Iterable[Job]) -> Iterator[Job]:
+    """A teardown that overtakes a recovery has bugs of its own, wherever the fault was.
+
+    So one such case for each device does not wait for the other phases of its place.
+    """
+    seen = set()
+    for job in jobs:
+        sort = (dict(job.faults[0].settings)["device"], job.abandon)
+        if (job.abandon or job.phase == "teardown") and sort not in seen:
+            seen.add(sort)
+            job = dataclasses.replace(job, group=f"teardown {variant.label} {sort}",
+                                      floor=TEARDOWN_FLOOR)
+        yield job
+
+
 def first_faults(base: Job, censuses: Mapping[str, Census], devices: Sequence[str],
                  scope: Scope) -> Iterator[Job]:
     for variant in scope.variants():
-        yield from _variant_jobs(base, variant, censuses, devices, scope)
+        jobs = _variant_jobs(base, variant, censuses, devices, scope)
+        yield from _teardowns_early(variant, jobs)
 
 
 def leak_batch(base: Job, faults: Sequence[Fault]) -> Job:

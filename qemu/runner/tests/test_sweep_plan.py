@@ -101,6 +101,15 @@ def test_every_call_site_is_tried_before_any_is_tried_again(tmp_path):
     assert len(set(order[:4])) == 4
 
 
+def test_a_teardown_overtakes_a_fault_before_any_site_is_tried_again(tmp_path):
+    backlog = Backlog(tmp_path / "db", [])
+    backlog.add(plan.first_faults(BASE, CENSUSES | {"teardown": Census(TRAFFIC)}, DEVICES,
+                                  plan.Scope(only=frozenset({"wc_error"}))))
+    order = [(job.phase, job.abandon) for job in iter(backlog.take, None)]
+    assert order[0] == ("run", False)
+    assert set(order[1:3]) == {("teardown", False), ("run", True)}
+
+
 def test_a_reopened_backlog_has_what_was_running_and_not_what_had_finished(tmp_path):
     jobs = planned(only=frozenset({"remote_access"}))
     backlog = Backlog(tmp_path / "db", [])
