@@ -15,6 +15,7 @@ Modules = dict[str, Path]
 Tree = Mapping[str, bytes]
 
 _RXE = "drivers/infiniband/sw/rxe"
+_MAKEFILES = ("Makefile", "Kbuild")
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
 _PATCHED_FILE = re.compile(rb"^\+\+\+ [^/\s]+/(\S+)", re.MULTILINE)
 
@@ -135,13 +136,13 @@ def ulp(kernel: Kernel, folders: Sequence[str], needed: Collection[str],
     def prepare() -> tuple[Tree, Sequence[str]]:
         source = kernel.source()
         for folder in folders:
-            if not (source / folder / "Makefile").exists():
-                raise UserError(f"the source of {kernel.name} has no {folder}/Makefile")
+            if not any((source / folder / name).exists() for name in _MAKEFILES):
+                raise UserError(f"the source of {kernel.name} has no {folder}/Makefile or Kbuild")
         tree = _apply(_read(source, (path for folder in folders
                                      for path in (source / folder).rglob("*")
                                      if kernels.is_source(path))), patches, kernel)
         variables = ["CONFIG_GCOV_PROFILE_ALL=y"] if coverage else []
-        for name in [name for name in tree if name.endswith("/Makefile")]:
+        for name in [name for name in tree if Path(name).name in _MAKEFILES]:
             text = tree[name].decode().replace("$(srctree)/$(src)", "$(src)")
             for folder in folders:
                 text = text.replace(f"$(srctree)/{folder}", f"$(KBUILD_EXTMOD)/{folder}")
