@@ -146,11 +146,10 @@ int op_disarm(char **args)
 	return 0;
 }
 
-/* fire DIR */
+/* fire DIR: the module refuses if there is nothing to hit, which the counters then show. */
 int op_fire(char **args)
 {
-	if (!everywhere("rule-set", find(args[0])->dir, "fire", "1"))
-		die("the module refused to fire %s", args[0]);
+	everywhere("rule-set", find(args[0])->dir, "fire", "1");
 	return 0;
 }
 

@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from runner import kbuild, workload as workloads
+from runner.rig import Rig, Target
+
 WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "verbs"]
 LOST_CONNECTION = "remote_access:nth=3,phase=run"
 
@@ -26,6 +29,18 @@ def assert_clean(result):
 def test_passes_and_outlives_a_lost_connection(run_json, workload):
     assert_clean(run_json(workload))
     assert_passes(run_json(workload, "-f", LOST_CONNECTION))
+
+
+def test_a_fault_that_is_fired_at_a_client_without_qps_is_not_injected(run_json):
+    result = run_json("verbs", "-f", "flush:device=client0,fire=1,phase=idle")
+    assert (result["verdict"], result["status"]) == ("not-injected", 3)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", ["nvme", "nfs", "srp"])
+def test_its_source_builds_for_patches_and_line_numbers(name):
+    rig = Rig(Target(), workloads.find(name))
+    assert set(rig.ulps) <= set(kbuild.modules_in(rig.ulp_build))
 
 
 def test_only_nvme_srq_has_a_shared_receive_queue(run_json):
