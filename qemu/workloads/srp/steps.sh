@@ -67,6 +67,8 @@ stop_server() {
 
 step_setup() {
 	read_gid client0 || return 1
+	# An earlier attempt's portal group does not apply to a device that has come back since.
+	find_remote_port || on_server step stop_server || return
 	# An initiator port is named by its extension, here zero, and the second half of its GID.
 	on_server step start_server "0x0000000000000000${gid#????????????????}" || return
 	if find_remote_port; then
