@@ -40,7 +40,7 @@ def test_a_fault_that_is_fired_at_a_client_without_qps_is_not_injected(run_json)
 @pytest.mark.parametrize("name", ["nvme", "nfs", "srp"])
 def test_its_source_builds_for_patches_and_line_numbers(name):
     rig = Rig(Target(), workloads.find(name))
-    assert set(rig.ulps) <= set(kbuild.modules_in(rig.ulp_build))
+    assert {ulp.name for ulp in rig.workload.ulps} <= set(kbuild.modules_in(rig.ulp_build))
 
 
 def test_srp_is_set_up_after_its_target_lost_the_device_half_way(run_json):
