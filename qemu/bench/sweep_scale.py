@@ -26,7 +26,7 @@ class NoGuest:
     def __init__(self, cases: int) -> None:
         self._cases = cases
 
-    def run(self, job: Job, folder: Path) -> SimpleNamespace:
+    def run(self, job: Job, folder: Path, warm: bool) -> SimpleNamespace:
         return SimpleNamespace(job=job, cause=None, record=store.Record(
             job.id, job.workload, len(job.faults), job.rules, job.seed, job.kind, job.phase,
             "client0 post_send send post<write<request", "pass", 36.125, 21.5, 1.25))

@@ -80,3 +80,15 @@ def base() -> Files:
                   f"{BIN}/on_server": Link("/init"), f"{BIN}/step": Link("/init")})
     files.update({name: None for name in ("/dev", "/proc", "/sys", "/run", "/tmp", "/mnt")})
     return files
+
+
+@functools.cache
+def host_library(name: str) -> Path:
+    """The shared library of qemu/host/NAME.c."""
+    source = paths.ROOT / f"qemu/host/{name}.c"
+
+    def make(folder: Path) -> None:
+        host.run("gcc", "-O2", "-D_GNU_SOURCE=1", "-U_FORTIFY_SOURCE", "-shared", "-fPIC", "-o",
+                 folder / f"{name}.so", source)
+
+    return cache.entry(name, [source], f"compiling {name}.c", make) / f"{name}.so"

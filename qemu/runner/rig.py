@@ -200,9 +200,9 @@ class Rig:
         gcov = self.target.coverage or "RXE_FI_GCOV" in kbuild.driver_variables()
         return guest, [*case.preamble(), *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()]
 
-    def _output(self, case: Case) -> watchdog.Output:
+    def _output(self, case: Case, warm: bool = False) -> watchdog.Output:
         guest, ops = self.script(case)
-        return guest.run(ops)
+        return guest.run_warm(ops) if warm else guest.run(ops)
 
     def baseline(self, case: Case) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""
@@ -222,10 +222,10 @@ class Rig:
             return case
         return dataclasses.replace(case, rules=case.scenario.rules(self.target.diagnostics))
 
-    def run(self, case: Case, folder: Path) -> Result:
+    def run(self, case: Case, folder: Path, warm: bool = False) -> Result:
         """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
         case = self.complete(case)
-        return self.judge(case, self._output(case), folder)
+        return self.judge(case, self._output(case, warm), folder)
 
     def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
         """Debian's modules are stripped; the same source and compiler give the same code."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Mapping, Protocol
 
+from .. import warm
 from . import store
 from .backlog import Backlog
 from .investigate import investigate
@@ -49,6 +50,8 @@ class Sweep:
                  watcher: Watcher) -> None:
         self._out, self._settings, self._subjects, self._watcher = out, settings, subjects, watcher
         self._work = out / store.WORK
+        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._workers: list[threading.Thread] = []
         self._outcomes: queue.SimpleQueue[_Outcome | BaseException] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._causes: set[store.Cause] = set()
@@ -69,6 +72,7 @@ class Sweep:
             try:
                 backlog.add(subject.baseline_job for subject in self._subjects.values())
                 self._loop(journal, backlog, limits)
+                self._dismiss_workers()
                 left = self._note_left_out(backlog)
             finally:
                 backlog.close()
@@ -91,9 +95,12 @@ class Sweep:
                 job = backlog.take()
                 if not job:
                     break
-                # Daemon threads, so that an interrupted sweep need not wait for its cases.
-                threading.Thread(target=self._work_on, args=(job,), daemon=True).start()
+                self._jobs.put(job)
                 running += 1
+                if running > len(self._workers):
+                    # Daemon threads, so that an interrupted sweep need not wait for its cases.
+                    self._workers.append(threading.Thread(target=self._worker, daemon=True))
+                    self._workers[-1].start()
                 begun += bool(job.faults)
             if not running:
                 return
@@ -117,6 +124,17 @@ class Sweep:
                 left, counted = self._note_left_out(backlog), time.monotonic()
             self._watcher.case(outcome.record, self._done, left)
 
+    def _worker(self) -> None:
+        while job := self._jobs.get():
+            self._work_on(job)
+        warm.discard()
+
+    def _dismiss_workers(self) -> None:
+        for _ in self._workers:
+            self._jobs.put(None)
+        while self._workers:
+            self._workers.pop().join()
+
     def _is_new(self, cause: store.Cause) -> bool:
         with self._lock:
             new = cause not in self._causes
@@ -130,7 +148,10 @@ class Sweep:
         scratch = self._work / "cases" / job.id
         try:
             subject = self._subjects[job.workload]
-            trial = subject.run(job, scratch)
+            trial = subject.run(job, scratch, warm=True)
+            # A finding rests only on what a replay does, which is to start a new QEMU.
+            if trial.cause and trial.cause not in self._causes:
+                trial = subject.run(job, scratch)
             next_jobs = subject.learn_from(trial)
             # What follows from a case with faults belongs to the shard that ran it.
             if not job.faults:

@@ -110,12 +110,12 @@ class Subject:
                 self._rigs[cpus] = Rig(dataclasses.replace(self.target, cpus=cpus), self._workload)
             return self._rigs[cpus]
 
-    def run(self, job: Job, folder: Path) -> Trial:
+    def run(self, job: Job, folder: Path, warm: bool = False) -> Trial:
         case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.census,
                     kmemleak=job.kmemleak, abandon=job.abandon)
         rig = self.rig(job.cpus)
         started = time.monotonic()
-        result = rig.run(case, folder)
+        result = rig.run(case, folder, warm)
         # An error may be the host's, such as a QEMU that was short of memory.
         if result.verdict == "error":
             result = rig.run(case, folder)

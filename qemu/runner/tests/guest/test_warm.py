@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A QEMU that has run other cases gives what a new one gives."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from runner import rules, warm, workload
+from runner.case import Case
+from runner.rig import Rig, Target
+
+PLANTED = Path(__file__).parents[1] / "planted"
+
+
+@pytest.fixture(autouse=True)
+def no_qemu_left():
+    yield
+    warm.discard()
+    assert not qemus()
+
+
+def qemus():
+    return [int(pid) for path in Path("/proc/self/task").glob("*/children")
+            for pid in path.read_text().split()
+            if Path(f"/proc/{pid}/comm").read_text().startswith("qemu")]
+
+
+def case(*texts, **options):
+    return Case(rules.parse_all(texts), **options)
+
+
+def outcome(rig, one, folder, is_warm):
+    result = rig.run(one, folder, is_warm)
+    return result.verdict, result.digest
+
+
+def in_one_qemu(rig, cases, folder):
+    # The new QEMUs come first, since they also make the snapshots and the baselines.
+    expected = [outcome(rig, one, folder, False) for one in cases]
+    assert len(set(expected)) == len(cases)
+    pids = set()
+    for one, wanted in zip(cases, expected):
+        assert outcome(rig, one, folder, True) == wanted
+        pids.update(qemus())
+    assert len(pids) == 1
+    return [verdict for verdict, _ in expected]
+
+
+def test_cases_from_different_snapshots_keep_their_digests(tmp_path):
+    verdicts = in_one_qemu(Rig(Target(), workload.find("rnbd")), [
+        case("wc_error:device=client0,nth=3"),
+        case("fail_verb:device=client0,verb=create_qp,phase=setup"),
+        case("fail_verb:device=client0,verb=post_send,caller=rtrs_clt_write_req,phase=run"),
+        case("device_reset:device=server0,direction=rx,phase=teardown"),
+        case("drop:device=client0,nth=4", seed=5, census=True),
+        case("fail_verb:device=server0,verb=alloc_pd,phase=load"),
+    ], tmp_path)
+    assert {"pass", "fail"} <= set(verdicts)
+
+
+def test_a_qemu_goes_on_after_a_panic(tmp_path):
+    rig = Rig(Target(patches=(PLANTED / "panic.patch",)), workload.find("rnbd"))
+    cases = [case("drop:device=client0,nth=4", seed=seed) for seed in (1, 2)]
+    assert in_one_qemu(rig, cases, tmp_path) == ["fail", "fail"]
+
+
+def test_a_qemu_that_was_killed_between_cases_is_replaced(tmp_path):
+    rig, one = Rig(Target(), workload.find("rnbd")), case("wc_error:device=client0,nth=3")
+    first = outcome(rig, one, tmp_path, True)
+    pid, = qemus()
+    os.kill(pid, signal.SIGKILL)
+    assert outcome(rig, one, tmp_path, True) == first and first[0] == "pass"

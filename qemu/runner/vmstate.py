@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Loading a snapshot's CPU and devices into a QEMU that has run, without losing its translations."""
+
+import os
+import re
+from pathlib import Path
+
+from . import qmp
+from .machine import name_of
+
+_SECONDS = 120
+_CLUSTER = 512 << 10
+_MAGIC = b"QEVM"
+
+# Loading a CPU's "cpu_common" section discards all translated code. A reset can stand in for it
+# if it says that the CPU is not halted and has no interrupt pending.
+_PLAIN_CPU = re.compile(rb"\x04(....)\x0acpu_common\0{4}\0{3}\x01\0{8}"
+                        rb"(?:\x05\x19cpu_common/crash_occurred\0{3}\x01.)?\x7e\1", re.DOTALL)
+
+
+def loadable_state(migration: Path) -> bytes | None:
+    """None if it can only be loaded into a new QEMU, as any with two CPUs."""
+    state, removed = _PLAIN_CPU.subn(b"", migration.read_bytes())
+    usable = removed == 1 and b"\x0acpu_common\0" not in state and len(state) <= _CLUSTER
+    return state if usable else None
+
+
+class Loader:
+    """
+    QEMU takes only one migration in its life, but "loadvm" any number of times. So it saves its
+    state once in the empty file `image`, which no device uses, and we write ours over that.
+    """
+
+    def __init__(self, monitor: qmp.Monitor, image: int) -> None:
+        self._monitor, self._image = monitor, image
+        self._offset = 0
+
+    def load(self, state: bytes) -> None:
+        # Even a guest that has ended with a panic can go on after this.
+        self._monitor.call("set-action", {"reboot": "reset"})
+        self._monitor.call("system_reset")
+        self._wait_for("RESET")
+        self._monitor.call("set-action", {"reboot": "shutdown"})
+        self._offset = self._offset or self._save()
+        os.pwrite(self._image, state, self._offset)
+        self._command("loadvm state")
+
+    def _save(self) -> int:
+        """Returns where in the image the state is."""
+        self._monitor.call("blockdev-add", {"driver": "file", "node-name": "file",
+                                            "filename": name_of(self._image)})
+        self._monitor.call("blockdev-create", {"job-id": "format", "options": {
+            "driver": "qcow2", "file": "file", "size": 0, "cluster-size": _CLUSTER}})
+        self._wait_for("JOB_STATUS_CHANGE", status="concluded")
+        self._monitor.call("blockdev-add", {"driver": "qcow2", "node-name": "image", "file": "file"})
+        self._command("savevm state")
+        for offset in range(0, os.fstat(self._image).st_size, _CLUSTER):
+            if os.pread(self._image, len(_MAGIC), offset) == _MAGIC:
+                return offset
+        raise qmp.Gone("QEMU saved no state")
+
+    def _command(self, line: str) -> None:
+        if said := self._monitor.call("human-monitor-command", {"command-line": line}):
+            raise qmp.Gone(f"QEMU refused {line}: {said.strip()}")
+
+    def _wait_for(self, name: str, **data: str) -> None:
+        while event := self._monitor.event(_SECONDS):
+            if event.get("event") == name and data.items() <= event["data"].items():
+                return
+        raise qmp.Gone(f"QEMU sent no {name}")
