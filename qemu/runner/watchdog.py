@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Waiting for a guest to end, whatever it does."""
 
+import contextlib
 import enum
+import re
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from . import mailbox, qmp
 from .machine import Machine
@@ -12,8 +15,11 @@ from .machine import Machine
 _LOG_RATE = 1 << 19
 _FROZEN_SECONDS = 120
 _PAUSE_SECONDS = 10
-# A guest may use this many times its limit for silence, as long as it keeps talking.
+# A guest may use this many times its limit for silence, as long as it talks or idles.
 _TOTAL_FACTOR = 15
+# As in host/lockstep.c. The thread also waits now and then for the host, as for a page.
+_VCPU_THREAD = "ALL CPUs/TCG"
+_SLEEPS_OF_IDLING = 100
 
 
 class End(enum.Enum):
@@ -58,14 +64,30 @@ def _end(machine: Machine, seconds: float) -> End | None:
     return None
 
 
+def _sleeps(machine: Machine) -> int:
+    """How often the thread of the guest's CPUs has slept, as it does when they all idle."""
+    for path in Path(f"/proc/{machine.process.pid}/task").glob("*/status"):
+        with contextlib.suppress(OSError):
+            status = path.read_text()
+            count = re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)
+            if count and _VCPU_THREAD in status:
+                return int(count[1])
+    return 0
+
+
 def _watch(machine: Machine, silence: float) -> End:
-    """The limits are in QEMU's CPU time, so a busy host does not turn a pass into a failure."""
-    size, heard, used, moved = 0, 0.0, 0.0, time.monotonic()
+    """
+    The limits are in QEMU's CPU time, so a busy host does not turn a pass into a failure. A guest
+    that idles does not spin, however much its timers cost: its agent will end the step.
+    """
+    size, slept, heard, used, moved = 0, 0, 0.0, 0.0, time.monotonic()
     while not (end := _end(machine, 0.5)):
         if (cpu := machine.cpu_seconds()) > used:
             used, moved = cpu, time.monotonic()
         if machine.log_size() > size:
             size, heard = machine.log_size(), used
+        if (sleeps := _sleeps(machine)) > slept + _SLEEPS_OF_IDLING:
+            slept, heard = sleeps, used
         if used - heard > silence or used > silence * _TOTAL_FACTOR or size > silence * _LOG_RATE:
             return End.SPUN
         if time.monotonic() - moved > _FROZEN_SECONDS:
@@ -74,7 +96,7 @@ def _watch(machine: Machine, silence: float) -> End:
 
 
 def wait(machine: Machine, silence: float) -> Output:
-    """Lets the guest run. `silence` is how many CPU seconds it may use without a word."""
+    """Lets the guest run. `silence` is how many CPU seconds it may use with no word or rest."""
     exact = None
     try:
         machine.monitor.send("cont")

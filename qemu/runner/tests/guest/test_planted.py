@@ -14,6 +14,7 @@ import pytest
 from runner import paths, workload
 from runner.case import Case
 from runner.rig import Rig, Target
+from runner.watchdog import End
 
 PLANTED = Path(__file__).parents[1] / "planted"
 DEBUG = ["--kernel", "debug"]
@@ -69,6 +70,12 @@ SPINNING = Case(seed=1)
 
 def spinning_rig():
     return Rig(Target(patches=(PLANTED / "spin.patch",)), workload.find("rnbd"))
+
+
+def test_a_guest_that_idles_in_silence_is_not_taken_for_one_that_spins():
+    guest = Rig(Target(), workload.find("rnbd")).guests()[2]
+    output = guest.run([("wait", "1000000"), ("snapshot",)], silence=1)
+    assert output.end is End.PAUSED
 
 
 def test_a_guest_that_spins_with_interrupts_off_is_stopped(tmp_path):
