@@ -16,6 +16,7 @@ class _Kind:
     title: str              # may use the groups of `start`
     memory: bool = False    # a bad access, most often through a pointer that the caller gave
     blocked: bool = False
+    asked: bool = False     # a driver meets it in doing what its caller asks
 
 
 _KINDS = (
@@ -24,6 +25,7 @@ _KINDS = (
     _Kind(r"BUG: kernel NULL pointer dereference", "NULL dereference", memory=True),
     _Kind(r"BUG: unable to handle page fault", "page fault", memory=True),
     _Kind(r"(?:Oops: )?general protection fault", "general protection fault", memory=True),
+    _Kind(r".{1,32} invoked oom-killer: ", "out of memory", asked=True),
     _Kind(r"kernel BUG at ", "BUG"),
     _Kind(r"(?:watchdog: )?BUG: soft lockup", "CPU spins"),
     _Kind(r"Uhhuh\. NMI received", "CPU spins"),
@@ -107,7 +109,8 @@ def _failure(kind: _Kind, title: str, lines: list[Line]) -> Failure:
 
     ulp_is_involved = any(frame.in_ulp for frame in frames)
     in_driver = stack.innermost_module(frames) in stack.DRIVERS
-    blame = "device" if in_driver and not (kind.memory and ulp_is_involved) else "ulp"
+    is_callers = (kind.memory or kind.asked) and ulp_is_involved
+    blame = "device" if in_driver and not is_callers else "ulp"
     place = stack.place([frame for frame in frames if frame.module in stack.DRIVERS]
                         if blame == "device" else frames)
     said = _explanation(texts) if title == "WARNING" else ""
