@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -22,16 +23,19 @@ def replays(found: store.Finding) -> bool:
         failure["signature"] for failure in result["failures"]]
 
 
-def shows_live(found: store.Finding) -> bool:
+def shows_live(found: store.Finding) -> tuple[bool, list[str]]:
+    """Whether it does, and what the script and the guest's kernel complained of."""
     saved = finding.load(found.path)
     target = saved.target
     done = rxe_fi("exec", "--workload", saved.workload.argument, f"--kernel={target.kernel}",
                   f"--cpus={target.cpus}", *["--diagnostics"] * target.diagnostics,
                   *(f"--patch={patch}" for patch in target.patches), "--",
                   found.path.absolute() / "reproduce.sh")
+    said = re.findall(r"^(?:reproduced|.*the guest's kernel reported): (.*)",
+                      f"{done.stdout}\n{done.stderr}", re.MULTILINE)
     if found.check == "kernel":
-        return f"reported: {found.signature}" in done.stderr
-    return done.returncode == 1
+        return found.signature in said, said
+    return done.returncode == 1 and bool(said), said
 
 
 def main() -> int:
@@ -44,9 +48,11 @@ def main() -> int:
     print("replay  script  finding", flush=True)
     for found in store.findings(args.folders):
         replay = "same" if replays(found) else "FAILED"
-        script = "-" if args.no_live else "timing" if found.timing else \
-            "shows" if shows_live(found) else "FAILED"
-        print(f"{replay:7} {script:7} {found.workload}: {found.signature}", flush=True)
+        script = "-" if args.no_live else "timing" if found.timing else ""
+        shows, said = (False, []) if script else shows_live(found)
+        script = script or ("shows" if shows else "FAILED")
+        print(f"{replay:7} {script:7} {found.workload}: {found.signature}",
+              *(f"{'':18}live: {text}" for text in said), sep="\n", flush=True)
         good &= "FAILED" not in (replay, script)
     return 0 if good else 1
 
