@@ -16,7 +16,7 @@ class _Kind:
     title: str              # may use the groups of `start`
     memory: bool = False    # a bad access, most often through a pointer that the caller gave
     blocked: bool = False
-    asked: bool = False     # a driver meets it in doing what its caller asks
+    shortage: bool = False  # it strikes whoever asks next, so the stack is only a hint
 
 
 _KINDS = (
@@ -25,7 +25,7 @@ _KINDS = (
     _Kind(r"BUG: kernel NULL pointer dereference", "NULL dereference", memory=True),
     _Kind(r"BUG: unable to handle page fault", "page fault", memory=True),
     _Kind(r"(?:Oops: )?general protection fault", "general protection fault", memory=True),
-    _Kind(r".{1,32} invoked oom-killer: ", "out of memory", asked=True),
+    _Kind(r".{1,32} invoked oom-killer: ", "out of memory", shortage=True),
     _Kind(r"kernel BUG at ", "BUG"),
     _Kind(r"(?:watchdog: )?BUG: soft lockup", "CPU spins"),
     _Kind(r"Uhhuh\. NMI received", "CPU spins"),
@@ -109,10 +109,11 @@ def _failure(kind: _Kind, title: str, lines: list[Line]) -> Failure:
 
     ulp_is_involved = any(frame.in_ulp for frame in frames)
     in_driver = stack.innermost_module(frames) in stack.DRIVERS
-    is_callers = (kind.memory or kind.asked) and ulp_is_involved
+    is_callers = (kind.memory or kind.shortage) and ulp_is_involved
     blame = "device" if in_driver and not is_callers else "ulp"
     place = stack.place([frame for frame in frames if frame.module in stack.DRIVERS]
                         if blame == "device" else frames)
+    place = "" if kind.shortage else place
     said = _explanation(texts) if title == "WARNING" else ""
     signature = " ".join(filter(None, [without_numbers(title), said and f"({said})",
                                        place and f"in {place}"]))

@@ -60,10 +60,10 @@ def test_a_signature_ignores_numbers_and_compiler_suffixes(judge):
 
 
 @pytest.mark.parametrize("caller, end, found", [
-    ("my_ulp", [DONE], ("out of memory in my_connect", "ulp")),
+    ("my_ulp", [DONE], ("out of memory", "ulp")),
     ("my_ulp", ["Kernel panic - not syncing: System is deadlocked on memory"],
-     ("out of memory in my_connect", "ulp")),
-    ("ib_core", [DONE], ("out of memory in rxe_queue_init", "device"))])
+     ("out of memory", "ulp")),
+    ("ib_core", [DONE], ("out of memory", "device"))])
 def test_running_out_of_memory_fails_the_one_who_asked_for_it(judge, caller, end, found):
     report = ["kworker/u4:1 invoked oom-killer: gfp_mask=0x2dc2(GFP_KERNEL), order=0", " <TASK>",
               " rxe_queue_init+0xcd/0x110 [rxe_fi]", f" my_connect+0x1/0x20 [{caller}]", " </TASK>"]
