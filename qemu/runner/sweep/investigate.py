@@ -69,6 +69,13 @@ def _only_delays(job: Job) -> bool:
                < 10**6 for fault in job.faults)
 
 
+def _other_schedules(job: Job) -> Iterator[Job]:
+    """A seed moves a case against the timers, but tasks that wake each other keep their order."""
+    for step in range(1, OTHER_SEEDS + 1):
+        yield dataclasses.replace(job, seed=job.seed + step)
+    yield dataclasses.replace(job, cpus=2 if job.cpus == 1 else 1)
+
+
 def investigate(subject: Subject, first: Trial, scratch: Path, out: Path,
                 found_after: tuple[int, float]) -> store.Finding:
     cause = first.cause
@@ -83,8 +90,7 @@ def investigate(subject: Subject, first: Trial, scratch: Path, out: Path,
     again = attempt(job)
     confirmed = again is not None and again.result.digest == trial.result.digest
     timing = not confirmed or job.census or _only_delays(job) or not all(
-        attempt(dataclasses.replace(job, seed=job.seed + step))
-        for step in range(1, OTHER_SEEDS + 1))
+        map(attempt, _other_schedules(job)))
 
     folder = out / store.FINDINGS / folder_name(cause)
     shutil.rmtree(folder, ignore_errors=True)

@@ -29,6 +29,7 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     assert result["passed"] and result["left_out"]
     found, = (found for found in result["findings"] if "rtrs_clt_write_req" in found["signature"])
     assert (found["blame"], len(found["rules"]), found["confirmed"]) == ("ulp", 1, True)
+    assert not found["timing"]
     replay = rxe_fi("replay", found["path"], "--json")
     assert json.loads(replay.stdout)["failures"][0]["signature"] == found["signature"]
 
@@ -37,6 +38,13 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     again = sweep(rxe_fi, *args, "--cases", "1", "--known", known)
     assert again["cases"] == 5
     assert again["status"] == (len(again["findings"]) > len(result["findings"]))
+
+
+@pytest.mark.soak
+def test_a_race_with_the_unload_is_said_to_depend_on_timing(rxe_fi, tmp_path):
+    result = sweep(rxe_fi, "rnbd", "-j1", "--only", "remote_access,teardown", "--out", "out")
+    assert [(found["signature"], found["confirmed"], found["timing"])
+            for found in result["findings"]] == [("WARNING in rnbd_client_exit", True, True)]
 
 
 def children(pid):
