@@ -54,7 +54,8 @@ class Memory:
         for with_data in self._fd, fd:
             _library().mark_changed(with_data, _address(self._ram), _address(mapping), self._size,
                                     changed)
-        return [(run.start() * _PAGE, run.end() * _PAGE) for run in re.finditer(b"\1+", changed.raw)]
+        runs = re.finditer(b"\1+", changed.raw)
+        return [(run.start() * _PAGE, run.end() * _PAGE) for run in runs]
 
     def copy(self, saved: Path, spans: list[Span]) -> None:
         with memoryview(self._open(saved)[1]) as view:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Loading a snapshot's CPU and devices into a QEMU that has run, without losing its translations."""
+"""Loading a snapshot's CPU and devices into a QEMU that has run, keeping its translations."""
 
 import os
 import re
@@ -52,7 +52,8 @@ class Loader:
         self._monitor.call("blockdev-create", {"job-id": "format", "options": {
             "driver": "qcow2", "file": "file", "size": 0, "cluster-size": _CLUSTER}})
         self._wait_for("JOB_STATUS_CHANGE", status="concluded")
-        self._monitor.call("blockdev-add", {"driver": "qcow2", "node-name": "image", "file": "file"})
+        self._monitor.call("blockdev-add", {"driver": "qcow2", "node-name": "image",
+                                            "file": "file"})
         self._command("savevm state")
         for offset in range(0, os.fstat(self._image).st_size, _CLUSTER):
             if os.pread(self._image, len(_MAGIC), offset) == _MAGIC:

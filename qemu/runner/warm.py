@@ -35,7 +35,9 @@ class WarmMachine(Machine):
         self._undo.callback(self._memory.close)
         self._image = self.memory_file()
         self._loader: Loader | None = None
-        self._qtest, self._their_qtest = map(self._undo.enter_context, socket.socketpair())
+        self._qtest, self._their_qtest = socket.socketpair()
+        self._undo.enter_context(self._qtest)
+        self._undo.enter_context(self._their_qtest)
         self._qtest.settimeout(_SECONDS)
         self._cases = self._log_start = 0
         self._cpu_start = 0.0
