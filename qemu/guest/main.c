@@ -165,7 +165,10 @@ int main(int argc, char **argv)
 	}
 
 	mount_all();
-	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		close(fd);
+		open("/dev/null", O_RDWR);
+	}
 	log_open();
 	clearenv();
 	setenv("PATH", "/usr/local/bin:/bin:/sbin:/usr/bin:/usr/sbin", 1);

@@ -3,6 +3,7 @@
 
 import functools
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -59,8 +60,12 @@ def groups() -> dict[str, list[str]]:
     return found
 
 
-def is_debian() -> bool:
+def has_apt() -> bool:
     return bool(shutil.which("dpkg-query") and shutil.which("apt-get"))
+
+
+def is_debian() -> bool:
+    return has_apt() and platform.freedesktop_os_release()["ID"] == "debian"
 
 
 def missing(packages: Iterable[str]) -> list[str]:
@@ -84,7 +89,7 @@ def apt_get(why: str, *arguments: str) -> None:
 
 def install(packages: Iterable[str]) -> None:
     """On other distributions nothing is installed, and a missing program is named when needed."""
-    absent = missing(packages) if is_debian() else []
+    absent = missing(packages) if has_apt() else []
     if absent:
         apt_get("system packages are missing: " + " ".join(absent), "update")
         apt_get("installing them", "install", "-y", "--no-install-recommends", *absent)

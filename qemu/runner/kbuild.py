@@ -75,8 +75,8 @@ def _flat(tree: Tree) -> list[cache.Part]:
 
 def driver_variables() -> dict[str, str]:
     """The switches of the module's Kbuild that are set in our environment."""
-    return {name: value for name, value in sorted(os.environ.items())
-            if name.startswith("RXE_FI_") and name != "RXE_FI_CACHE"}
+    return {name: os.environ[name] for name in ("RXE_FI_GCOV", "RXE_FI_SKIP_MENDS")
+            if name in os.environ}
 
 
 def driver(kernel: Kernel) -> Path:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The one reader of the files that users write: manifests, scenarios and known lists."""
+"""The one reader of the files that users write: manifests, scenarios, fragments and known lists."""
 
 import codecs
 import re
@@ -54,8 +54,8 @@ def contents(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
-def read(path: Path) -> list[Line]:
-    """The lines that are neither blank nor comments."""
+def read(path: Path, comments: bool = False) -> list[Line]:
+    """The lines that are not blank."""
     lines = []
     for number, text in enumerate(contents(path).split("\n"), 1):
         line = Line(path, number, text.strip().lstrip("\ufeff"))
@@ -63,6 +63,6 @@ def read(path: Path) -> list[Line]:
             raise line.error(f"the line is longer than {MAX_LINE} characters")
         if _CONTROL.search(text):
             raise line.error("the line has a control character in it")
-        if line.text and not line.text.startswith("#"):
+        if line.text and (comments or not line.text.startswith("#")):
             lines.append(line)
     return lines

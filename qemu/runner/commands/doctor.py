@@ -50,7 +50,7 @@ def _missing_on_fedora(packages: list[str]) -> list[str]:
 
 
 def _distribution() -> Distribution | None:
-    if host.is_debian():
+    if host.has_apt():
         return Distribution("apt-get install --no-install-recommends", host.missing)
     if shutil.which("rpm") and shutil.which("dnf"):
         return Distribution("dnf install", _missing_on_fedora)
@@ -105,7 +105,7 @@ def _check_cache() -> bool:
 
 
 def _check_machine() -> bool:
-    if not host.is_debian():
+    if not host.has_apt():
         _line("warning", "without apt there are no ready kernels: give a tree with --kernel PATH")
     if platform.machine() != "x86_64":
         _line("MISSING", f"guests use the host's programs, and {platform.machine()} is not x86_64")
