@@ -67,6 +67,13 @@ void rxe_fi_agenda_init(struct rxe_fi_dev *dev)
 	INIT_WORK(&agenda->work, rxe_fi_agenda_work);
 }
 
+void rxe_fi_agenda_open(struct rxe_fi_dev *dev)
+{
+	spin_lock_irq(&dev->agenda.lock);
+	dev->agenda.closed = false;
+	spin_unlock_irq(&dev->agenda.lock);
+}
+
 /* Entries that are due at the same time keep their order. */
 void rxe_fi_agenda_add(struct rxe_fi_dev *dev, struct rxe_fi_pending *pending)
 {

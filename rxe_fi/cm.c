@@ -109,13 +109,16 @@ static int rxe_fi_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 		.op = RXE_FI_NO_OP,
 		.cm = &cm,
 	};
+	int message = RXE_FI_NONE;
 	u32 theirs, ours = 0;
-	int message;
 
+	if (wc && wc->byte_len >= sizeof(*grh))
+		message = message_of(&in->mad_hdr, wc->byte_len - sizeof(*grh));
+	/* A newer rxe answers for the port's counters. */
+	if (message == RXE_FI_NONE && rxe_fi_stock_ops->process_mad)
+		return rxe_fi_stock_ops->process_mad(ibdev, flags, port_num, wc, grh, in, out,
+						     out_size, out_pkey_index);
 	/* Returning 0 leaves the message to the core, as if we were not there. */
-	if (!wc || wc->byte_len < sizeof(*grh))
-		return 0;
-	message = message_of(&in->mad_hdr, wc->byte_len - sizeof(*grh));
 	if (message == RXE_FI_NONE)
 		return 0;
 
@@ -146,7 +149,8 @@ static int rxe_fi_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 
 /*
  * process_mad() can answer a message or pass it on, but a late reject needs both; hence the
- * agent. The operation is set only now because sysfs would have shown counters for it.
+ * agent. The operation is set only now because sysfs would show counters that an older rxe
+ * does not have.
  */
 int rxe_fi_cm_attach(struct rxe_fi_dev *dev)
 {

@@ -18,6 +18,7 @@
 #include "op.c"
 #include "owner.c"
 #include "packet.c"
+#include "place.c"
 #include "qp.c"
 #include "rule.c"
 #include "rule_dir.c"

@@ -35,6 +35,7 @@ struct rxe_fi_agenda {
 
 enum {
 	RXE_FI_DEV_RESETTING,
+	RXE_FI_DEV_LEFT_UDP_PORT,
 };
 
 struct rxe_fi_dev {
@@ -138,6 +139,17 @@ extern struct list_head rxe_fi_devices;		/* under rxe_fi_lock */
 int rxe_fi_devices_init(void);
 void rxe_fi_devices_exit(void);
 
+/* place.c: where a device was. It keeps the namespaces, which are NULL if they were ending. */
+struct rxe_fi_place {
+	char name[IB_DEVICE_NAME_MAX];
+	struct net *rdma_net;		/* the device's own */
+	struct net *net;		/* its network device's */
+	int ifindex;
+};
+
+void rxe_fi_vacate_place(struct rxe_fi_dev *dev, struct rxe_fi_place *place);
+int rxe_fi_fill_place(struct rxe_fi_place *place);
+
 /* verbs.c */
 extern const struct ib_device_ops *rxe_fi_stock_ops;
 extern const struct ib_device_ops rxe_fi_verb_ops;
@@ -179,6 +191,7 @@ void rxe_fi_unbar_cq(struct rxe_fi_cq *cq, struct rxe_fi_held *barrier);
 
 /* agenda.c: a key is a rule, a QP or a subject. Only the last two functions sleep. */
 void rxe_fi_agenda_init(struct rxe_fi_dev *dev);
+void rxe_fi_agenda_open(struct rxe_fi_dev *dev);
 void rxe_fi_agenda_add(struct rxe_fi_dev *dev, struct rxe_fi_pending *pending);
 void rxe_fi_agenda_hasten(struct rxe_fi_dev *dev, const void *key);
 void rxe_fi_agenda_finish(struct rxe_fi_dev *dev, const void *key);

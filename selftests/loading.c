@@ -18,6 +18,24 @@ TEST(refuses_to_load_beside_rdma_rxe)
 	expect_traffic();
 }
 
+TEST(keeps_rdma_rxe_out_while_it_is_loaded)
+{
+	NEED_TO_UNLOAD();
+	if (!use_driver(STOCK_RXE))
+		SKIP(return, "this kernel has no rdma_rxe");
+	/* Without a device, a newer rxe does not even hold its UDP port. */
+	MUST(use_driver(RXE_FI));
+	device_remove(CLIENT);
+	device_remove(SERVER);
+	kernel_lines("", "");
+	ASSERT_NE(0, shell(text("{ %s; } 2>/dev/null", load_command(STOCK_RXE))));
+	expect_range(kernel_lines("rxe_fi: ", "rdma_rxe cannot be loaded"), 1, 2);
+	ASSERT_NE(0, access("/sys/module/rdma_rxe", F_OK));
+	devices_recreate();
+	connect_pair();
+	expect_traffic();
+}
+
 TEST(finite_retries_is_off_until_the_first_rule)
 {
 	NEED_TO_UNLOAD();

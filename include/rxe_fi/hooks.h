@@ -8,6 +8,15 @@
 
 #include <linux/jump_label.h>
 
+#include "rxe_fi_probes.h"
+
+/* Where the responder goes with a refused rkey; through rxe's own event, if it has one. */
+#ifdef RXE_FI_HAVE_ACCESS_EVENT
+#define RXE_FI_RESPST_BAD_RKEY RESPST_ERR_RKEY_VIOLATION_EVENT
+#else
+#define RXE_FI_RESPST_BAD_RKEY RESPST_ERR_RKEY_VIOLATION
+#endif
+
 /* On while a rule or a tracepoint needs to see the data path. */
 DECLARE_STATIC_KEY_FALSE(rxe_fi_key);
 #define rxe_fi_active() static_branch_unlikely(&rxe_fi_key)
@@ -23,6 +32,8 @@ enum rxe_fi_fate {
 /* rxe's own code */
 int rxe_fi_stock_init(void);
 void rxe_fi_stock_exit(void);
+int rxe_fi_stock_net_init(struct net_device *ndev);
+void rxe_fi_stock_net_del(struct ib_device *ibdev);
 int rxe_fi_stock_cq_post(struct rxe_cq *cq, struct rxe_cqe *cqe, int solicited);
 void rxe_fi_stock_qp_error(struct rxe_qp *qp);
 int rxe_fi_stock_send(struct sk_buff *skb, struct rxe_pkt_info *pkt);

@@ -27,38 +27,24 @@ static const struct rxe_fi_attr device_reset_attrs[] = {
 	{}
 };
 
-static void bring_back(const char *name, int ifindex)
-{
-	struct net_device *ndev = dev_get_by_index(&init_net, ifindex);
-	struct rxe_dev *other = ndev ? rxe_get_dev_from_net(ndev) : NULL;
-	int err = ndev ? -EEXIST : -ENODEV;
-
-	if (other)
-		ib_device_put(&other->ib_dev);
-	else if (ndev)
-		err = rxe_net_add(name, ndev);
-	dev_put(ndev);
-	if (err)
-		pr_warn("%s cannot come back from its reset: %pe\n", name, ERR_PTR(err));
-}
-
 static void rxe_fi_reset_work(struct work_struct *work)
 {
 	struct reset *reset = container_of(work, struct reset, work);
 	struct rxe_fi_dev *dev = reset->dev;
-	int ifindex = rxe_fi_ifindex(&dev->rxe);
-	char name[IB_DEVICE_NAME_MAX];
+	struct rxe_fi_place place;
+	int err;
 
 	/* The ULPs hear of the failure before the removal, and nothing held keeps them waiting. */
 	flush_work(&dev->spread);
 	rxe_fi_agenda_close(dev);
 
-	strscpy(name, dev->name, sizeof(name));
-	ib_unregister_device_and_put(&dev->rxe.ib_dev);
+	rxe_fi_vacate_place(dev, &place);
 	/* Interruptible only to keep the hung-task detector quiet; a worker gets no signals. */
 	wait_for_completion_interruptible_timeout(&reset->hurry, usecs_to_jiffies(reset->delay_us) +
 								 !!reset->delay_us);
-	bring_back(name, ifindex);
+	err = rxe_fi_fill_place(&place);
+	if (err)
+		pr_warn("%s cannot come back from its reset: %pe\n", place.name, ERR_PTR(err));
 
 	spin_lock_irq(&resets_lock);
 	list_del(&reset->node);

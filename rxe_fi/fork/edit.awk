@@ -8,6 +8,7 @@
 #         where nothing but indentation precedes it.
 #   make  what takes its place; @ stands for the anchor and \n for a new line. Several of
 #         these are joined with spaces, so that rxe's code keeps its line numbers.
+#   if    optional: plain text. The edit is only for kernels whose file has it.
 #
 # A mend has two more:
 #
@@ -89,6 +90,8 @@ function apply(    file, origin, anchor, first_on_line, count)
 		return fail(where ": an edit needs file, find and make")
 	if (!load(file))
 		return fail(where ": there is no " origin)
+	if (("if" in edit) && !index(text[file], edit["if"]))
+		return
 	if (("mend" in edit) && !wanted(edit["mend"], file))
 		return
 	count = search(text[file], anchor, first_on_line)

@@ -79,7 +79,8 @@ int device_add(const char *name, const char *netdev)
 	return exchange(header, NULL);
 }
 
-static int change(int command, const char *name, const char *new_name)
+/* With a @type of 0, the request has no further attribute. */
+static int change(int command, const char *name, int type, const void *data, size_t len)
 {
 	int index = device_index(name);
 	struct nlmsghdr *header;
@@ -88,17 +89,31 @@ static int change(int command, const char *name, const char *new_name)
 		return ENODEV;
 	header = begin(command, NLM_F_ACK);
 	mnl_attr_put_u32(header, RDMA_NLDEV_ATTR_DEV_INDEX, index);
-	if (new_name)
-		mnl_attr_put_strz(header, RDMA_NLDEV_ATTR_DEV_NAME, new_name);
+	if (type)
+		mnl_attr_put(header, type, len, data);
 	return exchange(header, NULL);
 }
 
 int device_remove(const char *name)
 {
-	return change(RDMA_NLDEV_CMD_DELLINK, name, NULL);
+	return change(RDMA_NLDEV_CMD_DELLINK, name, 0, NULL, 0);
 }
 
 int device_rename(const char *name, const char *new_name)
 {
-	return change(RDMA_NLDEV_CMD_SET, name, new_name);
+	return change(RDMA_NLDEV_CMD_SET, name, RDMA_NLDEV_ATTR_DEV_NAME, new_name,
+		      strlen(new_name) + 1);
+}
+
+int device_move(const char *name, int netns_fd)
+{
+	return change(RDMA_NLDEV_CMD_SET, name, RDMA_NLDEV_NET_NS_FD, &netns_fd, sizeof(netns_fd));
+}
+
+int devices_share(bool shared)
+{
+	struct nlmsghdr *header = begin(RDMA_NLDEV_CMD_SYS_SET, NLM_F_ACK);
+
+	mnl_attr_put_u8(header, RDMA_NLDEV_SYS_ATTR_NETNS_MODE, shared);
+	return exchange(header, NULL);
 }

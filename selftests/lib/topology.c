@@ -118,6 +118,17 @@ static void accept_own_addresses(const char *netdev)
 	MUST(!file_write(text("/proc/sys/net/ipv4/conf/%s/rp_filter", netdev), "0", 1));
 }
 
+bool netdevs_create(void)
+{
+	if (shell(make_netdevs))
+		return false;
+	accept_own_addresses(CLIENT_NETDEV);
+	accept_own_addresses(SERVER_NETDEV);
+	accept_own_addresses(CLIENT_VLAN);
+	accept_own_addresses(SERVER_VLAN);
+	return true;
+}
+
 static void load_helpers(void)
 {
 	static const char * const helpers[] = { "configfs", "veth", "8021q", "rdma_ucm" };
@@ -153,14 +164,10 @@ void topology_create(enum driver driver)
 
 	if (if_nametoindex(CLIENT_NETDEV))
 		shell("ip link delete " CLIENT_NETDEV);
-	if (shell(make_netdevs)) {
+	if (!netdevs_create()) {
 		topology_destroy();
 		skip("cannot make the netdevs; iproute2, veth, 8021q and IPv6 are needed");
 	}
-	accept_own_addresses(CLIENT_NETDEV);
-	accept_own_addresses(SERVER_NETDEV);
-	accept_own_addresses(CLIENT_VLAN);
-	accept_own_addresses(SERVER_VLAN);
 	devices_recreate();
 	/* Loads the providers once, for all the tests. */
 	ibv_free_device_list(ibv_get_device_list(NULL));

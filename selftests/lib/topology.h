@@ -39,9 +39,14 @@ const char *load_command(enum driver driver);
 int device_add(const char *name, const char *netdev);
 int device_remove(const char *name);
 int device_rename(const char *name, const char *new_name);
+int device_move(const char *name, int netns_fd);
+/* Whether every network namespace sees every device. */
+int devices_share(bool shared);
 
 /* The kernel's index, which is new each time that a device is made; -1 if there is none. */
 int device_index(const char *name);
 void devices_recreate(void);
+/* Makes the veth pair in the caller's network namespace. */
+bool netdevs_create(void);
 
 #endif
