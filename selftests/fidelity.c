@@ -104,6 +104,7 @@ static const struct difference {
 	const char *stock, *hardware;
 } differences[] = {
 	{ wrong_rkey, "events [] cm [] state err.", "events [qp_access_err] cm [] state err." },
+	{ wrong_rkey, "events [qp_access_err]", "events [qp_access_err]" },
 	{ wrong_lkey, "success wr_flush_err*2", "success loc_prot_err wr_flush_err" },
 	{ wrong_lkey, "loc_qp_op_err", "loc_prot_err" },
 	{ full_receive_cq, "[cq_err]", "[cq_err qp_fatal]" },
