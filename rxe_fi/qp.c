@@ -65,6 +65,9 @@ int rxe_fi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	err = rxe_fi_stock_ops->destroy_qp(ibqp, udata);
 	let_go(qp);
 	rxe_fi_conn_unbind(qp);
+	/* rxe would refuse the next QP 1, which a device needs after a move to a namespace. */
+	if (rxe_fi_is_qp1(qp))
+		dev->rxe.port.qp_gsi_index = 0;
 	return err;
 }
 
