@@ -319,7 +319,7 @@ TEST(limit_takes_capabilities_away)
 }
 
 /*
- * A device leaves the core's clients from the newest on, and ib_uverbs waits until this
+ * A device leaves the core's clients from the newest on, and ib_uverbs may wait until this
  * process has closed it. /proc/modules has the same order.
  */
 static bool cm_hears_of_removal(void)
@@ -327,9 +327,16 @@ static bool cm_hears_of_removal(void)
 	return !shell("grep -Em1 '^(rdma_cm|ib_uverbs) ' /proc/modules | grep -q ^rdma_cm");
 }
 
+/* Then the removal does not wait for the process, and the core tells it so. */
+static bool rxe_disassociates(void)
+{
+	return !shell("grep -q ' rxe_disassociate_ucontext' /proc/kallsyms");
+}
+
 static void reset_at_the_second_write(void)
 {
 	const char *cm = cm_hears_of_removal() ? "device_removal" : "";
+	bool taken = rxe_disassociates();
 
 	note("the CM's events should be [%s]", cm);
 	connect_pair();
@@ -338,7 +345,8 @@ static void reset_at_the_second_write(void)
 	post(client, RDMA_WRITE);
 	expect(client, .send = "success");
 	post(client, RDMA_WRITE);
-	expect(server, .recv = "wr_flush_err", .events = "device_fatal", .cm = cm, .state = "err");
+	expect(server, .recv = "wr_flush_err", .events = taken ? "device_fatal*2" : "device_fatal",
+	       .cm = cm, .state = taken ? "gone" : "err");
 }
 
 TEST(device_reset_brings_a_new_device_of_the_same_name)

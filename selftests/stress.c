@@ -98,12 +98,22 @@ static void configure(const struct kind *kind, const char *rule)
 	}
 }
 
-/* Removal waits for the talkers to close the device, which they do after each round. */
+/* A newer rxe takes a device from the talkers at once, which could keep them from ever talking. */
+static void wait_for_traffic(void)
+{
+	long seen = tally->completions;
+
+	for (long end = now_ms() + ROUND_MS; tally->completions == seen && now_ms() < end;)
+		sleep_ms(BURST_MS);
+}
+
+/* An older rxe waits for the talkers to close the device, which they do after each round. */
 static void change_a_device(void)
 {
 	bool client_side = random() % 2;
 	const char *name = client_side ? CLIENT : SERVER;
 
+	wait_for_traffic();
 	if (client_side && random() % 2) {
 		tolerate("rename", device_rename(CLIENT, RENAMED));
 		sleep_ms(2);

@@ -60,7 +60,7 @@ int file_read(const char *path, char *buf, size_t size);
 int shell(const char *command);
 
 /*
- * rxe cannot take a device from a process that has it open, and so removal waits.
+ * An older rxe cannot take a device from a process that has it open, and so removal waits.
  * A test that removes one does its verbs in a child, which fails the test if it fails.
  */
 void in_child(void (*function)(void));
