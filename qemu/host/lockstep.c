@@ -8,7 +8,8 @@
  * amount, and on a busy host two runs then part ways.
  *
  * A guest that never idles would keep the monitor waiting for ever, so the
- * hold ends once the descriptor $LOCKSTEP_RELEASE can be read.
+ * hold ends once the descriptor $LOCKSTEP_RELEASE can be read. A byte is
+ * written to $LOCKSTEP_FOUND once both threads have come through here.
  */
 #include <dlfcn.h>
 #include <linux/futex.h>
@@ -32,21 +33,27 @@ static int (*real_ppoll)(struct pollfd *, nfds_t, const struct timespec *, const
 static struct pollfd release = { .fd = -1, .events = POLLIN };
 static _Atomic(pthread_cond_t *) vcpu_sleeps_on;
 static atomic_int vcpu_runs;
+static int found = -1;
 
 static void *real(const char *name)
 {
 	return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") ?: dlsym(RTLD_NEXT, name);
 }
 
+static int descriptor(const char *variable)
+{
+	const char *fd = getenv(variable);
+
+	return fd ? (int)strtol(fd, NULL, 10) : -1;
+}
+
 static void __attribute__((constructor)) find_real_functions(void)
 {
-	const char *fd = getenv("LOCKSTEP_RELEASE");
-
 	real_wait = real("pthread_cond_wait");
 	real_broadcast = real("pthread_cond_broadcast");
 	real_ppoll = real("ppoll");
-	if (fd)
-		release.fd = (int)strtol(fd, NULL, 10);
+	release.fd = descriptor("LOCKSTEP_RELEASE");
+	found = descriptor("LOCKSTEP_FOUND");
 }
 
 static bool is_vcpu_thread(void)
@@ -85,6 +92,8 @@ int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, cons
 	const struct timespec look_again = { .tv_nsec = 100000000 };
 	int ready = real_ppoll(fds, count, timeout, mask);
 
+	if (found >= 0 && vcpu_sleeps_on && gettid() == getpid() && write(found, "1", 1) == 1)
+		found = -1;
 	while (ready >= 0 && vcpu_runs && gettid() == getpid() && !poll(&release, 1, 0))
 		syscall(SYS_futex, &vcpu_runs, FUTEX_WAIT_PRIVATE, 1, &look_again);
 	return ready;

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import shlex
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ def command(rig: Rig, case: Case) -> str:
                        ("--kmemleak", case.kmemleak), ("--census", case.census)):
         words += [option] * on
     words += [word for patch in target.patches for word in ("--patch", str(patch))]
+    words += [word for config in target.configs for word in ("--config", str(config))]
     words += [word for rule in case.rules if not case.scenario for word in ("-f", str(rule))]
     return shlex.join(words)
 
@@ -50,6 +52,13 @@ def _keep(source: Path, copy: Path) -> None:
     if source.resolve() != copy.resolve():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)
+
+
+def _keep_all(sources: Sequence[Path], folder: Path, pattern: str) -> list[str]:
+    names = [pattern.format(number) for number in range(1, len(sources) + 1)]
+    for source, name in zip(sources, names):
+        _keep(source, folder / name)
+    return names
 
 
 def _keep_workload(folder: Path, load: workload.Workload) -> str:
@@ -84,9 +93,8 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
     result.log = folder / "log"
     if result.failures:
         _symbolise(rig, result)
-    patches = [f"patches/{number}.patch" for number in range(1, len(rig.target.patches) + 1)]
-    for patch, name in zip(rig.target.patches, patches):
-        _keep(patch, folder / name)
+    kept = {"patches": _keep_all(rig.target.patches, folder, "patches/{}.patch"),
+            "configs": _keep_all(rig.target.configs, folder, "configs/{}.config")}
     if case.scenario:
         _keep(case.scenario.path, folder / "scenario")
     else:
@@ -95,7 +103,7 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
         "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
         **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
-        "patches": patches, "live_guests": guests, "driver_variables": kbuild.driver_variables(),
+        **kept, "live_guests": guests, "driver_variables": kbuild.driver_variables(),
         "command": command(rig, case), "environment": _environment(rig),
         "result": result.to_json()}
     (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")
@@ -129,7 +137,8 @@ def _finding(folder: Path, record: dict[str, Any]) -> Finding:
     else:
         case = Case(rules.parse_all(record["rules"]), **switches)
     target = Target(record["kernel"], tuple((folder / p).absolute() for p in record["patches"]),
-                    record["diagnostics"], record["cpus"], record["coverage"])
+                    record["diagnostics"], record["cpus"], record["coverage"],
+                    tuple((folder / name).absolute() for name in record.get("configs", ())))
     return Finding(target, load, case, record["live_guests"], record["environment"],
                    record["result"])
 

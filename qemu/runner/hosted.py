@@ -56,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _rig(args: argparse.Namespace) -> Rig:
     load = workload.find(args.workload) if args.workload else workload.Workload("a shell", Path())
-    return Rig(options.target(args), dataclasses.replace(load, programs=[], tools=[], files=[]))
+    return Rig(options.target(args), dataclasses.replace(load, programs=[], tools=[], files=[]),
+               loadable=[*_MODULES, *_LOADABLE])
 
 
 def _start(machine: Machine, rig: Rig, last: Op, more: Sequence[str], terminal: bool) -> None:

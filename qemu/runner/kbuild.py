@@ -1,23 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
 """Building modules out of tree: ours, a ULP's from the kernel's source, and a workload's own."""
 
+import dataclasses
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from . import cache, host, kernel as kernels, paths, workload
 from .errors import UserError
 from .kernel import Kernel, module_name
+from .patches import Changes, is_within
 
 Modules = dict[str, Path]
 Tree = Mapping[str, bytes]
 
-_RXE = "drivers/infiniband/sw/rxe"
+RXE = "drivers/infiniband/sw/rxe"
+
+_OVERLAY = "overlay"
+_SYMBOLS = "changed.symvers"
 _MAKEFILES = ("Makefile", "Kbuild")
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
-_PATCHED_FILE = re.compile(rb"^\+\+\+ [^/\s]+/(\S+)", re.MULTILINE)
 
 
 def sync(work: Path, tree: Tree) -> None:
@@ -34,31 +38,50 @@ def sync(work: Path, tree: Tree) -> None:
             path.chmod(0o755 if data.startswith(b"#!") else 0o644)
 
 
+def _files_read(work: Path) -> set[str]:
+    """The sources and headers in `work` that make has noted for its objects."""
+    names = (name for notes in work.rglob(".*.o.cmd")
+             for name in re.findall(r"^(?:source_\S+ :=| ) (\S+)", notes.read_text(), re.MULTILINE))
+    return {os.path.relpath(work / name, work).removeprefix(f"{_OVERLAY}/")
+            for name in set(names) if (work / name).is_relative_to(work)}
+
+
 def _make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cache.Part],
           text: str, prepare: Callable[[], tuple[Tree, Sequence[str]]]) -> Path:
     """
     An entry with the modules, their sources and any gcov notes. Builds with the same `setting`
     share a work folder, whose path is kept out of the result.
     """
-    identity = [name, kernel.id, host.version("gcc"), *setting]
+    identity = [name, kernel.id, host.version("gcc"), *setting, *sorted(kernel.overlay)]
 
     def make(folder: Path) -> None:
         kernels.fetch(kernel.name)
         tree, variables = prepare()
         with cache.locked(f"work-{cache.key(identity)}", text) as work, cache.changing(work):
+            if kernel.overlay:
+                # These flags come before the kernel's own include path.
+                tree = {**tree, **{f"{_OVERLAY}/{name}": data
+                                   for name, data in kernel.overlay.items()}}
+                top = work / _OVERLAY
+                variables = [*variables,
+                             f"NOSTDINC_FLAGS=-nostdinc -I{top}/include -I{top}/include/uapi",
+                             *[f"KBUILD_EXTRA_SYMBOLS={top / _SYMBOLS}"] * (_SYMBOLS in
+                                                                            kernel.overlay)]
             sync(work, tree)
             host.run("make", "-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", *variables,
                      f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
                      "modules")
             built = [(work / line).with_suffix(".ko")
                      for line in (work / "modules.order").read_text().split()]
-            for path in (*built, *work.rglob("*.gcno"), *(work / name for name in tree)):
+            for path in (*built, work / "Module.symvers", *work.rglob("*.gcno"),
+                         *(work / name for name in tree)):
                 copy = folder / path.relative_to(work)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
             (folder / "built-in").write_text(str(work))
+            (folder / "read").write_text("\n".join(sorted(_files_read(work))))
 
-    return cache.entry(name, [*identity, *inputs], text, make)
+    return cache.entry(name, [*identity, *inputs, *_flat(kernel.overlay)], text, make)
 
 
 def modules_in(folder: Path) -> Modules:
@@ -79,16 +102,28 @@ def driver_variables() -> dict[str, str]:
             if name in os.environ}
 
 
-def driver(kernel: Kernel) -> Path:
-    """rxe_fi.ko, in a folder of its own."""
+def driver(kernel: Kernel, changes: Changes | None = None) -> Path:
+    """rxe_fi.ko, in a folder of its own, from an rxe with those of the `changes` that are in it."""
     files = [path for folder in ("rxe_fi", "include")
              for path in workload.files_below(paths.ROOT / folder)
              if path.suffix not in (".o", ".mod", ".ko", ".gcno")]
     tree = _read(paths.ROOT, [paths.ROOT / "Kbuild", *files])
     variables = [f"{name}={value}" for name, value in driver_variables().items()]
-    return _make(kernel, "driver", variables, [kernel.source_key(_RXE), *_flat(tree)],
-                 f"building rxe_fi for {kernel.name}",
-                 lambda: (tree, [f"KSRC={kernel.source()}", *variables]))
+    changed = {name: data for name, data in (changes or {}).items() if is_within(name, [RXE])}
+
+    def prepare() -> tuple[Tree, Sequence[str]]:
+        source = kernel.source()
+        if not changed:
+            return tree, [f"KSRC={source}", *variables]
+        probed = re.findall(r"^\w+ (\S+)", tree["rxe_fi/fork/probes"].decode(), re.MULTILINE)
+        stock = _read(source, [*_own_files(source / RXE),
+                               *filter(Path.exists, (source / name for name in probed))])
+        copy = {f"linux/{name}": data for name, data in _changed(stock, changed, [RXE]).items()}
+        return {**tree, **copy}, ["KSRC=$(KBUILD_EXTMOD)/linux", *variables]
+
+    return _make(kernel, "driver", variables,
+                 [kernel.source_key(RXE), *_flat(tree), repr(sorted(changed.items()))],
+                 f"building rxe_fi for {kernel.name}", prepare)
 
 
 def own(kernel: Kernel, folder: Path) -> Path:
@@ -99,64 +134,89 @@ def own(kernel: Kernel, folder: Path) -> Path:
                  lambda: (tree, []))
 
 
-def patched_files(patch: Path) -> list[str]:
-    try:
-        files = [os.fsdecode(name) for name in _PATCHED_FILE.findall(patch.read_bytes())]
-    except OSError as error:
-        raise UserError(f"cannot read {patch}: {error.strerror}") from None
-    if not files:
-        raise UserError(f"{patch} is not a unified diff made at the top of a kernel tree")
-    return files
+def has_makefile(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _MAKEFILES)
 
 
-def is_within(file: str, folders: Iterable[str]) -> bool:
-    return any(Path(os.path.normpath(file)).is_relative_to(folder) for folder in folders)
+def _own_files(folder: Path) -> Iterator[Path]:
+    """Not those of a subfolder that has a Makefile to itself."""
+    for path in folder.iterdir():
+        if path.is_dir() and not has_makefile(path):
+            yield from _own_files(path)
+        elif kernels.is_source(path):
+            yield path
 
 
-def _apply(tree: Tree, patches: Sequence[Path], kernel: Kernel) -> dict[str, bytes]:
-    with cache.locked("patching", "applying a patch") as scratch:
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        sync(scratch, tree)
-        for patch in patches:
-            try:
-                host.run("patch", "-p1", "-f", "-F0", "--no-backup-if-mismatch", "-i",
-                         patch.absolute(), cwd=scratch)
-            except UserError as error:
-                raise UserError(f"{patch} does not apply to {kernel.name}: {error}") from None
-        return _read(scratch, filter(kernels.is_source, scratch.rglob("*")))
+def _changed(tree: Tree, changes: Changes, folders: Iterable[str]) -> dict[str, bytes]:
+    files = {**tree, **{name: data for name, data in changes.items() if is_within(name, folders)}}
+    return {name: data for name, data in files.items() if data is not None}
 
 
-def ulp(kernel: Kernel, folders: Sequence[str], needed: Collection[str],
-        patches: Sequence[Path] = (), coverage: bool = False) -> Path:
+def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str],
+              is_named: bool) -> tuple[str, list[str]]:
+    """One that builds the `needed` modules, and no subfolder; and the variables that it takes."""
+    folder = os.path.dirname(name)
+    targets = {option: module_name(target) for option, target in _TARGET.findall(text)}
+    options = []
+    if not any(module in kernel.modules for module in targets.values()) and (
+            is_named or not set(needed).isdisjoint(targets.values())):
+        options, needed = [f"{option}=m" for option in targets], [*needed, *targets.values()]
+    wanted = " ".join(f"{module}.o" for module in sorted(needed))
+    return (f"{text}\nobj-y :=\nsubdir-y :=\nccflags-y += -iquote {kernel.source() / folder}\n"
+            f"obj-m := $(foreach o,$(obj-m),$(if $(filter $(subst -,_,$(o)),{wanted}),$(o)))\n",
+            options)
+
+
+def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
+                needed: Collection[str], changes: Changes, coverage: bool = False) -> Path:
     """
-    The modules of these folders of the kernel's source. Of a folder that the kernel has built,
-    only the `needed` ones are made.
+    The modules of the workload's `folders` of the kernel's source, with their subfolders, and of
+    the `others`. Of a folder that the kernel has built, only the `needed` ones are made.
     """
     def prepare() -> tuple[Tree, Sequence[str]]:
         source = kernel.source()
         for folder in folders:
-            if not any((source / folder / name).exists() for name in _MAKEFILES):
+            if not has_makefile(source / folder):
                 raise UserError(f"the source of {kernel.name} has no {folder}/Makefile or Kbuild")
-        tree = _apply(_read(source, (path for folder in folders
-                                     for path in (source / folder).rglob("*")
-                                     if kernels.is_source(path))), patches, kernel)
+        files = [*(path for folder in folders for path in (source / folder).rglob("*")),
+                 *(path for folder in others for path in _own_files(source / folder))]
+        tree = _changed(_read(source, filter(kernels.is_source, files)), changes,
+                        [*folders, *others])
         variables = ["CONFIG_GCOV_PROFILE_ALL=y"] if coverage else []
-        for name in [name for name in tree if Path(name).name in _MAKEFILES]:
+        makefiles = sorted(name for name in tree if Path(name).name in _MAKEFILES)
+        for name in makefiles:
             text = tree[name].decode().replace("$(srctree)/$(src)", "$(src)")
-            for folder in folders:
+            for folder in (*folders, *others):
                 text = text.replace(f"$(srctree)/{folder}", f"$(KBUILD_EXTMOD)/{folder}")
-            targets = {option: module_name(target) for option, target in _TARGET.findall(text)}
-            if not any(module in kernel.modules for module in targets.values()):
-                variables += [f"{option}=m" for option in targets]
-            else:
-                text = _TARGET.sub(lambda m: f"obj-m += {m[2]}" * (module_name(m[2]) in needed),
-                                   text)
+            text, options = _makefile(kernel, name, text, needed, os.path.dirname(name) in folders)
             tree[name] = text.encode()
-        tops = [f for f in folders if not is_within(f, set(folders) - {f})]
-        tree["Kbuild"] = "".join(f"obj-m += {folder}/\n" for folder in tops).encode()
+            variables += options
+        tree["Kbuild"] = "".join(f"obj-m += {os.path.dirname(name)}/\n"
+                                 for name in makefiles).encode()
         return tree, variables
 
-    return _make(kernel, "ulp", [*folders, *sorted(needed), str(coverage)],
-                 [kernel.source_key(*folders), *patches],
-                 f"building {', '.join(folders)} for {kernel.name}", prepare)
+    ours = _changed({}, changes, [*folders, *others])
+    return _make(kernel, "ulp", [*folders, "", *others, *sorted(needed), str(coverage)],
+                 [kernel.source_key(*folders, *others), *sorted(changes), *_flat(ours)],
+                 f"building {', '.join([*folders, *others])} for {kernel.name}", prepare)
+
+
+def has_read(build: Path, name: str) -> bool:
+    """Whether the compiler read this file of the kernel's source for one of the modules."""
+    return name in (build / "read").read_text().split()
+
+
+def with_headers(kernel: Kernel, changes: Changes) -> Kernel:
+    return dataclasses.replace(kernel, overlay=_changed({}, changes, ["include"]))
+
+
+def with_symbols(kernel: Kernel, build: Path) -> Kernel:
+    """So that later modules link against those in `build`, where they differ from the kernel's."""
+    stock = (kernel.kdir() / "Module.symvers").read_text().splitlines()
+    versions = {tuple(line.split()[:2]) for line in stock}
+    differing = "".join(
+        line for line in (build / "Module.symvers").read_text().splitlines(keepends=True)
+        if tuple(line.split()[:2]) not in versions
+        and module_name(line.split()[2]) in kernel.modules)
+    more = {_SYMBOLS: differing.encode()} if differing else {}
+    return dataclasses.replace(kernel, overlay={**kernel.overlay, **more})

@@ -5,7 +5,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from . import kernel
+from . import kernel, patches
 from .rig import Target
 
 MAX_CPUS = 8
@@ -22,8 +22,11 @@ def number(low: int, high: int) -> Callable[[str], int]:
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kernel", default=kernel.DEFAULT,
-                        help=f"{', '.join(kernel.NAMED)}, or the path of a kernel tree "
+                        help="debian-X.Y, debug, debug-X.Y, or the path of a kernel tree "
                              "(default: %(default)s)")
+    parser.add_argument("--config", type=Path, action="append", default=[], metavar="FRAGMENT",
+                        help="kernel options for a debug kernel or an unbuilt tree; any other "
+                             "kernel has to have them. May be repeated")
     parser.add_argument("--cpus", type=number(1, MAX_CPUS), default=1, metavar="N",
                         help="the guest's CPUs (default: 1)")
 
@@ -31,14 +34,16 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
 def add_target(parser: argparse.ArgumentParser) -> None:
     add_kernel(parser)
     parser.add_argument("--patch", type=Path, action="append", default=[], metavar="FILE",
-                        help="apply a patch to a private copy of the ULP's source; may be repeated")
+                        help="apply a patch to a private copy of the source of any module that the "
+                             "guest loads; may be repeated")
     parser.add_argument("--diagnostics", action="store_true",
                         help="apply our diagnostic patches to RTRS and RDS")
 
 
 def target(args: argparse.Namespace) -> Target:
-    return Target(kernel.check_name(args.kernel), tuple(path.absolute() for path in args.patch),
-                  args.diagnostics, args.cpus, getattr(args, "coverage", False))
+    return Target(kernel.check_name(args.kernel), tuple(map(patches.lasting, args.patch)),
+                  args.diagnostics, args.cpus, getattr(args, "coverage", False),
+                  tuple(map(patches.lasting, args.config)))
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 """Telling the user, on standard error, what is taking time."""
 
 import contextlib
+import functools
 import sys
 import threading
 import time
@@ -16,6 +17,11 @@ _REMINDER_SECONDS = 60
 
 def say(text: str) -> None:
     tqdm.write(f"rxe-fi: {text}", file=sys.stderr)
+
+
+@functools.cache
+def say_once(text: str) -> None:
+    say(text)
 
 
 def bar(total: int, text: str) -> "tqdm[Any]":

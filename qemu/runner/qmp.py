@@ -16,6 +16,10 @@ class Gone(Exception):
     """QEMU has ended, or no longer answers."""
 
 
+class Refused(Gone):
+    """QEMU will not do what it was asked."""
+
+
 class Monitor:
     def __init__(self, connection: socket.socket) -> None:
         self._socket = connection
@@ -54,7 +58,7 @@ class Monitor:
             if "event" in message:
                 self._events.append(message)
             elif "error" in message:
-                raise Gone(f"QEMU refused {command}: {message['error']['desc']}")
+                raise Refused(f"QEMU refused {command}: {message['error']['desc']}")
             elif "return" in message:
                 return message["return"]
         raise Gone(f"QEMU did not answer {command}")

@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import case as cases, host, kbuild, kernel as kernels, known, network, paths, programs
-from . import result as results, rules, textfile, trace, watchdog
+from . import case as cases, host, kbuild, kconfig, kernel as kernels, known, network, patches
+from . import paths, programs, reach, result as results, rules, textfile, trace, watchdog
 from .archive import Files
 from .case import Case
 from .errors import UserError
 from .kernel import Kernel
 from .mailbox import Op
 from .modules import Library, guest_path
+from .patches import Patch
 from .result import Result
 from .sealed import Guest
 from .workload import Module, Workload
@@ -36,6 +37,7 @@ class Target:
     diagnostics: bool = False
     cpus: int = 1
     coverage: bool = False
+    configs: tuple[Path, ...] = ()
 
 
 def core_modules(library: Library) -> list[Module]:
@@ -59,49 +61,67 @@ def _workload_file(path: Path) -> Path | bytes:
 
 
 class Rig:
-    def __init__(self, target: Target, workload: Workload,
-                 accepted: known.Known | None = None) -> None:
+    def __init__(self, target: Target, workload: Workload, accepted: known.Known | None = None,
+                 loadable: Sequence[str] = ()) -> None:
+        """`loadable` names further modules that the guest may load, and so that a patch reaches."""
         self.target = target
         self.workload = workload
         self.known = known.with_shipped() if accepted is None else accepted
-        self.patches = self._patches()
-        self.kernel: Kernel = kernels.get(target.kernel)
+        self._patches = self._read_patches()
+        self.kernel: Kernel = kernels.get(target.kernel,
+                                          {**kconfig.read(target.configs), **workload.options})
         host.install(workload.packages)
         if target.coverage and not self.kernel.has("GCOV_KERNEL"):
             raise UserError(f"coverage needs CONFIG_GCOV_KERNEL, which {self.kernel.name} lacks; "
                             "use --kernel debug")
-        self.driver = kbuild.driver(self.kernel)
-        self.built = [self.driver, *(kbuild.own(self.kernel, path) for path in workload.kbuilds)]
-        self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
-        lacking = not all(self.library.has(module.name) for module in workload.ulps)
-        if workload.sources and (lacking or self.patches or target.coverage):
-            self.built.append(self.ulp_build)
-            self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+        self._stock = Library(self.kernel)
+        self._loadable = loadable
+        self._build()
         self._check_modules()
         self._lock = threading.Lock()
         self._guests: dict[bool, list[Guest]] = {}
         self._baselines: dict[Case, frozenset[str]] = {}
 
-    def _patches(self) -> list[Path]:
-        folders = self.workload.sources
-        for patch in self.target.patches:
-            for file in kbuild.patched_files(patch):
-                if not kbuild.is_within(file, folders):
-                    raise UserError(f"{patch} changes {file}, but {self.workload.name}'s sources "
-                                    f"are in {', '.join(folders) or 'no folder of the kernel'}")
-        ours = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
-        return [*(patch for patch in ours
-                  if kbuild.is_within(kbuild.patched_files(patch)[0], folders)),
-                *self.target.patches]
+    def _read_patches(self) -> list[Patch]:
+        shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
+        users = [patches.read(path) for path in self.target.patches]
+        for patch in users:
+            reach.check_workload(patch, self.workload)
+        return [*(patch for patch in map(patches.read, shipped)
+                  if patches.is_within(patch.files[0], self.workload.sources)), *users]
+
+    def _build(self) -> None:
+        load = self.workload
+        self._changes = patches.applied(self.kernel, self._patches)
+        kernel = kbuild.with_headers(self.kernel, self._changes)
+        beyond = [file for patch in self._patches for file in reach.beyond_sources(patch, load)]
+        if beyond:
+            kernel = kbuild.with_symbols(kernel, self.ulp_build)
+        self.driver = kbuild.driver(kernel, self._changes)
+        self.built = [self.driver, *(kbuild.own(kernel, path) for path in load.kbuilds)]
+        self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+        lacking = not all(self.library.has(module.name) for module in load.ulps)
+        if beyond or load.sources and (lacking or self._patches or self.target.coverage):
+            self.built.append(self.ulp_build)
+            self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+        for file in beyond:
+            if kernels.is_code(file) and self._changes[file] is not None and not any(
+                    kbuild.has_read(build, file) for build in self.built):
+                raise UserError(f"a patch changes {file}, but no module that {load.name}'s guest "
+                                "loads is built from that file")
 
     @functools.cached_property
     def ulp_build(self) -> Path:
         """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
-        stock = Library(self.kernel)
-        names = [module.name for module in (*self.workload.modules, *self.workload.ulps)]
-        return kbuild.ulp(self.kernel, self.workload.sources,
-                          stock.closure(filter(stock.has, names)), self.patches,
-                          self.target.coverage)
+        load, stock = self.workload, self._stock
+        names = [module.name for module in (*load.modules, *load.ulps)]
+        loaded = stock.closure(filter(stock.has, [
+            *(module.name for module in core_modules(stock)), "rdma_rxe", *names, *self._loadable]))
+        others = sorted({folder for patch in self._patches
+                         for folder in reach.folders(patch, load, stock, loaded)
+                         if not patches.is_within(folder, load.sources)})
+        return kbuild.from_source(kbuild.with_headers(self.kernel, self._changes), load.sources,
+                                  others, {*loaded, *names}, self._changes, self.target.coverage)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps

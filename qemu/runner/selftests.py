@@ -11,6 +11,7 @@ from . import cache, case as cases, console, host, kbuild, kernel as kernels, mo
 from . import programs, result, rig, workload
 from .archive import Files, Link
 from .failure import Failure
+from .kconfig import Options
 from .mailbox import Op
 from .modules import Library
 from .sealed import Guest
@@ -37,9 +38,9 @@ class Outcome:
 
 
 class Suite:
-    def __init__(self, kernel_name: str, cpus: int = 1) -> None:
+    def __init__(self, kernel_name: str, cpus: int = 1, options: Options | None = None) -> None:
         host.need("run", "selftests")
-        self.kernel = kernels.get(kernel_name)
+        self.kernel = kernels.get(kernel_name, options)
         self.cpus = cpus
         self.driver = kbuild.driver(self.kernel)
         self.installed = self._build()

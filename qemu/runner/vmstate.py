@@ -12,17 +12,10 @@ _SECONDS = 120
 _CLUSTER = 512 << 10
 _MAGIC = b"QEVM"
 
-# Loading a CPU's "cpu_common" section discards all translated code. A reset can stand in for it
-# if it says that the CPU is not halted and has no interrupt pending.
+# Up to QEMU 10.1, loading a CPU's "cpu_common" section discards all translated code. A reset can
+# stand in for it if it says that the CPU is not halted and has no interrupt pending.
 _PLAIN_CPU = re.compile(rb"\x04(....)\x0acpu_common\0{4}\0{3}\x01\0{8}"
                         rb"(?:\x05\x19cpu_common/crash_occurred\0{3}\x01.)?\x7e\1", re.DOTALL)
-
-
-def loadable_state(migration: Path) -> bytes | None:
-    """None if it can only be loaded into a new QEMU, as any with two CPUs."""
-    state, removed = _PLAIN_CPU.subn(b"", migration.read_bytes())
-    usable = removed == 1 and b"\x0acpu_common\0" not in state and len(state) <= _CLUSTER
-    return state if usable else None
 
 
 class Loader:
@@ -35,7 +28,10 @@ class Loader:
         self._monitor, self._image = monitor, image
         self._offset = 0
 
-    def load(self, state: bytes) -> None:
+    def load(self, migration: Path) -> None:
+        state = _PLAIN_CPU.sub(b"", migration.read_bytes())
+        if len(state) > _CLUSTER:
+            raise qmp.Gone(f"the state of the guest's devices is over {_CLUSTER >> 10} KiB")
         # Even a guest that has ended with a panic can go on after this.
         self._monitor.call("set-action", {"reboot": "reset"})
         self._monitor.call("system_reset")
@@ -62,7 +58,7 @@ class Loader:
 
     def _command(self, line: str) -> None:
         if said := self._monitor.call("human-monitor-command", {"command-line": line}):
-            raise qmp.Gone(f"QEMU refused {line}: {said.strip()}")
+            raise qmp.Refused(f"QEMU refused {line}: {said.strip()}")
 
     def _wait_for(self, name: str, **data: str) -> None:
         while event := self._monitor.event(_SECONDS):

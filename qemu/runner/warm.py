@@ -41,7 +41,7 @@ class WarmMachine(Machine):
         self._qtest.settimeout(_SECONDS)
         self._cases = self._log_start = 0
         self._cpu_start = 0.0
-        self._in_lockstep = True
+        self._held = True
 
     def fill(self, snapshot: Path) -> None:
         """Before start()."""
@@ -59,13 +59,13 @@ class WarmMachine(Machine):
 
     @property
     def can_rewind(self) -> bool:
-        return self._in_lockstep and self._cases < _MOST_CASES
+        return self._held and self._cases < _MOST_CASES
 
     def release(self) -> None:
-        self._in_lockstep = False
+        self._held = False
         super().release()
 
-    def rewind(self, snapshot: Path, state: bytes, ops: Iterable[Op], payload: bytes) -> None:
+    def rewind(self, snapshot: Path, ops: Iterable[Op], payload: bytes) -> None:
         """As start() and a migration would leave it."""
         self._cases += 1
         # The block layer polls while it keeps the vCPU thread from going to sleep.
@@ -74,7 +74,7 @@ class WarmMachine(Machine):
         self._forget_code(spans)
         self._memory.copy(snapshot / "ram", spans)
         self._loader = self._loader or Loader(self.monitor, self._image)
-        self._loader.load(state)
+        self._loader.load(snapshot / "state")
         os.read(self._released, 1)
         os.ftruncate(self._mailbox, 0)
         mailbox.fill(self._mailbox, ops, payload)
@@ -119,12 +119,12 @@ def discard() -> None:
         machine.__exit__()
 
 
-def ready(identity: object, snapshot: Path, state: bytes, ops: Sequence[Op], payload: bytes,
+def ready(identity: object, snapshot: Path, ops: Sequence[Op], payload: bytes,
           start: Callable[[WarmMachine], None]) -> WarmMachine:
     """This thread's QEMU at `snapshot`. Unless it has one of that `identity`, `start` makes it."""
     machine = _kept.machine
     if machine and machine.identity == identity and machine.can_rewind:
-        machine.rewind(snapshot, state, ops, payload)
+        machine.rewind(snapshot, ops, payload)
         return machine
     discard()
     machine = _kept.machine = WarmMachine(identity)

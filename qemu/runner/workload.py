@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from . import paths, textfile
+from . import kconfig, paths, textfile
 from .errors import UserError, unknown
 from .textfile import Line
 
@@ -48,6 +48,7 @@ class Workload:
     files: list[Path] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     actions: dict[str, str] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)
 
     @property
     def devices(self) -> list[str]:
@@ -135,6 +136,7 @@ _KEYS = {
     "kbuild": (1, 1, "FOLDER"), "program": (2, None, "NAME SOURCE... [-lLIBRARY...]"),
     "tool": (1, None, "NAME..."), "package": (1, None, "NAME..."), "file": (1, None, "PATH..."),
     "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
+    "config": (1, None, "OPTION[=VALUE]..."),
 }
 _ONCE = ("description", "paths", "recovery", "idle")
 
@@ -164,6 +166,8 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         load.packages += [_name(line, word.lower()) for word in words]
     elif key == "file":
         load.files += [_file(line, word) for word in words]
+    elif key == "config":
+        load.options.update(kconfig.setting(line, word) for word in words)
     elif key == "env":
         load.env[_name(line, first, r"[A-Za-z_]\w*")] = rest[0]
     else:

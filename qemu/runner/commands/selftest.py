@@ -4,7 +4,7 @@
 import argparse
 import shlex
 
-from .. import options
+from .. import kconfig, options
 from ..errors import UserError
 from ..selftests import SKIP, Suite
 
@@ -21,7 +21,7 @@ def main(args: argparse.Namespace) -> int:
         commands = [shlex.split(test) or [test] for test in args.tests]
     except ValueError as error:
         raise UserError(f"cannot split a test into words: {error}") from None
-    suite = Suite(args.kernel, args.cpus)
+    suite = Suite(args.kernel, args.cpus, kconfig.read(args.config))
     commands = commands or [[name] for name in suite.names()]
     print(f"KTAP version 1\n1..{len(commands)}")
     failed = 0

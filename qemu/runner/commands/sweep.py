@@ -114,6 +114,8 @@ def main(args: argparse.Namespace) -> int:
         if path and not (path.parent.is_dir() or path.parent == args.out):
             raise UserError(f"cannot write {path}: there is no folder {path.parent}")
     target = options.target(args)
+    if target.cpus > 1:
+        progress.say("with several CPUs the kept QEMU is not used, and a new one is slower")
     subjects = {load.name: Subject(target, load, args.seed, scope) for load in loads}
 
     settings = store.Settings(

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Mapping, Sequence
 
-from .. import host, kbuild
+from .. import host, patches
 from ..errors import UserError
 from ..rig import GCOV
 from . import store
@@ -87,7 +87,7 @@ def measure(files: Mapping[str, bytes], build: Path, sources: Sequence[str]) -> 
     for report in map(json.loads, output.splitlines()):
         for file in report["files"]:
             name = os.path.normpath(file["file"]).removeprefix(f"{work}/")
-            if kbuild.is_within(name, sources):
+            if patches.is_within(name, sources):
                 for line in file["lines"]:
                     lines.all.add((name, line["line_number"]))
                     if line["count"]:

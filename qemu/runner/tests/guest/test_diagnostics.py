@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from runner import kbuild, kernel as kernels, paths
+from runner import kernel as kernels, patches, paths
 
 PATCHES = sorted((paths.ROOT / "qemu/patches").glob("*.patch"))
 LOGGED = (r"remote access error on \S+ opcode (\w+), remote address (0x\w+), rkey (0x\w+), "
@@ -18,7 +18,7 @@ LOGGED = (r"remote access error on \S+ opcode (\w+), remote address (0x\w+), rke
 @pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.stem)
 def test_git_am_and_checkpatch_take_it(tmp_path, kernel, patch):
     source = kernels.get(kernel).source()
-    files = kbuild.patched_files(patch)
+    files = patches.read(patch).files
     for name in files:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, tmp_path / name)

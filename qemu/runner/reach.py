@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which of a guest's modules have to be built again because of a change to the source."""
+
+import re
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from . import kbuild, workload
+from .errors import UserError
+from .modules import Library
+from .patches import Patch, is_within
+from .workload import Workload
+
+# Only modules use these. Another header may be part of the kernel's image too.
+_RDMA_HEADER = re.compile(r"include/.*(rdma|\brds\b).*\.h")
+_NO_CODE = re.compile(r"Documentation/.*|MAINTAINERS")
+
+
+def _refusal(patch: Patch, file: str, load: Workload, why: str) -> UserError:
+    sources = ", ".join(load.sources) or "no folder of the kernel"
+    return UserError(f"{patch.path} changes {file}, but {load.name}'s sources are in {sources}, "
+                     f"and {why}")
+
+
+def check_workload(patch: Patch, load: Workload) -> None:
+    """The common slip, which shows without a kernel."""
+    for file in patch.files:
+        if load.is_shipped and not is_within(file, load.sources):
+            if others := [one.name for one in workload.shipped() if is_within(file, one.sources)]:
+                raise _refusal(patch, file, load, f"that file belongs to {' and '.join(others)}")
+
+
+def beyond_sources(patch: Patch, load: Workload) -> list[str]:
+    """Its files that are code, and neither the workload's nor rxe's."""
+    return [file for file in patch.files
+            if not _NO_CODE.fullmatch(file) and not is_within(file, [*load.sources, kbuild.RXE])]
+
+
+def folders(patch: Patch, load: Workload, stock: Library, loaded: Collection[str]) -> set[str]:
+    """Those of the `loaded` modules that the patch changes, and of all that link against them."""
+    kernel = stock.kernel
+    changed: set[str] = set()
+    for file in beyond_sources(patch, load):
+        if _RDMA_HEADER.fullmatch(file):
+            owners = {"ib_core"}.intersection(loaded)
+        else:
+            home = next(folder for folder in PurePosixPath(file).parents
+                        if kbuild.has_makefile(kernel.source() / folder))
+            owners = {name for name in loaded if kernel.folder_of(name) == str(home)}
+        if not owners:
+            raise _refusal(patch, file, load, "no module that the guest loads is built from that "
+                           "file; to change the kernel's image, give a tree with --kernel PATH")
+        changed |= owners
+    return {kernel.folder_of(name) for name in loaded
+            if changed.intersection(stock.closure([name]))} - {kbuild.RXE}
