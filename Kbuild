@@ -25,10 +25,21 @@ obj-y :=
 endif
 
 obj-m := $(MODNAME).o
-$(MODNAME)-y := $(stock-objects) rxe_fi/core.o rxe_fi/trace.o rxe_fi/faults/kinds.o
+$(MODNAME)-y := $(stock-objects) rxe_fi/core.o rxe_fi/device/trace.o rxe_fi/faults/kinds.o
 
-ccflags-y := -I$(src)/include -I$(src)/rxe_fi -I$(obj)/$(fork)
-clean-files := $(fork)
+ccflags-y := -I$(src)/include -I$(src)/rxe_fi -I$(obj)/$(fork) -I$(obj)/build
+
+# The schema is the only list of the kinds of fault.
+kind-headers := build/rxe_fi_kind_files.h build/rxe_fi_kind_list.h
+filechk_kinds = $(AWK) -v part=$* -f $(src)/rxe_fi/faults/list.awk $<
+
+$(addprefix $(obj)/,$(kind-headers)): $(obj)/build/rxe_fi_kind_%.h: \
+		$(src)/configfs-schema/rxe_fi.yaml FORCE
+	$(call filechk,kinds)
+
+$(obj)/rxe_fi/core.o $(obj)/rxe_fi/faults/kinds.o: $(addprefix $(obj)/,$(kind-headers))
+
+clean-files := $(fork) $(kind-headers)
 
 ifeq ($(RXE_FI_GCOV),1)
 GCOV_PROFILE := y

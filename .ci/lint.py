@@ -14,7 +14,7 @@ from runner import host, kernel as kernels
 from runner.paths import ROOT
 
 PYTHON = sys.executable
-MODULE = ("Kbuild", "rxe_fi", "include")
+MODULE = ("Kbuild", "rxe_fi", "include", "configfs-schema")
 TEST_MODULE = "selftests/kverbs"
 USER_FLAGS = ["-O2", "-D_GNU_SOURCE=1", "-Wall", "-Wextra", "-Werror"]
 

@@ -107,7 +107,8 @@ def driver(kernel: Kernel, changes: Changes | None = None) -> Path:
     files = [path for folder in ("rxe_fi", "include")
              for path in workload.files_below(paths.ROOT / folder)
              if path.suffix not in (".o", ".mod", ".ko", ".gcno")]
-    tree = _read(paths.ROOT, [paths.ROOT / "Kbuild", *files])
+    files += [paths.ROOT / "Kbuild", paths.ROOT / "configfs-schema/rxe_fi.yaml"]
+    tree = _read(paths.ROOT, files)
     variables = [f"{name}={value}" for name, value in driver_variables().items()]
     changed = {name: data for name, data in (changes or {}).items() if is_within(name, [RXE])}
 

@@ -5,7 +5,7 @@
 #include <linux/slab.h>
 #include <net/ipv6.h>
 
-#include "attr.h"
+#include "configfs/configfs.h"
 
 /* Far above any value, and below the size at which configfs cuts a write short. */
 #define MAX_WRITE	1024

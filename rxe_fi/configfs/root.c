@@ -2,7 +2,8 @@
 /* The root directory and the directories of ports. */
 #include <linux/slab.h>
 
-#include "rule.h"
+#include "configfs/configfs.h"
+#include "faults/kinds.h"
 
 #define RXE_FI_ABI_VERSION 1
 

@@ -3,7 +3,8 @@
 #include <linux/ctype.h>
 #include <linux/slab.h>
 
-#include "rule.h"
+#include "configfs/configfs.h"
+#include "faults/kinds.h"
 
 static struct rxe_fi_rule *to_rule(struct config_item *item)
 {

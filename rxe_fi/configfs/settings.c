@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The settings of a rule: its trigger, the filters that suit its kind, and the kind's own. */
-#include "rule.h"
+#include "configfs/configfs.h"
 
 #define TRIGGER(member) .name = #member, .offset = offsetof(struct rxe_fi_rule, trigger.member)
 #define MAX_LENGTH(member) .max = sizeof_field(struct rxe_fi_rule, member) - 1, .optional = true
-
-const char *const rxe_fi_direction_names[] = { "rx", "tx", "any" };
-const char *const rxe_fi_packet_names[] = { "request", "response", "any", "none" };
-const char *const rxe_fi_queue_names[] = { "send", "recv", "any" };
 
 static const struct rxe_fi_attr triggers[] = {
 	{ TRIGGER(nth), RXE_FI_RANGE(1, INT_MAX), .initial = 1 },

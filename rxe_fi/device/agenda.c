@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What faults have put off on a device: held packets and completions, and ends of outages. */
-#include "device.h"
+#include "device/device.h"
 
 /* Needs the lock. */
 static void arm(struct rxe_fi_agenda *agenda)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Asynchronous events. Handlers expect an interrupt, so they are called from any context. */
-#include "device.h"
-#include "trace.h"
+#include "device/device.h"
+#include "device/trace.h"
 
 void rxe_fi_raise_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type)
 {

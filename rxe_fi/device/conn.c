@@ -7,8 +7,8 @@
 #include <linux/slab.h>
 #include <net/ipv6.h>
 
-#include "cm.h"
-#include "rule.h"
+#include "device/conn.h"
+#include "device/wanted.h"
 
 /* Records without a QP are of handshakes under way, or wait for a late DREQ or DREP. */
 #define MAX_UNBOUND		4096

@@ -3,7 +3,9 @@
 #ifndef RXE_FI_DEVICE_H
 #define RXE_FI_DEVICE_H
 
-#include "event.h"
+#include "event/event.h"
+
+struct rxe_fi_rule;
 
 #define RXE_FI_MAX_HELD_PACKETS		4096
 #define RXE_FI_MAX_HELD_COMPLETIONS	4096
@@ -118,6 +120,11 @@ static inline bool rxe_fi_qp_is_live(const struct rxe_fi_qp *qp)
 	return qp && qp->rxe.attr.qp_state != IB_QPS_RESET && qp->rxe.attr.qp_state != IB_QPS_ERR;
 }
 
+static inline bool rxe_fi_link_is_down(struct rxe_fi_dev *dev)
+{
+	return unlikely(atomic_read(&dev->outages) || test_bit(RXE_FI_DEV_RESETTING, &dev->flags));
+}
+
 static inline struct rxe_fi_event rxe_fi_qp_event(struct rxe_fi_qp *qp, enum rxe_fi_point point,
 						  struct rxe_fi_op op)
 {
@@ -130,14 +137,12 @@ static inline struct rxe_fi_event rxe_fi_qp_event(struct rxe_fi_qp *qp, enum rxe
 	};
 }
 
-/* main.c */
+/* device.c: the lock guards the list of devices, and ports, rules and rulesets. */
+extern struct mutex rxe_fi_lock;
+extern struct list_head rxe_fi_devices;
+extern const struct ib_device_ops *rxe_fi_stock_ops;
 extern struct workqueue_struct *rxe_fi_wq;	/* for short work, which verbs wait for */
 extern struct workqueue_struct *rxe_fi_slow_wq;	/* for work that waits for the ULPs */
-
-/* device.c */
-extern struct list_head rxe_fi_devices;		/* under rxe_fi_lock */
-int rxe_fi_devices_init(void);
-void rxe_fi_devices_exit(void);
 
 /* place.c: where a device was. It keeps the namespaces, which are NULL if they were ending. */
 struct rxe_fi_place {
@@ -149,10 +154,6 @@ struct rxe_fi_place {
 
 void rxe_fi_vacate_place(struct rxe_fi_dev *dev, struct rxe_fi_place *place);
 int rxe_fi_fill_place(struct rxe_fi_place *place);
-
-/* verbs.c */
-extern const struct ib_device_ops *rxe_fi_stock_ops;
-extern const struct ib_device_ops rxe_fi_verb_ops;
 
 /* qp.c */
 void rxe_fi_qp_init(struct rxe_fi_qp *qp);
@@ -179,6 +180,8 @@ void rxe_fi_cq_init(struct rxe_fi_cq *cq);
 bool rxe_fi_cq_failed_qp(const struct rxe_fi_cq *cq, const struct rxe_fi_qp *qp);
 void rxe_fi_overflow_cq(struct rxe_fi_cq *cq);
 void rxe_fi_discard_held(struct rxe_fi_qp *qp);
+int rxe_fi_cq_deliver(struct rxe_fi_cq *cq, struct rxe_cqe *cqe, int solicited,
+		      enum rxe_fi_opcode opcode);
 
 /* cq.c: completions queue up behind a barrier until it is lifted. */
 struct rxe_fi_held {
@@ -197,12 +200,13 @@ void rxe_fi_agenda_hasten(struct rxe_fi_dev *dev, const void *key);
 void rxe_fi_agenda_finish(struct rxe_fi_dev *dev, const void *key);
 void rxe_fi_agenda_close(struct rxe_fi_dev *dev);
 
-/* link.c: the first two are a kind's reserve() and inject(). */
-bool rxe_fi_link_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);
-void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);
+/* link.c: the first two are for a kind's reserve() and inject(). */
+bool rxe_fi_link_reserve(struct rxe_fi_event *event);
+void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event, ktime_t until);
 void rxe_fi_link_up(struct rxe_fi_dev *dev);
 
-/* packet.c */
+/* wire.c */
+void rxe_fi_lose_unsent(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 bool rxe_fi_packet_get(struct rxe_pkt_info *pkt);
 void rxe_fi_packet_put(struct rxe_pkt_info *pkt);
 void rxe_fi_packet_resume(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx);

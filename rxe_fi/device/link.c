@@ -2,8 +2,8 @@
 /* Outages of the link. The network device stays up, as taking it down would fail QP 1. */
 #include <linux/slab.h>
 
-#include "rule.h"
-#include "trace.h"
+#include "device/device.h"
+#include "device/trace.h"
 
 /* Tells the ULPs, unless the device is going away. */
 static void report(struct rxe_fi_dev *dev, enum ib_event_type type)
@@ -25,7 +25,7 @@ static void end_outage(struct rxe_fi_dev *dev, struct rxe_fi_pending *outage)
 	kfree(outage);
 }
 
-bool rxe_fi_link_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+bool rxe_fi_link_reserve(struct rxe_fi_event *event)
 {
 	struct rxe_fi_pending *outage = kmalloc(sizeof(*outage), RXE_FI_GFP);
 
@@ -34,7 +34,7 @@ bool rxe_fi_link_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *ev
 }
 
 /* Outages may overlap; the link is back when the last one ends. */
-void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event, ktime_t until)
 {
 	struct rxe_fi_pending *outage = event->reserved;
 	struct rxe_fi_dev *dev = event->dev;
@@ -43,7 +43,7 @@ void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event
 	if (atomic_inc_return(&dev->outages) == 1)
 		report(dev, IB_EVENT_PORT_ERR);
 	*outage = (struct rxe_fi_pending){
-		.due = rxe_fi_fault_end(rule, event),
+		.due = until,
 		.rule = rule,
 		.subject = &dev->outages,
 		.finish = end_outage,

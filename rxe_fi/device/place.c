@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Taking a device away and putting a new one in its place, in whichever network namespace. */
-#include "device.h"
+#include "device/device.h"
 
 #ifdef RXE_FI_HAVE_NETNS
 /*
@@ -22,13 +22,23 @@ void rxe_net_del(struct ib_device *ibdev)
 	if (!test_and_set_bit(RXE_FI_DEV_LEFT_UDP_PORT, &to_fi_dev(ibdev)->flags))
 		rxe_fi_stock_net_del(ibdev);
 }
-
-#define join_udp_port(ndev)	rxe_net_init(ndev)
-#define leave_udp_port(ibdev)	rxe_net_del(ibdev)
-#else
-#define join_udp_port(ndev)	0
-#define leave_udp_port(ibdev)	do {} while (0)
 #endif
+
+static int join_udp_port(struct net_device *ndev)
+{
+#ifdef RXE_FI_HAVE_NETNS
+	return rxe_net_init(ndev);
+#else
+	return 0;
+#endif
+}
+
+static void leave_udp_port(struct ib_device *ibdev)
+{
+#ifdef RXE_FI_HAVE_NETNS
+	rxe_net_del(ibdev);
+#endif
+}
 
 /* rxe_net_add() takes no namespace, so the task that calls it leaves one here. */
 static DEFINE_MUTEX(filling_lock);

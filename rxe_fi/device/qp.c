@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a QP, and the ways in which it fails. */
-#include "cm.h"
-#include "rule.h"
-#include "trace.h"
+#include "device/conn.h"
+#include "device/trace.h"
 
 /* Before rxe sets it up, as rxe may fail it from then on. */
 void rxe_fi_qp_init(struct rxe_fi_qp *qp)

@@ -4,10 +4,10 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 
-#include "rule.h"
+#include "device/wanted.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "device/trace.h"
 
 #define MAX_PACKET_BYTES	512
 #define MAX_WRS_TEXT		192
@@ -129,7 +129,7 @@ void rxe_fi_trace_event(struct rxe_fi_event *event)
 			   DECIMAL(op->len), HEX(op->imm != RXE_FI_NONE, op->imm), details);
 }
 
-void rxe_fi_trace_inject(const struct rxe_fi_rule *rule, const struct rxe_fi_event *event)
+void rxe_fi_trace_inject(const char *rule, const char *kind, const struct rxe_fi_event *event)
 {
 	struct rxe_pkt_info *pkt = event->pkt;
 	bool remote = pkt && (pkt->mask & (RXE_RETH_MASK | RXE_ATMETH_MASK));
@@ -140,7 +140,7 @@ void rxe_fi_trace_inject(const struct rxe_fi_rule *rule, const struct rxe_fi_eve
 		raddr = pkt->mask & RXE_RETH_MASK ? reth_va(pkt) : atmeth_va(pkt);
 		rkey = pkt->mask & RXE_RETH_MASK ? reth_rkey(pkt) : atmeth_rkey(pkt);
 	}
-	trace_rxe_fi_inject(rule->path, rule->kind->name, event->dev->name,
+	trace_rxe_fi_inject(rule, kind, event->dev->name,
 			    DECIMAL(qpn(event->qp)), ulp(event->owner), role(event->owner),
 			    NAME(rxe_fi_opcode_names, event->op.opcode), DECIMAL(event->op.len),
 			    DECIMAL(event->match), HEX(remote, raddr), HEX(remote, rkey));
@@ -186,7 +186,7 @@ void rxe_fi_trace_async_event(const struct rxe_fi_dev *dev, const struct rxe_fi_
 	trace_rxe_fi_async_event(dev->name, DECIMAL(qpn(qp)), NAME(rxe_fi_async_names, type));
 }
 
-void rxe_fi_trace_packet(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx, bool dropped)
+void __rxe_fi_trace_packet(struct sk_buff *skb, struct rxe_pkt_info *pkt, bool tx, bool dropped)
 {
 	u8 *data = skb_network_header(skb);
 	u32 len = pkt->hdr + pkt->paylen - data;

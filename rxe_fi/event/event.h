@@ -12,8 +12,6 @@
 #define RXE_FI_STACK_DEPTH	32
 #define RXE_FI_REJ_DATA_SIZE	148
 
-struct rxe_fi_rule;
-
 /* A kind of fault listens to one type of event. */
 enum rxe_fi_type {
 	RXE_FI_ON_PACKET,
@@ -46,6 +44,11 @@ enum rxe_fi_point {
 	RXE_FI_NR_POINTS,
 	RXE_FI_AT_FIRE		/* not an event of the device, but a write to "fire" */
 };
+
+/* Values of the settings direction, packet and queue */
+enum { RXE_FI_RX, RXE_FI_TX, RXE_FI_ANY_DIRECTION };
+enum { RXE_FI_REQUEST, RXE_FI_RESPONSE, RXE_FI_ANY_PACKET, RXE_FI_NO_PACKET };
+enum { RXE_FI_SEND_QUEUE, RXE_FI_RECV_QUEUE, RXE_FI_ANY_QUEUE };
 
 enum rxe_fi_opcode {
 	RXE_FI_OP_NONE,
@@ -205,9 +208,6 @@ static inline bool rxe_fi_is_recv_queue(enum rxe_fi_point point)
 	return point == RXE_FI_AT_RECV_CQE || point == RXE_FI_AT_RECV_WQE;
 }
 
-/* match.c: shows the event to the rules, in any context. True if one of them hit it. */
-bool rxe_fi_offer(struct rxe_fi_event *event);
-
 /* op.c */
 #define RXE_FI_BTH_OPERATION 0x1f
 extern const u8 rxe_fi_packet_opcodes[RXE_FI_BTH_OPERATION + 1];
@@ -248,6 +248,9 @@ void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_call *call);
 
 /* names.c: spelt as in the schema */
 extern const char *const rxe_fi_type_names[RXE_FI_NR_TYPES];
+extern const char *const rxe_fi_direction_names[RXE_FI_ANY_DIRECTION + 1];
+extern const char *const rxe_fi_packet_names[RXE_FI_NO_PACKET + 1];
+extern const char *const rxe_fi_queue_names[RXE_FI_ANY_QUEUE + 1];
 extern const char *const rxe_fi_opcode_names[RXE_FI_NR_OPCODES];
 extern const char *const rxe_fi_verb_names[RXE_FI_NR_VERBS];
 extern const char *const rxe_fi_message_names[RXE_FI_NR_MESSAGES];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The words that configfs and the tracepoints share. */
-#include "event.h"
+#include "event/event.h"
 
 const char *const rxe_fi_type_names[RXE_FI_NR_TYPES] = {
 	[RXE_FI_ON_PACKET] = "packet",
@@ -12,6 +12,10 @@ const char *const rxe_fi_type_names[RXE_FI_NR_TYPES] = {
 	[RXE_FI_ON_CM] = "cm",
 	[RXE_FI_ON_REGISTER] = "register",
 };
+
+const char *const rxe_fi_direction_names[] = { "rx", "tx", "any" };
+const char *const rxe_fi_packet_names[] = { "request", "response", "any", "none" };
+const char *const rxe_fi_queue_names[] = { "send", "recv", "any" };
 
 const char *const rxe_fi_opcode_names[RXE_FI_NR_OPCODES] = {
 	[RXE_FI_OP_SEND] = "send",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Packets and work requests, in the terms of the filters opcode, imm, min_len and max_len. */
-#include "event.h"
+#include "event/event.h"
 
 /* These are fixed by the specification and the user-space ABI, but older kernels lack them. */
 #define BTH_FLUSH		0x1c

@@ -2,7 +2,7 @@
 /* Which ULP an object or a connection belongs to. */
 #include <net/ipv6.h>
 
-#include "event.h"
+#include "event/event.h"
 
 const struct rxe_fi_owner rxe_fi_nobody = { .role = RXE_FI_NONE, .service = RXE_FI_NONE };
 

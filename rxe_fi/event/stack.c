@@ -3,7 +3,7 @@
 #include <linux/kallsyms.h>
 #include <linux/stacktrace.h>
 
-#include "event.h"
+#include "event/event.h"
 
 #define TRACED_FRAMES 6
 

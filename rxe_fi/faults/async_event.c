@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Raises an asynchronous event, with the change of state that goes with it. */
-#include "rule.h"
+#include "rules/kind.h"
 
 #define OF_THE_DEVICE	(BIT(IB_EVENT_DEVICE_FATAL) | BIT(IB_EVENT_PORT_ACTIVE) | \
 			 BIT(IB_EVENT_PORT_ERR) | BIT(IB_EVENT_LID_CHANGE) | \
@@ -56,7 +56,7 @@ static bool async_event_matches(const struct rxe_fi_rule *rule, const struct rxe
 
 static bool async_event_reserve(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
-	return type_of(rule) != IB_EVENT_PORT_ERR || rxe_fi_link_reserve(rule, event);
+	return type_of(rule) != IB_EVENT_PORT_ERR || rxe_fi_link_reserve(event);
 }
 
 static void raise_for_device(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
@@ -67,7 +67,7 @@ static void raise_for_device(const struct rxe_fi_rule *rule, struct rxe_fi_event
 		rxe_fi_fail_device(event->dev);
 		break;
 	case IB_EVENT_PORT_ERR:
-		rxe_fi_link_down(rule, event);
+		rxe_fi_link_down(rule, event, rxe_fi_fault_end(rule, event));
 		break;
 	case IB_EVENT_PORT_ACTIVE:
 		rxe_fi_link_up(event->dev);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Flips a bit of a packet. */
-#include "rule.h"
+#include "rules/kind.h"
 
 struct corrupt {
 	s64 silent;

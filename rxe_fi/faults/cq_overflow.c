@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A completion finds the CQ full; the CQ and every QP on it fail. */
-#include "rule.h"
+#include "rules/kind.h"
 
 enum { RECOVERABLE, LOSSY, FATAL };
 

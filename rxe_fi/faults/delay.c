@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Holds a packet back, so that later ones overtake it. */
-#include "rule.h"
+#include "rules/kind.h"
 
 struct delay {
 	s64 delay_us;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The device fails, is removed, and comes back under the same name. */
-#include "rule.h"
+#include "rules/kind.h"
 
 struct device_reset {
 	s64 delay_us;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loses a packet. */
-#include "rule.h"
+#include "rules/kind.h"
 
 static const struct rxe_fi_attr drop_attrs[] = {
 	RXE_FI_VICTIM_PACKET,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loses a connection-management message. */
-#include "rule.h"
+#include "rules/kind.h"
 
 struct drop_cm {
 	s64 message;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Delivers a packet twice. */
-#include "rule.h"
+#include "rules/kind.h"
 
 static const struct rxe_fi_attr duplicate_attrs[] = {
 	RXE_FI_VICTIM_PACKET,

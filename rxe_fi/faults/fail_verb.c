@@ -2,7 +2,7 @@
 /* A verb returns an error and does nothing, or is slow. */
 #include <net/ipv6.h>
 
-#include "rule.h"
+#include "rules/kind.h"
 
 #define POSTS	(BIT(RXE_FI_POST_SEND) | BIT(RXE_FI_POST_RECV) | BIT(RXE_FI_POST_SRQ_RECV))
 #define ON_A_QP	(BIT(RXE_FI_POST_SEND) | BIT(RXE_FI_POST_RECV) | BIT(RXE_FI_MODIFY_QP) | \

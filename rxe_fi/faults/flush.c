@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A QP fails by itself, and its outstanding work is flushed. */
-#include "rule.h"
+#include "rules/kind.h"
 
 static const struct rxe_fi_attr flush_attrs[] = {
 	RXE_FI_CUE_PACKET,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keeps a completion back, and with it all later ones of its CQ. */
-#include "rule.h"
+#include "rules/kind.h"
 
 struct hold {
 	s64 delay_us;

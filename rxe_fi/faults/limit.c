@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A device registered from now on reports and enforces a lower limit, or lacks a capability. */
-#include "rule.h"
+#include "rules/kind.h"
 
 /* rxe enforces most sizes itself, and its pools the counts. verbs.c does the rest. */
 enum {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Answers a connection request with a reject. */
-#include "rule.h"
-#include "cm.h"
+#include "device/conn.h"
+#include "rules/kind.h"
 
 #define RTRS_VERSION 0x0200
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The responder refuses a READ, WRITE or atomic as if its rkey were bad. */
-#include "rule.h"
-#include "trace.h"
+#include "device/trace.h"
+#include "rules/kind.h"
 
 /*
  * A hit takes rxe's own path for a bad rkey, which sends the NAK and then fails the QP. A UC

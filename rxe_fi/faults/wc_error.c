@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A work request completes in error, and its QP fails. */
-#include "rule.h"
+#include "rules/kind.h"
 
 struct wc_error {
 	s64 status;

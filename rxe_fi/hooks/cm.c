@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* CM messages. process_mad() sees each one that is received before the CM does. */
-#include "cm.h"
-#include "rule.h"
-#include "trace.h"
+#include "device/conn.h"
+#include "device/trace.h"
+#include "hooks/hooks.h"
+#include "rules/match.h"
 
 /* The field "message rejected" of a REJ (IBA 12.7.27) */
 enum { REJECTS_REQ, REJECTS_REP, REJECTS_OTHER };

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Devices coming, going and changing their names. */
-#include "cm.h"
-#include "rule.h"
-
-LIST_HEAD(rxe_fi_devices);
+#include "device/conn.h"
+#include "device/wanted.h"
+#include "hooks/hooks.h"
+#include "rules/match.h"
 
 /* Each entry is three files in sysfs, which are most of the cost of adding or deleting a device. */
 static unsigned short max_gids;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The hooks in the requester and the responder. Each runs in its QP's own task. */
-#include "rule.h"
+#include "device/wanted.h"
+#include "rules/match.h"
 
 /*
  * The requester comes to a WQE for each packet and each retry, but rules see it once. Where

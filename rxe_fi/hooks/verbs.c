@@ -2,10 +2,10 @@
 /* The verbs that rules can fail, in front of rxe's own. */
 #include <linux/delay.h>
 
-#include "cm.h"
-#include "rule.h"
-
-const struct ib_device_ops *rxe_fi_stock_ops __read_mostly;
+#include "device/conn.h"
+#include "device/wanted.h"
+#include "hooks/hooks.h"
+#include "rules/match.h"
 
 static bool may_sleep(enum rxe_fi_verb verb)
 {

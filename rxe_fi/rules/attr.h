@@ -3,7 +3,7 @@
 #ifndef RXE_FI_ATTR_H
 #define RXE_FI_ATTR_H
 
-#include "event.h"
+#include "event/event.h"
 
 #define RXE_FI_PERCENT	10000	/* a percentage is kept in these parts of one percent */
 #define RXE_FI_ALWAYS	(100 * RXE_FI_PERCENT)
@@ -47,11 +47,5 @@ struct rxe_fi_attr {
 					.max = ARRAY_SIZE(names_) - 1
 #define RXE_FI_EMPTY			.optional = true, .initial = RXE_FI_NONE
 #define RXE_FI_PREFIXES(...)		.prefixes = (const char *const []){ __VA_ARGS__, NULL }
-
-/* @base is what the attribute's offset counts from, and @dir names its directory in the log. */
-void rxe_fi_attr_init(const struct rxe_fi_attr *attr, void *base);
-ssize_t rxe_fi_attr_show(const struct rxe_fi_attr *attr, const void *base, char *page);
-int rxe_fi_attr_store(const struct rxe_fi_attr *attr, void *base, const char *dir,
-		      const char *page, size_t len);
 
 #endif /* RXE_FI_ATTR_H */

@@ -2,35 +2,15 @@
 /* Which rules an event matches. This knows nothing of any kind of fault. */
 #include <net/ipv6.h>
 
-#include "rule.h"
-#include "trace.h"
+#include "device/trace.h"
+#include "device/wanted.h"
+#include "rules/kind.h"
+#include "rules/match.h"
 
 #define MAY_HAVE_IMM	(BIT(RXE_FI_OP_SEND_WITH_IMM) | BIT(RXE_FI_OP_RDMA_WRITE_WITH_IMM) | \
 			 BIT(RXE_FI_OP_RECV) | BIT(RXE_FI_OP_RECV_RDMA_WITH_IMM))
 
-DEFINE_STATIC_KEY_FALSE(rxe_fi_key);
-
-/* Both start above the zeroes in a new QP. */
-atomic_t rxe_fi_generation __read_mostly = ATOMIC_INIT(1);
-atomic_t rxe_fi_epoch __read_mostly = ATOMIC_INIT(1);
-
-void rxe_fi_hooks_get(void)
-{
-	if (!static_key_enabled(&rxe_fi_key))
-		atomic_inc(&rxe_fi_epoch);
-	static_branch_inc(&rxe_fi_key);
-}
-
-void rxe_fi_hooks_put(void)
-{
-	static_branch_dec(&rxe_fi_key);
-}
-
-/* Call this after changing anything that remember_wanted() looks at. */
-void rxe_fi_forget_wanted(void)
-{
-	atomic_inc_return_release(&rxe_fi_generation);
-}
+struct rxe_fi_ruleset rxe_fi_any_device;
 
 static bool listens_at(const struct rxe_fi_rule *rule, enum rxe_fi_point point)
 {

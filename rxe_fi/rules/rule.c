@@ -5,10 +5,10 @@
  */
 #include <linux/slab.h>
 
-#include "rule.h"
+#include "device/wanted.h"
+#include "rules/kind.h"
+#include "rules/match.h"
 
-DEFINE_MUTEX(rxe_fi_lock);	/* see rule.h */
-struct rxe_fi_ruleset rxe_fi_any_device;
 s64 rxe_fi_finite_retries = RXE_FI_RETRIES_AUTO;
 bool rxe_fi_retries_are_finite __read_mostly;
 

@@ -2,8 +2,8 @@
 /* Which of a rule's matches are hit. This knows nothing of any kind of fault. */
 #include <linux/siphash.h>
 
-#include "rule.h"
-#include "trace.h"
+#include "device/trace.h"
+#include "rules/kind.h"
 
 /* A random number that depends on the seed and the number of the match alone. */
 u64 rxe_fi_draw(const struct rxe_fi_rule *rule, u64 match)
@@ -76,7 +76,7 @@ noinline void rxe_fi_inject(struct rxe_fi_rule *rule, struct rxe_fi_event *event
 	if (atomic64_inc_return(&rule->injected) == 1)
 		pr_info("%s: injecting on %s\n", rule->path, event->dev->name);
 	if (trace_rxe_fi_inject_enabled())
-		rxe_fi_trace_inject(rule, event);
+		rxe_fi_trace_inject(rule->path, rule->kind->name, event);
 	if (rule->kind->inject)
 		rule->kind->inject(rule, event);
 }
