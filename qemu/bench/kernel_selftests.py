@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whether the kernel's own RDMA selftests give the same results on rxe_fi as on stock rxe.
+
+Each script runs from the kernel's source, on each driver, in a live guest of its own.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from runner import host, kernel, paths
+
+SUITE = "tools/testing/selftests/rdma"
+STATUSES = {0: "pass", 4: "skip"}
+MANIFEST = "description The modules of the kernel's RDMA selftests\nmodule tun\nmodule dummy\n"
+
+# $1 is the driver and $2 the script, which loads rdma_rxe by name and expects no device.
+RUN_SCRIPT = """
+for side in client server; do rdma link delete ${side}0; done
+rmmod rxe_fi
+export driver=$1
+modprobe() { command modprobe "${@/#rdma_rxe/$driver}" && echo "$*" >> /run/loaded; }
+modinfo() { command modprobe -n "${1/#rdma_rxe/$driver}"; }
+export -f modprobe modinfo
+cd "${2%/*}"
+timeout 300 bash "$2" 2>&1 && status=0 || status=$?
+grep -qx rdma_rxe /run/loaded && echo "loaded $driver; status $status"
+"""
+
+
+def result(kernel_name: str, workload: Path, driver: str, script: Path) -> str:
+    """The script's status, with those of its subtests and any report of the kernel."""
+    said = subprocess.run(
+        [sys.executable, paths.ROOT / "qemu/rxe-fi", "exec", "--kernel", kernel_name, "--workload",
+         workload, "--", "bash", "-ec", RUN_SCRIPT, "bash", driver, script],
+        stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        text=True).stdout
+    status = re.search(rf"^loaded {driver}; status (\d+)$", said, re.MULTILINE)
+    if not status:
+        sys.exit(f"{said[-3000:]}\n{script.name} did not run to its end on {driver}")
+    subtests = ["skip" if "# SKIP" in rest else "pass" if word == "ok" else "fail"
+                for word, rest in re.findall(r"^(ok|not ok) \d+(.*)", said, re.MULTILINE)]
+    return " ".join([STATUSES.get(int(status[1]), f"fail ({status[1]})"),
+                     *([f"[{' '.join(subtests)}]"] if subtests else []),
+                     *re.findall(r"kernel reported: .*", said)])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scripts", nargs="*", metavar="SCRIPT", help="a file name (default: all)")
+    parser.add_argument("--kernel", default="debian-7.3")
+    args = parser.parse_args()
+    host.need("kernel-selftests")
+    folder = kernel.get(args.kernel).source() / SUITE
+    scripts = [folder / name for name in args.scripts] or sorted(folder.glob("*.sh"))
+    if not scripts:
+        sys.exit(f"{args.kernel} has no {SUITE}")
+    differing = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        workload = Path(scratch)
+        (workload / "manifest").write_text(MANIFEST)
+        (workload / "steps.sh").touch()
+        for script in scripts:
+            stock, ours = (result(args.kernel, workload, driver, script)
+                           for driver in ("rdma_rxe", "rxe_fi"))
+            differing += stock != ours
+            print(f"{script.name:<32}", f"{stock} on both" if stock == ours else
+                  f"{stock} on rdma_rxe, but {ours} on rxe_fi", flush=True)
+    return bool(differing)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
