@@ -60,6 +60,17 @@ def test_an_anchor_that_is_missing_or_doubled_stops_the_fork(tree, new, count):
     assert not list(tree.out.iterdir())
 
 
+def test_an_edit_with_a_condition_is_only_for_kernels_that_meet_it(tree):
+    def edited():
+        assert tree.fork().returncode == 0
+        return "rxe_fi_stock_net_init(" in (tree.out / "rxe_net.c").read_text()
+
+    before = edited()
+    tree.edit("rxe_net.c", *(("void rxe_net_del(", "void other(") if before else
+                             ("int rxe_net_add(", "void rxe_net_del(); int rxe_net_add(")))
+    assert edited() != before
+
+
 def test_a_missing_file_is_named(tree):
     (tree.rxe / "rxe_cq.c").unlink()
     assert f"there is no {tree.rxe}/rxe_cq.c" in tree.fork().stderr

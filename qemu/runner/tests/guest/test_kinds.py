@@ -54,8 +54,14 @@ def cases(kinds):
     """CI has time for the default kernel; the others are for `make soak`."""
     return pytest.mark.parametrize("kind, ulp, target", [
         pytest.param(kind, ulp, target, marks=[] if target == "debian-6.12" else pytest.mark.soak)
-        for target in ("debian-6.12", "debian-6.1", "debug") for ulp in ("rnbd", "rds")
-        for kind in kinds])
+        for target in ("debian-6.12", "debian-6.1", "debian-7.3", "debug")
+        for ulp in ("rnbd", "rds") for kind in kinds])
+
+
+def unload_fix(ulp, target):
+    """The RDS of 7.3 crashes at every unload."""
+    patch = paths.ROOT / "qemu/patches/fixes/rds-flush-paths-at-unload.patch"
+    return ["--patch", patch] if (ulp, target) == ("rds", "debian-7.3") else []
 
 
 def test_no_kind_is_left_out():
@@ -66,7 +72,7 @@ def test_no_kind_is_left_out():
 def test_the_ulp_reacts_and_recovers(run_json, kind, ulp, target):
     settings, rtrs, rds = NOTICED[kind]
     result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}",
-                      *FIXES.get((kind, ulp), []))
+                      *FIXES.get((kind, ulp), []), *unload_fix(ulp, target))
     assert (result["verdict"], result["failures"]) == ("pass", [])
     assert result["faults"][0]["injected"] > 0
     assert re.search(rtrs if ulp == "rnbd" else rds, result["text"])
@@ -75,7 +81,7 @@ def test_the_ulp_reacts_and_recovers(run_json, kind, ulp, target):
 @cases(HIDDEN)
 def test_the_ulp_sees_no_error(run_json, kind, ulp, target):
     settings, hits, seconds = HIDDEN[kind]
-    result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}")
+    result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}", *unload_fix(ulp, target))
     assert (result["verdict"], result["failures"]) == ("pass", [])
     assert result["faults"][0]["injected"] == hits
     assert "non-flush error" not in result["text"]

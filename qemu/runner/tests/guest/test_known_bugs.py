@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import pytest
 
-from runner import paths
+from runner import kernel as kernels, patches, paths
 
 FIXES = paths.ROOT / "qemu/patches/fixes"
 # Every patch costs a build, so the others are left to "make soak".
 IN_CHECK = ("rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch",
-            "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch")
+            "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch",
+            "rds-flush-paths-at-unload.patch")
 
 
 @dataclass
@@ -46,6 +47,12 @@ def signatures(result):
 
 def test_every_patch_is_listed():
     assert {fix for bug in BUGS for fix in bug.fixes} == {path.name for path in FIXES.iterdir()}
+
+
+@pytest.mark.parametrize("kernel", ["debian-6.12", "debian-7.3"])
+def test_every_patch_applies(kernel):
+    for path in FIXES.iterdir():
+        assert patches.applied(kernels.get(kernel), [patches.read(path)])
 
 
 @pytest.mark.parametrize("bug", cases(BUGS))

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from runner import scenario
+from runner import paths, scenario
 
 NAMES = scenario.names()
 RULES = [(each.name, rule.name) for each in scenario.shipped() for rule in each.rules(False)]
 ONLY_FOR_6_1 = "drop.acks"
+RDS_UNLOAD_FIX = paths.ROOT / "qemu/patches/fixes/rds-flush-paths-at-unload.patch"
 DIAGNOSTICS = pytest.mark.parametrize("flags", [[], ["--diagnostics"]], ids=["stock", "patched"])
 
 
@@ -48,6 +49,15 @@ def test_holds(run_json, name, flags):
 @pytest.mark.parametrize("name", NAMES)
 def test_holds_on_the_older_kernel(run_json, name):
     assert_holds(run_json(name, "--kernel", "debian-6.1"))
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["--diagnostics"], marks=pytest.mark.soak)],
+                         ids=["stock", "patched"])
+@pytest.mark.parametrize("name", NAMES)
+def test_holds_on_the_newer_kernel(run_json, name, flags):
+    """Its RDS crashes at every unload, which test_known_bugs.py shows."""
+    fix = ["--patch", RDS_UNLOAD_FIX] if scenario.find(name).workload.name == "rds" else []
+    assert_holds(run_json(name, "--kernel", "debian-7.3", *flags, *fix))
 
 
 @pytest.mark.soak
