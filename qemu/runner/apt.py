@@ -84,11 +84,18 @@ def mirrors() -> tuple[str, str]:
             os.environ.get("RXE_FI_SECURITY_MIRROR") or _hosts_mirror("Debian-Security"))
 
 
+def _lists() -> list[Path]:
+    return sorted(Path("/var/lib/apt/lists").glob("*_Packages*"))
+
+
+def has_lists() -> bool:
+    return bool(_lists())
+
+
 def state() -> list[str]:
     """Changes with the mirror, and when the host's lists are brought up to date."""
-    lists = sorted(Path("/var/lib/apt/lists").glob("*_Packages*"))
     return [*(os.environ.get(f"RXE_FI_{name}", "") for name in ("MIRROR", "SECURITY_MIRROR")),
-            *(f"{path} {path.stat().st_mtime_ns}" for path in lists)]
+            *(f"{path} {path.stat().st_mtime_ns}" for path in _lists())]
 
 
 class Release:
@@ -129,11 +136,11 @@ class Release:
 
 def releases(scratch: Path) -> Iterator[Release]:
     """The host's own first. Each is fetched only when it is asked for."""
-    if not mirrors()[0] and host.is_debian():
-        host.apt_get("apt has no lists yet", "update")
+    if not host.has_apt():
+        raise UserError("Debian's kernels need apt; give a kernel tree with --kernel PATH")
     if not mirrors()[0]:
-        raise UserError("apt's sources have no Debian mirror; name one in RXE_FI_MIRROR, "
-                        "or give a kernel tree with --kernel PATH")
+        raise UserError("apt's lists name no Debian mirror; run apt-get update, name one in "
+                        "RXE_FI_MIRROR, or give a kernel tree with --kernel PATH")
     own = platform.freedesktop_os_release().get("VERSION_CODENAME") if host.is_debian() else None
     for name in filter(None, (own, *_OTHER_RELEASES)):
         yield Release(name, scratch / name)

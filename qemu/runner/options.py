@@ -20,15 +20,16 @@ def number(low: int, high: int) -> Callable[[str], int]:
     return convert
 
 
-def add_kernel(parser: argparse.ArgumentParser) -> None:
+def add_kernel(parser: argparse.ArgumentParser, cpus: bool = True) -> None:
     parser.add_argument("--kernel", default=kernel.DEFAULT,
                         help="debian-X.Y, debug, debug-X.Y, or the path of a kernel tree "
                              "(default: %(default)s)")
     parser.add_argument("--config", type=Path, action="append", default=[], metavar="FRAGMENT",
                         help="kernel options for a debug kernel or an unbuilt tree; any other "
                              "kernel has to have them. May be repeated")
-    parser.add_argument("--cpus", type=number(1, MAX_CPUS), default=1, metavar="N",
-                        help="the guest's CPUs (default: 1)")
+    if cpus:
+        parser.add_argument("--cpus", type=number(1, MAX_CPUS), default=1, metavar="N",
+                            help="the guest's CPUs (default: 1)")
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:

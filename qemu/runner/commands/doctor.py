@@ -1,22 +1,40 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Say what this machine lacks, and the command that installs it."""
+"""Say what this machine lacks for a kernel's guests, and the command that installs it."""
 
 import argparse
 import os
 import platform
+import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from .. import cache, host, workload
+from .. import cache, host, kconfig, kernel as kernels, machine, options, workload
+from ..errors import UserError
 
 # The groups of packages.txt that users meet. The runner's own libraries are loaded by now.
 PURPOSES = {"run": "running guests", "kernel": "building a kernel", "selftests": "the selftests",
             "gdb": "replay --gdb"}
-REQUIRED = "run"
 # A kernel's source, image and headers, and a few guests.
 CACHE_GIB = 4
+OLDEST_QEMU = (7, 2)
+
+# What is tried for each group, since a package may be installed and its program not on the path.
+PROGRAMS = {
+    "run": (machine.QEMU, "busybox", "ip", "depmod", "modprobe", "gcc", "make", "git", "objcopy",
+            "objdump", "addr2line", "ldd", "setpriv", "cp", "tar", "xz", "awk", "cmp"),
+    "kernel": ("flex", "bison", "bc", "zstd", "perl"),
+}
+# A library's name, its header, and how to link against it.
+LIBRARIES = {
+    "run": (("the static C library", "stdio.h", "-static"), ("libmnl", "libmnl/libmnl.h", "-lmnl"),
+            ("libelf", "gelf.h", "-lelf")),
+    "kernel": (("OpenSSL", "openssl/opensslv.h", "-lcrypto"),),
+}
+APPLETS = ("sh", "cpio", "mount", "mkdir", "sleep", "cat", "grep", "sed", "dd")
 
 # Fedora's names for Debian's packages, where they differ by more than -devel for -dev.
 FEDORA = {
@@ -57,11 +75,11 @@ def _distribution() -> Distribution | None:
     return None
 
 
-def _needs() -> Iterator[tuple[str, list[str], bool]]:
+def _needs(required: list[str]) -> Iterator[tuple[str, list[str], bool]]:
     """Each purpose, its packages, and whether nothing works without them."""
     groups = host.groups()
     for group, purpose in PURPOSES.items():
-        yield purpose, groups[group], group == REQUIRED
+        yield purpose, groups[group], group in required
     for name in workload.names():
         if packages := workload.find(name).packages:
             yield f"the {name} workload", list(packages), False
@@ -71,15 +89,15 @@ def _line(state: str, text: str) -> None:
     print(f"{state:9}{text}")
 
 
-def _check_packages() -> bool:
+def _check_packages(groups: list[str]) -> bool:
     distribution = _distribution()
     if not distribution:
-        for purpose, packages, _ in _needs():
+        for purpose, packages, _ in _needs(groups):
             _line("unknown", f"{purpose} needs what Debian calls {' '.join(packages)}")
         return True
     absent: set[str] = set()
     ready = True
-    for purpose, packages, required in _needs():
+    for purpose, packages, required in _needs(groups):
         if missing := distribution.missing(packages):
             _line("MISSING" if required else "optional", f"{purpose} needs {' '.join(missing)}")
             absent.update(missing)
@@ -92,30 +110,80 @@ def _check_packages() -> bool:
     return ready
 
 
-def _check_cache() -> bool:
+def _cache_trouble(is_new: bool) -> str:
     root = cache.root()
     nearest = next(path for path in (root, *root.parents) if os.path.exists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        _line("MISSING", f"the cache {root} cannot be written; RXE_FI_CACHE names another place")
-        return False
-    free = shutil.disk_usage(nearest).free / 2**30
-    advice = f"; a first run needs about {CACHE_GIB} GiB" if free < CACHE_GIB else ""
-    _line("warning" if advice else "ok", f"the cache {root} has {free:.1f} GiB free{advice}")
+        return "cannot be written"
+    if not kernels.suits_make(root):
+        return "has a character in its path that the kernel's make cannot take"
+    if os.statvfs(nearest).f_flag & os.ST_NOEXEC:
+        return "is on a file system that runs no programs"
+    if (free := shutil.disk_usage(nearest).free / 2**30) < (CACHE_GIB if is_new else 1):
+        return f"has {free:.1f} GiB free, and a first run needs about {CACHE_GIB}"
+    return ""
+
+
+def _check_cache() -> Iterator[str]:
+    if trouble := _cache_trouble(is_new=not any(cache.root().glob("snapshot-*"))):
+        yield f"the cache {cache.root()} {trouble}; RXE_FI_CACHE names another place"
+
+
+def _links(header: str, flag: str) -> bool:
+    with tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
+        try:
+            host.run("gcc", "-xc", "-o", Path(scratch, "program"), "-", flag,
+                     stdin=f"#include <{header}>\nint main(void) {{ return 0; }}\n")
+        except UserError:
+            return False
     return True
 
 
-def _check_machine() -> bool:
-    if not host.has_apt():
-        _line("warning", "without apt there are no ready kernels: give a tree with --kernel PATH")
+def _check_tools(groups: list[str]) -> Iterator[str]:
     if platform.machine() != "x86_64":
-        _line("MISSING", f"guests use the host's programs, and {platform.machine()} is not x86_64")
-        return False
-    return True
+        yield f"guests use the host's programs, and {platform.machine()} is not x86_64"
+    absent = [name for group in groups for name in PROGRAMS[group]
+              if not shutil.which(name, path=host.search_path())]
+    yield from (f"the program {name}" for name in absent)
+    if "gcc" not in absent:
+        yield from (f"the development files of {name}" for group in groups
+                    for name, header, flag in LIBRARIES[group] if not _links(header, flag))
+    if "busybox" not in absent:
+        applets = host.run("busybox", "--list").split()
+        yield from (f"{name} in busybox" for name in APPLETS if name not in applets)
+    if machine.QEMU not in absent:
+        if tuple(map(int, re.findall(r"\d+", machine.version())[:2])) < OLDEST_QEMU:
+            yield f"QEMU {'.'.join(map(str, OLDEST_QEMU))} or later, not {machine.version()}"
+        elif "tcg" not in host.run(machine.QEMU, "-accel", "help"):
+            yield "a QEMU with TCG"
+
+
+def _check_kernel(args: argparse.Namespace) -> Iterator[str]:
+    yield from kernels.lacks(args.kernel, kconfig.read(args.config))
+
+
+def _report(subject: str, problems: Iterator[str]) -> bool:
+    found = []
+    try:
+        for problem in problems:
+            found.append(problem)
+    except UserError as error:
+        found.append(str(error))
+    for problem in found or [subject]:
+        _line("MISSING" if found else "ok", problem)
+    return not found
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_kernel(parser, cpus=False)
     parser.epilog = "Changes nothing. The exit status is 2 if no guest could run, and otherwise 0."
 
 
 def main(args: argparse.Namespace) -> int:
-    return 0 if all([_check_machine(), _check_cache(), _check_packages()]) else 2
+    groups = ["run", *["kernel"] * kernels.is_built_here(args.kernel)]
+    ready = _report(f"the cache {cache.root()}", _check_cache())
+    if not _check_packages(groups):
+        return 2
+    ready &= _report("programs and libraries", _check_tools(groups))
+    ready &= _report(f"the kernel {args.kernel}", _check_kernel(args))
+    return 0 if ready else 2

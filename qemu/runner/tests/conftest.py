@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 QEMU = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(QEMU))
+sys.path[:0] = [str(QEMU), str(Path(__file__).parent)]
 
 
 @pytest.fixture
@@ -32,3 +32,16 @@ def run_json(rxe_fi):
 @pytest.fixture(params=["debian-6.12", "debian-6.1"])
 def kernel(request):
     return request.param
+
+
+@pytest.fixture
+def without_apt(tmp_path):
+    """Makes a PATH as another distribution has it, less the programs that are named."""
+    def make(*absent):
+        folder = tmp_path / "bin"
+        folder.mkdir()
+        for program in Path("/usr/bin").iterdir():
+            if not program.name.startswith(("apt", "dpkg", "rpm", *absent)):
+                (folder / program.name).symlink_to(program)
+        return str(folder)
+    return make

@@ -10,11 +10,12 @@ RPM = 'for p; do case $p in qemu*|gdb) echo "package $p is not installed";; *) e
 
 @pytest.fixture
 def doctor(rxe_fi, tmp_path):
-    def run(programs, cache=tmp_path / "cache"):
+    def run(programs, *args, cache=tmp_path / "cache", path="", **variables):
         for name, script in programs.items():
             (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
             (tmp_path / name).chmod(0o755)
-        return rxe_fi("doctor", env={"PATH": str(tmp_path), "RXE_FI_CACHE": str(cache)})
+        return rxe_fi("doctor", *args, env={**os.environ, "PATH": f"{tmp_path}:{path}",
+                                            "RXE_FI_CACHE": str(cache), **variables})
     return run
 
 
@@ -31,7 +32,7 @@ def test_it_gives_the_command_and_does_not_run_it(doctor, tmp_path, programs, co
 
 
 def test_an_optional_package_is_no_error(doctor):
-    done = doctor({"dpkg-query": DPKG_QUERY.replace("qemu*|", ""), "apt-get": ""})
+    done = doctor({"dpkg-query": DPKG_QUERY.replace("qemu*|", "")}, path=os.environ["PATH"])
     assert done.returncode == 0 and "optional replay --gdb needs gdb" in done.stdout
 
 
@@ -43,3 +44,32 @@ def test_a_cache_that_cannot_be_made(doctor, tmp_path):
     (tmp_path / "file").touch()
     done = doctor({}, cache=tmp_path / "file/cache")
     assert done.returncode == 2 and "cannot be written" in done.stdout
+
+
+def test_a_cache_that_make_cannot_use(doctor, tmp_path):
+    done = doctor({}, cache=tmp_path / "a b", path=os.environ["PATH"])
+    assert done.returncode == 2 and "make cannot take" in done.stdout
+
+
+def test_a_mirror_without_the_kernel_is_not_ok(doctor, tmp_path):
+    empty = f"file:{tmp_path}"
+    done = doctor({}, path=os.environ["PATH"], RXE_FI_MIRROR=empty, RXE_FI_SECURITY_MIRROR=empty)
+    assert done.returncode == 2 and f"MISSING  no suite at {empty} has" in done.stdout
+    assert not (tmp_path / "cache").exists()
+
+
+def test_an_old_qemu_is_not_ok(doctor):
+    done = doctor({"qemu-system-x86_64": "echo QEMU emulator version 6.2.0"},
+                  path=os.environ["PATH"])
+    assert done.returncode == 2 and "QEMU 7.2 or later" in done.stdout
+
+
+def test_without_apt_it_names_the_missing_program_and_wants_a_tree(doctor, tmp_path, without_apt):
+    path = without_apt("bison")
+    assert "MISSING  Debian's kernels need apt" in doctor({}, path=path).stdout
+    rxe = tmp_path / "tree/drivers/infiniband/sw/rxe"
+    rxe.mkdir(parents=True)
+    (rxe / "rxe.c").touch()
+    done = doctor({}, "--kernel", "tree", path=path)
+    assert done.returncode == 2 and "MISSING  the program bison" in done.stdout
+    assert "ok       the kernel tree" in done.stdout
