@@ -3,7 +3,7 @@
 #   make [KDIR=... KSRC=...]   just the module; KSRC is the source that rxe is copied from
 #   make install               that module, into the kernel's module tree
 #   make demo                  sets everything up and shows one fault
-#   make check                 sets everything up and runs the tests, on both of Debian's kernels
+#   make check                 sets everything up and runs the tests, on Debian's kernels
 #   make check-debug           the tests that need the debug kernel, which it builds
 #   make lint, make doc        the linters; the manual, in build/html
 #   make soak, make bench...   long tests and benchmarks

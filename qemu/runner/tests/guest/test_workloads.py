@@ -128,3 +128,9 @@ def test_a_faulty_case_repeats_exactly_on_a_busy_host(tmp_path, request, cpus):
     assert first.verdict == "pass" and first.recovery_seconds > 20
     request.getfixturevalue("busy_host")
     assert [rig.run(case, tmp_path).digest for _ in range(20)] == [first.digest] * 20
+
+
+@pytest.mark.parametrize("name", ["rnbd", "rnbd-multipath"])
+def test_passes_on_the_newest_kernel(run_json, name):
+    """For RDS, which crashes there, see test_known_bugs.py."""
+    assert_passes(run_json(name, "--kernel", "debian-7.3"))
