@@ -49,7 +49,7 @@ check:
 
 check-debug:
 	@$(call need,run selftests check gdb kernel)
-	@$(IN_QEMU) -c 'import runner.kernel; runner.kernel.get("debug")'
+	@$(IN_QEMU) -c 'from runner.build import kernel; kernel.get("debug")'
 	$(call pytest,debug and not soak)
 
 soak:

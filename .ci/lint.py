@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from runner import host, kernel as kernels
+from runner import host
+from runner.build import kernel as kernels
 from runner.paths import ROOT
 
 PYTHON = sys.executable

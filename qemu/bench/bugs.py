@@ -20,7 +20,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence
 
-from runner import host, kernel, paths, workload
+from runner import host, paths
+from runner.build import kernel
+from runner.spec import workload
 from runner.sweep import store
 
 SCRIPTS = Path(__file__).parent / "bugs"

@@ -6,8 +6,8 @@ import statistics
 import sys
 from collections import defaultdict
 
-from runner import kernel
-from runner.selftests import Suite
+from runner.build import kernel
+from runner.run.selftests import Suite
 
 # The states of selftests/cost.c, and the most that each may cost against stock rxe.
 STATES = {"idle": ("no rule enabled", 1.005),

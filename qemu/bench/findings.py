@@ -8,7 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from runner import finding, paths
+from runner import paths
+from runner.output import finding
 from runner.sweep import store
 
 

@@ -11,7 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from runner import host, kernel, paths
+from runner import host, paths
+from runner.build import kernel
 
 SUITE = "tools/testing/selftests/rdma"
 STATUSES = {0: "pass", 4: "skip"}

@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from runner import live, rules, workload
-from runner.case import Case
-from runner.result import Result
-from runner.rig import Rig, Target
+from runner.run import live
+from runner.run.rig import Rig, Target
+from runner.spec import rules, workload
+from runner.spec.case import Case
+from runner.verdict.result import Result
 
 WORKLOAD, RULE = "rnbd-multipath", "remote_access:device=server0,phase=run,nth=5"
 TARGET = 30

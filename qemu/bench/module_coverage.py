@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from runner import host
-from runner.selftests import Suite
+from runner.run.selftests import Suite
 from runner.sweep import coverage
 
 TARGET = 0.9

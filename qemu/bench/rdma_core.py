@@ -14,7 +14,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from runner import host, kernel, paths
+from runner import host, paths
+from runner.build import kernel
 
 SUITE = Path("/usr/share/doc/rdma-core/tests")
 WRAPPER = paths.ROOT / "selftests/rxe-fi-cmd.sh"

@@ -3,7 +3,7 @@
  * The mailbox is memory that the host shares with the guest and that the
  * guest's kernel does not use. It is no part of a snapshot, it outlives a
  * crash, and no device model stands behind it to disturb virtual time.
- * runner/mailbox.py is the other side.
+ * runner/vm/mailbox.py is the other side.
  */
 #include <errno.h>
 #include <fcntl.h>

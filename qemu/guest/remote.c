@@ -2,7 +2,7 @@
 /*
  * Running a program or an operation for someone outside this guest: for the
  * client's guest over the private link, or for the host over a virtio port.
- * runner/live.py speaks the same frames.
+ * The host's end of the latter is in runner/run/interactive.py.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>

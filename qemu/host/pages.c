@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loaded by runner/memory.py, to find the pages that a guest has changed. */
+/* Loaded by runner/vm/kept/memory.py, to find the pages that a guest has changed. */
 #include <stddef.h>
 #include <string.h>
 #include <sys/types.h>

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import host
-from .errors import UserError
+from .. import host
+from ..errors import UserError
 
 _HELPER = "/usr/lib/apt/apt-helper"
 _OTHER_RELEASES = ("stable", "oldstable", "oldoldstable", "testing", "unstable")

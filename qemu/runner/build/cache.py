@@ -15,8 +15,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from . import progress
-from .errors import UserError
+from .. import progress
+from ..errors import UserError
 
 Part = str | bytes | int | Path
 

@@ -10,9 +10,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import apt, cache, host
+from .. import host
+from ..errors import UserError
+from . import apt, cache
 from .apt import Package
-from .errors import UserError
 
 # The packages of one build, as "source", "image", "headers" and "tools".
 Parts = dict[str, list[Package]]

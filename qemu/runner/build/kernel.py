@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import cache, compile, debian, host, kconfig, paths
-from .errors import UserError, unknown
-from .kconfig import Options
+from .. import host, paths
+from ..errors import UserError, unknown
+from ..spec import kconfig
+from ..spec.kconfig import Options
+from . import cache, debian, kernel_build
 
 DEFAULT = "debian-6.12"
 # Any other series that Debian has works too.
@@ -106,7 +108,7 @@ def _built(name: str, build: Path, source: Callable[[], Path], is_users: bool) -
 
 def _debug(name: str, series: str, options: Options) -> Kernel:
     source = functools.partial(debian.source, series)
-    build = compile.kernel("debug", debian.source_id(series), f"the kernel {name}", source, "",
+    build = kernel_build.kernel("debug", debian.source_id(series), f"the kernel {name}", source, "",
                            options)
     return _built(name, build, source, is_users=False)
 
@@ -126,7 +128,7 @@ def _source_of(tree: Path) -> Path:
 
 def _users(tree: Path, options: Options) -> Kernel:
     source = _source_of(tree)
-    build = tree if (tree / ".config").exists() else compile.kernel(
+    build = tree if (tree / ".config").exists() else kernel_build.kernel(
         "tree", str(tree), f"{tree}, outside that tree", lambda: tree, cache.fingerprint(tree),
         options)
     return _built(str(tree), build, lambda: source, is_users=True)

@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from . import cache, host, kconfig, paths, progress
-from .errors import UserError
-from .kconfig import Options
+from .. import host, paths, progress
+from ..errors import UserError
+from ..spec import kconfig
+from ..spec.kconfig import Options
+from . import cache
 
 # So that a second build gives the same image, and with it the same digests.
 _REPRODUCIBLE = {"KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 2026",

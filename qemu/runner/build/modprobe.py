@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from .archive import Files, Link
-from .modules import Library, depends, guest_path, slim
+from .module_library import Library, depends, guest_path, slim
 
 
 def release(library: Library) -> str:

@@ -8,8 +8,10 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from . import cache, host, kernel as kernels, paths, workload
-from .errors import UserError
+from .. import host, paths
+from ..errors import UserError
+from ..spec import workload
+from . import cache, kernel as kernels
 from .kernel import Kernel, module_name
 from .patches import Changes, is_within
 

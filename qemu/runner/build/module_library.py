@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from . import cache, host
-from .errors import UserError
+from .. import host
+from ..errors import UserError
+from . import cache
 from .kernel import Kernel
 
 

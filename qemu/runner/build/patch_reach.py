@@ -5,11 +5,12 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from . import kbuild, workload
-from .errors import UserError
-from .modules import Library
+from ..errors import UserError
+from ..spec import workload
+from ..spec.workload import Workload
+from . import module_build
+from .module_library import Library
 from .patches import Patch, is_within
-from .workload import Workload
 
 # Only modules use these. Another header may be part of the kernel's image too.
 _RDMA_HEADER = re.compile(r"include/.*(rdma|\brds\b).*\.h")
@@ -33,7 +34,7 @@ def check_workload(patch: Patch, load: Workload) -> None:
 def beyond_sources(patch: Patch, load: Workload) -> list[str]:
     """Its files that are code, and neither the workload's nor rxe's."""
     return [file for file in patch.files
-            if not _NO_CODE.fullmatch(file) and not is_within(file, [*load.sources, kbuild.RXE])]
+            if not _NO_CODE.fullmatch(file) and not is_within(file, [*load.sources, module_build.RXE])]
 
 
 def folders(patch: Patch, load: Workload, stock: Library, loaded: Collection[str]) -> set[str]:
@@ -45,11 +46,11 @@ def folders(patch: Patch, load: Workload, stock: Library, loaded: Collection[str
             owners = {"ib_core"}.intersection(loaded)
         else:
             home = next(folder for folder in PurePosixPath(file).parents
-                        if kbuild.has_makefile(kernel.source() / folder))
+                        if module_build.has_makefile(kernel.source() / folder))
             owners = {name for name in loaded if kernel.folder_of(name) == str(home)}
         if not owners:
             raise _refusal(patch, file, load, "no module that the guest loads is built from that "
                            "file; to change the kernel's image, give a tree with --kernel PATH")
         changed |= owners
     return {kernel.folder_of(name) for name in loaded
-            if changed.intersection(stock.closure([name]))} - {kbuild.RXE}
+            if changed.intersection(stock.closure([name]))} - {module_build.RXE}

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from . import cache, host
-from .errors import UserError
+from .. import host
+from ..errors import UserError
+from . import cache
 from .kernel import Kernel
 
 MAX_BYTES = 16 << 20

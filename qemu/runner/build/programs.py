@@ -6,10 +6,11 @@ import os
 import re
 from pathlib import Path
 
-from . import cache, host, paths
+from .. import host, paths
+from ..errors import UserError
+from ..spec.workload import Program
+from . import cache
 from .archive import Files, Link
-from .errors import UserError
-from .workload import Program
 
 BIN = "/usr/local/bin"
 

@@ -9,8 +9,9 @@ import pkgutil
 import signal
 import sys
 
-from . import __version__, commands, host
-from .errors import UserError, unknown
+from .. import __version__, host
+from ..errors import UserError, unknown
+from . import commands
 
 _EXIT_STATUSES = ("exit status: 0 pass, 1 the kernel failed, 2 usage or set-up error, "
                   "3 a rule never fired")

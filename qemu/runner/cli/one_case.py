@@ -8,11 +8,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from . import cache, finding, live, printer
-from .case import Case
-from .errors import UserError
-from .result import EXIT_STATUS, Result
-from .rig import Rig
+from ..build import cache
+from ..errors import UserError
+from ..output import finding, printer
+from ..run import live
+from ..run.rig import Rig
+from ..spec.case import Case
+from ..verdict.result import EXIT_STATUS, Result
 
 _RESULTS = Path("rxe-fi-results")
 _KEPT_RUNS = 50

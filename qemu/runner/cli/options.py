@@ -5,8 +5,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from . import kernel, patches
-from .rig import Target
+from ..build import kernel, patches
+from ..run.rig import Target
 
 MAX_CPUS = 8
 

@@ -10,11 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import __version__, kbuild, machine, reproducer, rules, scenario, symbols, workload
-from .case import Case
-from .errors import UserError
-from .result import Result
-from .rig import Rig, Target
+from .. import __version__
+from ..build import module_build
+from ..errors import UserError
+from ..run.rig import Rig, Target
+from ..spec import rules, scenario, workload
+from ..spec.case import Case
+from ..verdict.result import Result
+from ..vm import machine
+from . import reproducer, symbols
 
 FORMAT = 1
 _SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
@@ -103,7 +107,7 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
         "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
         **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
-        **kept, "live_guests": guests, "driver_variables": kbuild.driver_variables(),
+        **kept, "live_guests": guests, "driver_variables": module_build.driver_variables(),
         "command": command(rig, case), "environment": _environment(rig),
         "result": result.to_json()}
     (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")

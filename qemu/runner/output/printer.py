@@ -5,9 +5,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from . import console, stack, timeline, trace
-from .failure import Failure, without_numbers
-from .result import Result
+from ..verdict import console, stack, timeline, trace
+from ..verdict.failure import Failure, without_numbers
+from ..verdict.result import Result
 
 _MAX_SAID = 24
 _MAX_DETAIL = 40

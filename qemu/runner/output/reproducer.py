@@ -6,10 +6,12 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import case as cases, network, paths
-from .case import Case
-from .mailbox import Op
-from .rig import Rig
+from .. import paths
+from ..run.rig import Rig
+from ..spec import case as cases
+from ..spec.case import Case
+from ..vm import network
+from ..vm.mailbox import Op
 
 
 def _command(*words: str) -> str:

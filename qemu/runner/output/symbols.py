@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from . import cache, host
-from .errors import UserError
-from .stack import FRAME
+from .. import host
+from ..build import cache
+from ..errors import UserError
+from ..verdict.stack import FRAME
 
 _SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) (?:\.hidden )?(\S+)$", re.MULTILINE)
 _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")

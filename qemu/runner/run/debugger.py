@@ -8,12 +8,13 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import case as cases, host, progress
-from .case import Case
-from .errors import UserError
-from .machine import Machine
+from .. import host, progress
+from ..errors import UserError
+from ..spec import case as cases
+from ..spec.case import Case
+from ..vm.machine import Machine
+from ..vm.watchdog import End, Output
 from .rig import Rig
-from .watchdog import End, Output
 
 _SECTIONS = re.compile(r"/sys/module/(\w+)/sections/(\.[\w.]+)")
 _WANTED = re.compile(r"\.(text|data|bss|rodata|init\.text|exit\.text)\b[\w.]*")

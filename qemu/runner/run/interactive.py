@@ -13,13 +13,18 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import case as cases, console, host, live, modprobe, options, progress, result, watchdog
-from . import workload
-from .errors import UserError
-from .machine import Machine
-from .mailbox import Op
+from .. import host, progress
+from ..build import modprobe
+from ..cli import options
+from ..errors import UserError
+from ..spec import case as cases, workload
+from ..verdict import console, result
+from ..vm import watchdog
+from ..vm.machine import Machine
+from ..vm.mailbox import Op
+from ..vm.watchdog import Output
+from . import live
 from .rig import Rig
-from .watchdog import Output
 
 _MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "ib_uverbs",
             "rdma_ucm")

@@ -7,16 +7,18 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import accel, archive, console, mailbox, network, programs, qmp, watchdog
-from .archive import Files
-from .case import Case
-from .errors import UserError
-from .machine import Machine
-from .mailbox import Op
-from .result import Result
+from ..build import archive, programs
+from ..build.archive import Files
+from ..errors import UserError
+from ..spec.case import Case
+from ..spec.workload import Module
+from ..verdict import console
+from ..verdict.result import Result
+from ..vm import accel, mailbox, network, qmp, watchdog
+from ..vm.machine import Machine
+from ..vm.mailbox import Op
+from ..vm.watchdog import End, Output
 from .rig import Rig, load_ops
-from .watchdog import End, Output
-from .workload import Module
 
 SILENCE_SECONDS = 180
 

@@ -4,7 +4,7 @@
 import struct
 from collections.abc import Iterable
 
-from .trace import Event
+from ..verdict.trace import Event
 
 _SECTION, _INTERFACE, _PACKET = 0x0A0D0D0A, 1, 6
 _COMMENT, _INTERFACE_NAME = 1, 2

@@ -8,18 +8,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import case as cases, host, kbuild, kconfig, kernel as kernels, known, network, patches
-from . import paths, programs, reach, result as results, rules, textfile, trace, watchdog
-from .archive import Files
-from .case import Case
-from .errors import UserError
-from .kernel import Kernel
-from .mailbox import Op
-from .modules import Library, guest_path
-from .patches import Patch
-from .result import Result
-from .sealed import Guest
-from .workload import Module, Workload
+from .. import host, paths
+from ..build import kernel as kernels, module_build, patch_reach, patches, programs
+from ..build.archive import Files
+from ..build.kernel import Kernel
+from ..build.module_library import Library, guest_path
+from ..build.patches import Patch
+from ..errors import UserError
+from ..spec import case as cases, kconfig, known, rules, textfile
+from ..spec.case import Case
+from ..spec.workload import Module, Workload
+from ..verdict import result as results, trace
+from ..verdict.result import Result
+from ..vm import network, watchdog
+from ..vm.mailbox import Op
+from ..vm.sealed import Guest
 
 GCOV = "/sys/kernel/debug/gcov"
 
@@ -86,27 +89,27 @@ class Rig:
         shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
         users = [patches.read(path) for path in self.target.patches]
         for patch in users:
-            reach.check_workload(patch, self.workload)
+            patch_reach.check_workload(patch, self.workload)
         return [*(patch for patch in map(patches.read, shipped)
                   if patches.is_within(patch.files[0], self.workload.sources)), *users]
 
     def _build(self) -> None:
         load = self.workload
         self._changes = patches.applied(self.kernel, self._patches)
-        kernel = kbuild.with_headers(self.kernel, self._changes)
-        beyond = [file for patch in self._patches for file in reach.beyond_sources(patch, load)]
+        kernel = module_build.with_headers(self.kernel, self._changes)
+        beyond = [file for patch in self._patches for file in patch_reach.beyond_sources(patch, load)]
         if beyond:
-            kernel = kbuild.with_symbols(kernel, self.ulp_build)
-        self.driver = kbuild.driver(kernel, self._changes)
-        self.built = [self.driver, *(kbuild.own(kernel, path) for path in load.kbuilds)]
-        self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+            kernel = module_build.with_symbols(kernel, self.ulp_build)
+        self.driver = module_build.driver(kernel, self._changes)
+        self.built = [self.driver, *(module_build.own(kernel, path) for path in load.kbuilds)]
+        self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         lacking = not all(self.library.has(module.name) for module in load.ulps)
         if beyond or load.sources and (lacking or self._patches or self.target.coverage):
             self.built.append(self.ulp_build)
-            self.library = Library(self.kernel, *map(kbuild.modules_in, self.built))
+            self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         for file in beyond:
             if kernels.is_code(file) and self._changes[file] is not None and not any(
-                    kbuild.has_read(build, file) for build in self.built):
+                    module_build.has_read(build, file) for build in self.built):
                 raise UserError(f"a patch changes {file}, but no module that {load.name}'s guest "
                                 "loads is built from that file")
 
@@ -118,9 +121,9 @@ class Rig:
         loaded = stock.closure(filter(stock.has, [
             *(module.name for module in core_modules(stock)), "rdma_rxe", *names, *self._loadable]))
         others = sorted({folder for patch in self._patches
-                         for folder in reach.folders(patch, load, stock, loaded)
+                         for folder in patch_reach.folders(patch, load, stock, loaded)
                          if not patches.is_within(folder, load.sources)})
-        return kbuild.from_source(kbuild.with_headers(self.kernel, self._changes), load.sources,
+        return module_build.from_source(module_build.with_headers(self.kernel, self._changes), load.sources,
                                   others, {*loaded, *names}, self._changes, self.target.coverage)
 
     def _check_modules(self) -> None:
@@ -217,7 +220,7 @@ class Rig:
             if count > allowed or tuple(ops[:count]) != following.ops:
                 break
             guest, ops, allowed = following, ops[count:], allowed - count
-        gcov = self.target.coverage or "RXE_FI_GCOV" in kbuild.driver_variables()
+        gcov = self.target.coverage or "RXE_FI_GCOV" in module_build.driver_variables()
         return guest, [*case.preamble(), *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()]
 
     def _output(self, case: Case, warm: bool = False) -> watchdog.Output:
@@ -253,5 +256,5 @@ class Rig:
         if self.workload.sources and not self.kernel.vmlinux and any(
                 found.get(name) == self.kernel.modules.get(name) for name in self.ulps
                 if name in found):
-            found.update(kbuild.modules_in(self.ulp_build))
+            found.update(module_build.modules_in(self.ulp_build))
         return found

@@ -7,16 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, case as cases, console, host, kbuild, kernel as kernels, modprobe, paths
-from . import programs, result, rig, workload
-from .archive import Files, Link
-from .failure import Failure
-from .kconfig import Options
-from .mailbox import Op
-from .modules import Library
-from .sealed import Guest
-from .watchdog import Output
-from .workload import Module
+from .. import host, paths
+from ..build import cache, kernel as kernels, modprobe, module_build, programs
+from ..build.archive import Files, Link
+from ..build.module_library import Library
+from ..spec import case as cases, workload
+from ..spec.kconfig import Options
+from ..spec.workload import Module
+from ..verdict import console, result
+from ..verdict.failure import Failure
+from ..vm.mailbox import Op
+from ..vm.sealed import Guest
+from ..vm.watchdog import Output
+from . import rig
 
 SKIP = 4
 _FOLDER = "/selftests/rxe_fi"
@@ -42,7 +45,7 @@ class Suite:
         host.need("run", "selftests")
         self.kernel = kernels.get(kernel_name, options)
         self.cpus = cpus
-        self.driver = kbuild.driver(self.kernel)
+        self.driver = module_build.driver(self.kernel)
         self.installed = self._build()
 
     def _build(self) -> Path:
@@ -54,7 +57,7 @@ class Suite:
         def make(folder: Path) -> None:
             kernels.fetch(kernel.name)
             with cache.locked(f"work-selftests-{kernel.id}", text) as work, cache.changing(work):
-                kbuild.sync(work, tree)
+                module_build.sync(work, tree)
                 (work / "out").mkdir(exist_ok=True)
                 host.run("make", "-C", work / "selftests", f"-j{host.cores()}",
                          f"KSRC={kernel.source()}", f"KDIR={kernel.kdir()}",
@@ -70,7 +73,7 @@ class Suite:
 
     @functools.cached_property
     def guest(self) -> Guest:
-        library = Library(self.kernel, kbuild.modules_in(self.driver))
+        library = Library(self.kernel, module_build.modules_in(self.driver))
         # Only after ib_uverbs does rdma_cm get to tell a program of its device's removal.
         loaded = [*map(Module, filter(library.has, _PRELOADED)), *rig.core_modules(library)]
         # busybox's shell would prefer its own ip to iproute2's.
@@ -91,7 +94,7 @@ class Suite:
         ours = (self.installed / "rxe_fi" / words[0]).is_file() and not os.path.isabs(words[0])
         program = f"./{words[0]}" if ours else words[0]
         ops: list[Op] = [*[("must", "unpack")] * bool(files), ("chdir", _FOLDER)]
-        if "RXE_FI_GCOV" in kbuild.driver_variables():
+        if "RXE_FI_GCOV" in module_build.driver_variables():
             ops.append(("collect-at-end", rig.GCOV))
         # Unloading the driver shows what it has leaked.
         ops += [("exec", str(_GUEST_SECONDS), program, *words[1:]), ("rmmod", cases.DRIVER)]

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import paths, textfile
+from .. import paths
+from . import textfile
 
 
 def normal(signature: str) -> str:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..errors import UserError, unknown
 from . import schema
-from .errors import UserError, unknown
 
 PHASES = ("load", "setup", "run", "idle", "recover", "teardown")
 DEFAULT_PHASES = ("setup", "run", "idle")

@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from . import errors, paths, rules, schema, textfile, workload
+from .. import errors, paths
+from . import rules, schema, textfile, workload
 from .rules import Rule
 from .textfile import Line
 from .workload import Workload

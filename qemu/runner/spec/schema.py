@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from . import paths
-from .errors import unknown
+from .. import paths
+from ..errors import unknown
 
 Condition = Mapping[str, tuple[str, ...]]
 

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from . import kconfig, paths, textfile
-from .errors import UserError, unknown
+from .. import paths
+from ..errors import UserError, unknown
+from . import kconfig, textfile
 from .textfile import Line
 
 MAX_PATHS = 8

@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Mapping, Sequence
 
-from .. import host, patches
+from .. import host
+from ..build import patches
 from ..errors import UserError
-from ..rig import GCOV
+from ..run.rig import GCOV
 from . import store
 
 # A file, named as in the kernel's tree, and a line number.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Mapping, Protocol
 
-from .. import warm
+from ..vm.kept import rewind
 from . import store
 from .backlog import Backlog
 from .investigate import investigate
@@ -127,7 +127,7 @@ class Sweep:
     def _worker(self) -> None:
         while job := self._jobs.get():
             self._work_on(job)
-        warm.discard()
+        rewind.discard()
 
     def _dismiss_workers(self) -> None:
         for _ in self._workers:

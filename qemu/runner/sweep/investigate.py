@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Callable, Iterator, TypeVar
 
-from .. import finding
+from ..output import finding
 from . import store
 from .job import Job, stable_hash
 from .subject import Subject, Trial

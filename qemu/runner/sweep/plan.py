@@ -6,7 +6,7 @@ import itertools
 from dataclasses import dataclass
 from typing import Iterable, Iterator, Mapping, Sequence
 
-from .. import schema
+from ..spec import schema
 from .census import Census, Site
 from .job import Fault, Job, Pairs
 from .variants import DISRUPTIVE, Variant, variants

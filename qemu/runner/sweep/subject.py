@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Iterator
 
-from .. import rules
-from ..case import Case
 from ..errors import UserError
-from ..result import Failure, Result
-from ..rig import Rig, Target
-from ..workload import Workload
+from ..run.rig import Rig, Target
+from ..spec import rules
+from ..spec.case import Case
+from ..spec.workload import Workload
+from ..verdict.result import Failure, Result
 from . import coverage, deeper, plan, store
 from .census import Census
 from .job import Job

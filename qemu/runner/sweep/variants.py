@@ -3,7 +3,7 @@
 
 from dataclasses import dataclass
 
-from .. import schema
+from ..spec import schema
 from .job import Pairs
 
 

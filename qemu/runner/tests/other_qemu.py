@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from runner import apt, cache
+from runner.build import apt, cache
 
 # A major version, and the suite that has it.
 SUITES = {7: "bookworm", 10: "trixie", 11: "trixie-backports"}

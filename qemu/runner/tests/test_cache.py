@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from runner import cache
+from runner.build import cache
 
 forks = multiprocessing.get_context("fork")
 

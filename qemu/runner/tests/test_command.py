@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from runner import finding, paths
+from runner import paths
+from runner.output import finding
 
 
 @pytest.fixture

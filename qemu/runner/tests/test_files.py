@@ -5,8 +5,8 @@ import codecs
 
 import pytest
 
-from runner import known, textfile, workload
 from runner.errors import UserError
+from runner.spec import known, textfile, workload
 
 MANIFEST = 'description A test\npaths 2\nulp rds_rdma a=1\nenv NAME "two words"\n'
 

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from runner import kernel as kernels, paths
+from runner import paths
+from runner.build import kernel as kernels
 
 RXE = "drivers/infiniband/sw/rxe"
 ANCHOR = "state = execute("

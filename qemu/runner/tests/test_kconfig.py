@@ -2,8 +2,8 @@
 
 import pytest
 
-from runner import kconfig, workload
 from runner.errors import UserError
+from runner.spec import kconfig, workload
 
 
 def test_a_later_fragment_overrides_an_earlier_one(tmp_path):

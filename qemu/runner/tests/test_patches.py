@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from runner import patches
+from runner.build import patches
 from runner.errors import UserError
 
 PATCH = "--- a/net/rds/ib.c\n+++ b/net/rds/ib.c\n@@ -1,2 +1,2 @@\n one\n-two\n+three\n"

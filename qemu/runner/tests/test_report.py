@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from sweep_folders import MARKUP, full_of_markup, record, write
 
-from runner.report import evidence, page
-from runner.report.tally import Tally
+from runner.html import evidence, page
+from runner.html.tally import Tally
 
 
 def words(html):

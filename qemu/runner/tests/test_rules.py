@@ -2,9 +2,9 @@
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from runner import rules, schema
-from runner.case import Case, step
 from runner.errors import UserError
+from runner.spec import rules, schema
+from runner.spec.case import Case, step
 
 KINDS = schema.load().kinds
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)

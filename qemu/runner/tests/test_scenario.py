@@ -6,8 +6,9 @@ import shutil
 
 import pytest
 
-from runner import paths, scenario
+from runner import paths
 from runner.errors import UserError
+from runner.spec import scenario
 
 OPENING = [("step", "0", "auto", "load"), ("step", "0", "auto", "setup")]
 CLOSING = [("disarm",), *(("step", "0", "auto", s) for s in ("recover", "verify", "teardown"))]

@@ -5,7 +5,7 @@ import dataclasses
 
 from hypothesis import given, settings, strategies as st
 
-from runner import rules, schema
+from runner.spec import rules, schema
 from runner.sweep import deeper, plan
 from runner.sweep.backlog import Backlog
 from runner.sweep.census import Census

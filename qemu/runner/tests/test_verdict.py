@@ -3,9 +3,10 @@
 
 import pytest
 
-from runner import known, result, rules
-from runner.case import Case
-from runner.watchdog import End, Output
+from runner.spec import known, rules
+from runner.spec.case import Case
+from runner.verdict import result
+from runner.vm.watchdog import End, Output
 
 HIT = "rxe_fi: port1/{}: injecting on client0"
 DONE = "rxe-fi: done"

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import checks, console, pcap, reports, timeline, trace
-from .case import KMEMLEAK, Case
+from ..run import pcap
+from ..spec.case import KMEMLEAK, Case
+from ..spec.rules import Rule
+from ..vm.watchdog import End, Output
+from . import agent_reports, console, kernel_reports, timeline, trace
 from .console import Line
 from .failure import Failure as Failure
-from .rules import Rule
 from .timeline import Moment as Moment
-from .watchdog import End, Output
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "error": 2, "not-injected": 3}
 
@@ -63,9 +64,9 @@ def failures(output: Output, case: Case, lines: list[Line] | None = None) -> lis
     lines = console.parse(output.log) if lines is None else lines
     end = lines[-1].time if lines else 0
     scenario = case.scenario
-    found = [*reports.failures(lines),
-             *checks.failures(lines, lambda at: scenario.line(at).text if scenario else at),
-             *reports.kmemleak(output.files.get(KMEMLEAK, b"").decode(errors="replace"), end)]
+    found = [*kernel_reports.failures(lines),
+             *agent_reports.failures(lines, lambda at: scenario.line(at).text if scenario else at),
+             *kernel_reports.kmemleak(output.files.get(KMEMLEAK, b"").decode(errors="replace"), end)]
     if output.end is End.SPUN and not any("CPU spins" in item.signature for item in found):
         found.append(Failure("kernel", "CPU spins", time=end, crash=True))
     if output.end is End.RESET and not any(item.crash for item in found):
@@ -122,7 +123,7 @@ def _error(output: Output, lines: list[Line]) -> str:
 
 def _notes(output: Output, lines: list[Line]) -> list[str]:
     notes = []
-    if off := reports.lockdep_switched_off(lines):
+    if off := kernel_reports.lockdep_switched_off(lines):
         notes.append(f"the report at {off.time:.3f} s switched lockdep off, "
                      "so locking was not checked after it")
     if lost := trace.lost(output.files.get("trace", b"")):

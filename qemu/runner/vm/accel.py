@@ -5,8 +5,9 @@ import functools
 import os
 from pathlib import Path
 
-from . import archive, cache, machine as machines, programs, qmp
-from .kernel import Kernel
+from ..build import archive, cache, programs
+from ..build.kernel import Kernel
+from . import machine as machines, qmp
 from .machine import Machine
 
 _KVM = ("-accel", "kvm", "-cpu", "host")

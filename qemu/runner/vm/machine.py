@@ -11,7 +11,8 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from . import host, mailbox, qmp
+from .. import host
+from . import mailbox, qmp
 from .mailbox import Op
 
 QEMU = "qemu-system-x86_64"

@@ -5,7 +5,7 @@ import os
 import struct
 from collections.abc import Iterable, Mapping
 
-from .errors import UserError
+from ..errors import UserError
 
 Op = tuple[str, ...]
 

@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import archive, cache, host, machine as machines, mailbox, programs, progress, qmp
-from . import warm, watchdog
-from .archive import Files
-from .errors import UserError
-from .kernel import Kernel
+from .. import host, progress
+from ..build import archive, cache, programs
+from ..build.archive import Files
+from ..build.kernel import Kernel
+from ..errors import UserError
+from . import machine as machines, mailbox, qmp, watchdog
+from .kept import rewind
+from .kept.rewind import WarmMachine
 from .machine import Machine, name_of
 from .mailbox import Op
-from .warm import WarmMachine
 from .watchdog import End, Output
 
 # Without RDRAND in the model, all randomness comes from the seed.
@@ -105,7 +107,7 @@ class Guest:
     def _go(self, machine: Machine, start: Path | None, ram: int | None, keep_ram: bool,
             ops: Sequence[Op], files: Files, silence: float = SILENCE_SECONDS,
             options: Sequence[str] = (), drive: Drive | None = None) -> Output:
-        warm.discard()
+        rewind.discard()
         if ram is None:
             ram = machine.open(start / "ram", os.O_RDWR) if start else machine.memory_file()
         before = _output_until(start) if start else None
@@ -128,10 +130,10 @@ class Guest:
             machine.hold_in_lockstep(programs.host_library("lockstep"))
             self._start(machine, start, machine.ram, True, ops, payload)
 
-        machine = warm.ready((self.kernel.id, self.words), start, ops, payload, start_qemu)
+        machine = rewind.ready((self.kernel.id, self.words), start, ops, payload, start_qemu)
         output = watchdog.wait(machine, SILENCE_SECONDS)
         if output.end is End.LOST:
-            warm.discard()
+            rewind.discard()
         return output.after(before)
 
     def _why_not_kept(self, start: Path, ops: Sequence[Op]) -> str:
@@ -151,7 +153,7 @@ class Guest:
         return (folder / "why").read_text()
 
     def run_warm(self, ops: Sequence[Op]) -> Output:
-        """As run(), but where it can in a QEMU that this thread keeps until warm.discard()."""
+        """As run(), but where it can in a QEMU that this thread keeps until rewind.discard()."""
         # A snapshot does not say whose turn it is among several CPUs.
         if self.cpus > 1:
             return self.run(ops)

@@ -6,7 +6,7 @@ import contextlib
 from collections import Counter
 from pathlib import Path
 
-from .. import cache
+from ...build import cache
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 
 import argcomplete  # type: ignore[import]
 
-from .. import kernel, scenario, schema, workload
+from ...build import kernel
+from ...spec import scenario, schema, workload
 
 
 def _rules(prefix: str) -> list[str]:

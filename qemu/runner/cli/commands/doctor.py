@@ -12,8 +12,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import cache, host, kconfig, kernel as kernels, machine, options, workload
-from ..errors import UserError
+from ... import host
+from ...build import cache, kernel as kernels
+from ...errors import UserError
+from ...spec import kconfig, workload
+from ...vm import machine
+from .. import options
 
 # The groups of packages.txt that users meet. The runner's own libraries are loaded by now.
 PURPOSES = {"run": "running guests", "kernel": "building a kernel", "selftests": "the selftests",

@@ -8,13 +8,13 @@ exit status are passed on. What the command writes to files is lost when it ends
 
 import argparse
 
-from .. import hosted
+from ...run import interactive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    hosted.add_arguments(parser)
+    interactive.add_arguments(parser)
     parser.add_argument("words", nargs="+", metavar="COMMAND", help="after --")
 
 
 def main(args: argparse.Namespace) -> int:
-    return hosted.execute(args, args.words)
+    return interactive.execute(args, args.words)

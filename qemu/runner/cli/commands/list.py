@@ -5,8 +5,9 @@ import argparse
 import textwrap
 from collections.abc import Callable, Mapping
 
-from .. import kernel, rules, scenario, schema, workload
-from ..errors import UserError, unknown
+from ...build import kernel
+from ...errors import UserError, unknown
+from ...spec import rules, scenario, schema, workload
 
 _TOPICS: Mapping[str, Callable[[], Mapping[str, str]]] = {
     "faults": lambda: {name: kind.doc for name, kind in schema.load().kinds.items()},

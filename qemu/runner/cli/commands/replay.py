@@ -4,9 +4,12 @@
 import argparse
 from pathlib import Path
 
-from .. import debugger, finding, options, outcome, progress
-from ..errors import UserError
-from ..rig import Rig
+from ... import progress
+from ...errors import UserError
+from ...output import finding
+from ...run import debugger
+from ...run.rig import Rig
+from .. import one_case, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     saved = finding.load(args.folder)
-    outcome.check_folder(args.out)
+    one_case.check_folder(args.out)
     if args.out and args.out.resolve() == args.folder.resolve():
         raise UserError("--out would overwrite the run that is being replayed")
     rig = Rig(saved.target, saved.workload)
@@ -30,8 +33,8 @@ def main(args: argparse.Namespace) -> int:
         progress.say("that run was live, and only sealed ones repeat exactly")
     if args.gdb or args.gdb_command:
         return debugger.run(rig, saved.case, args.gdb_command)
-    result = outcome.run(rig, saved.case, args.out, saved.live_guests, keep=False)
+    result = one_case.run(rig, saved.case, args.out, saved.live_guests, keep=False)
     same = result.digest == saved.result["digest"]
     result.notes.append("the digest is the same as before" if same else
                         f"the digest differs: it was {saved.result['digest']}")
-    return outcome.show(result, args, same_digest=same)
+    return one_case.show(result, args, same_digest=same)

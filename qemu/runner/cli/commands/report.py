@@ -5,9 +5,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..errors import UserError
-from ..report import page
-from ..sweep import store
+from ...errors import UserError
+from ...html import page
+from ...sweep import store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,11 @@
 import argparse
 from pathlib import Path
 
-from .. import known, options, outcome, rules, scenario, workload
-from ..case import Case
-from ..errors import UserError, unknown
-from ..rig import Rig
+from ...errors import UserError, unknown
+from ...run.rig import Rig
+from ...spec import known, rules, scenario, workload
+from ...spec.case import Case
+from .. import one_case, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +50,7 @@ def main(args: argparse.Namespace) -> int:
                 args.seed, census=args.census, pcap=args.pcap, kmemleak=args.kmemleak,
                 abandon=args.abandon, scenario=script)
     rules.check_devices(case.rules, load.devices)
-    outcome.check_folder(args.out)
+    one_case.check_folder(args.out)
     rig = Rig(options.target(args), load, known.with_shipped(args.known))
     guests = args.guests if args.live or args.guests > 1 else 0
-    return outcome.show(outcome.run(rig, case, args.out, guests), args)
+    return one_case.show(one_case.run(rig, case, args.out, guests), args)

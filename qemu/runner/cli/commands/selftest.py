@@ -4,9 +4,10 @@
 import argparse
 import shlex
 
-from .. import kconfig, options
-from ..errors import UserError
-from ..selftests import SKIP, Suite
+from ...errors import UserError
+from ...run.selftests import SKIP, Suite
+from ...spec import kconfig
+from .. import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

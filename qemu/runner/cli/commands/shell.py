@@ -8,12 +8,12 @@ files is lost when the shell ends.
 
 import argparse
 
-from .. import hosted
+from ...run import interactive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    hosted.add_arguments(parser)
+    interactive.add_arguments(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    return hosted.shell(args)
+    return interactive.shell(args)

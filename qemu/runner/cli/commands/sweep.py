@@ -9,13 +9,15 @@ import time
 from pathlib import Path
 from typing import Callable, TextIO
 
-from .. import host, known, options, progress, schema, workload
-from ..errors import UserError, unknown
-from ..sweep import plan, store
-from ..sweep.engine import Limits, Sweep
-from ..sweep.job import stable_hash
-from ..sweep.subject import Subject
-from ..sweep.summary import Summary, printable
+from ... import host, progress
+from ...errors import UserError, unknown
+from ...spec import known, schema, workload
+from ...sweep import plan, store
+from ...sweep.engine import Limits, Sweep
+from ...sweep.job import stable_hash
+from ...sweep.subject import Subject
+from ...sweep.summary import Summary, printable
+from .. import options
 
 MAX_DEPTH = 4
 _LOG_SECONDS = 30

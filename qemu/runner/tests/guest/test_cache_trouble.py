@@ -9,7 +9,8 @@ import time
 
 import pytest
 
-from runner import cache, paths
+from runner import paths
+from runner.build import cache
 
 pytestmark = pytest.mark.soak
 

@@ -8,7 +8,8 @@ import subprocess
 import pytest
 import yaml
 
-from runner import kernel, paths
+from runner import paths
+from runner.build import kernel
 
 pytestmark = pytest.mark.soak
 

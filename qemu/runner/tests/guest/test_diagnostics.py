@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from runner import kernel as kernels, patches, paths
+from runner import paths
+from runner.build import kernel as kernels, patches
 
 PATCHES = sorted((paths.ROOT / "qemu/patches").glob("*.patch"))
 LOGGED = (r"remote access error on \S+ opcode (\w+), remote address (0x\w+), rkey (0x\w+), "

@@ -4,10 +4,11 @@ import json
 import os
 import shutil
 
+import other_qemu
 import pytest
 
-import other_qemu
-from runner import kernel as kernels, machine
+from runner.build import kernel as kernels
+from runner.vm import machine
 
 DEMO = ("rnbd-multipath", "-f", "remote_access:device=server0,phase=run,nth=5")
 SWEEP = ("sweep", "rnbd", "-j1", "--only", "fail_verb,run", "--depth", "1", "--json")

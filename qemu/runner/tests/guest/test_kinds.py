@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from runner import paths, schema
+from runner import paths
+from runner.spec import schema
 
 RUN = "phase=run,nth=10"
 ANY = "packet=any,direction=any"

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from runner import kernel as kernels, patches, paths
+from runner import paths
+from runner.build import kernel as kernels, patches
 
 FIXES = paths.ROOT / "qemu/patches/fixes"
 # Every patch costs a build, so the others are left to "make soak".

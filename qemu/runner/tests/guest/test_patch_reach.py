@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from runner import kernel as kernels
+from runner.build import kernel as kernels
 
 
 def edit(name, old, new, kernel=kernels.DEFAULT):

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from runner import paths, workload
-from runner.case import Case
-from runner.rig import Rig, Target
-from runner.watchdog import End
+from runner import paths
+from runner.run.rig import Rig, Target
+from runner.spec import workload
+from runner.spec.case import Case
+from runner.vm.watchdog import End
 
 PLANTED = Path(__file__).parents[1] / "planted"
 DEBUG = ["--kernel", "debug"]

@@ -10,7 +10,8 @@ import subprocess
 
 import pytest
 
-from runner import cache, kernel as kernels, paths
+from runner import paths
+from runner.build import cache, kernel as kernels
 
 DEMO = ("rnbd-multipath", "-f", "remote_access:device=server0,phase=run,nth=5")
 # A real bug in RTRS, which ends in a WARNING.

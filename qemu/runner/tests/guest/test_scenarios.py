@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from runner import paths, scenario
+from runner import paths
+from runner.spec import scenario
 
 NAMES = scenario.names()
 RULES = [(each.name, rule.name) for each in scenario.shipped() for rule in each.rules(False)]

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from runner import kbuild, paths
-from runner.selftests import Suite
+from runner import paths
+from runner.build import module_build
+from runner.run.selftests import Suite
 
 PROGRAMS = sorted({path.stem for path in (paths.ROOT / "selftests").glob("*.c")} - {"cost"})
 # Debian's kernels cannot fail allocations.
@@ -86,7 +87,7 @@ def test_three_steps_without_the_runner():
     outcome = ready.run(
         ["sh", "-c", "ln -sf /proc/self/fd/1 /dev/stdout; "
          "RXE_FI_MODULE=/ci/rxe_fi.ko /selftests/run_kselftest.sh -t rxe_fi:mends | cat"],
-        {"/ci/rxe_fi.ko": kbuild.modules_in(ready.driver)["rxe_fi"]})
+        {"/ci/rxe_fi.ko": module_build.modules_in(ready.driver)["rxe_fi"]})
     assert "ok 1 selftests: rxe_fi: mends" in outcome.said, told(outcome)
     assert_all_passed(outcome)
     assert ready.names() == PROGRAMS
@@ -96,7 +97,7 @@ def test_under_the_stock_name_it_is_still_the_only_rxe(monkeypatch):
     """On this kernel the UDP port does not keep two drivers apart."""
     ready = suite("debian-7.3")
     monkeypatch.setattr(kbuild, "driver_variables", lambda: {"MODNAME": "rdma_rxe"})
-    renamed = kbuild.modules_in(kbuild.driver(ready.kernel))["rdma_rxe"]
+    renamed = module_build.modules_in(module_build.driver(ready.kernel))["rdma_rxe"]
     outcome = ready.run(["sh", "-ec", """
         for first in rdma_rxe rxe_fi; do
             modprobe $first

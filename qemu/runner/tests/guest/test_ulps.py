@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from runner import kbuild, workload as workloads
-from runner.rig import Rig, Target
+from runner.build import module_build
+from runner.run.rig import Rig, Target
+from runner.spec import workload as workloads
 
 WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "verbs"]
 LOST_CONNECTION = "remote_access:nth=3,phase=run"
@@ -40,7 +41,7 @@ def test_a_fault_that_is_fired_at_a_client_without_qps_is_not_injected(run_json)
 @pytest.mark.parametrize("name", ["nvme", "nfs", "srp"])
 def test_its_source_builds_for_patches_and_line_numbers(name):
     rig = Rig(Target(), workloads.find(name))
-    assert {ulp.name for ulp in rig.workload.ulps} <= set(kbuild.modules_in(rig.ulp_build))
+    assert {ulp.name for ulp in rig.workload.ulps} <= set(module_build.modules_in(rig.ulp_build))
 
 
 def test_srp_is_set_up_after_its_target_lost_the_device_half_way(run_json):

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from runner import rules, warm, workload
-from runner.case import Case
-from runner.rig import Rig, Target
+from runner.run.rig import Rig, Target
+from runner.spec import rules, workload
+from runner.spec.case import Case
+from runner.vm.kept import rewind
 
 PLANTED = Path(__file__).parents[1] / "planted"
 
@@ -17,7 +18,7 @@ PLANTED = Path(__file__).parents[1] / "planted"
 @pytest.fixture(autouse=True)
 def no_qemu_left():
     yield
-    warm.discard()
+    rewind.discard()
     assert not qemus()
 
 

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from runner import rules, workload
-from runner.case import Case
-from runner.rig import Rig, Target
+from runner.run.rig import Rig, Target
+from runner.spec import rules, workload
+from runner.spec.case import Case
 
 WORKLOADS = ["rnbd", "rnbd-multipath", "rds"]
 NO_ERRORS = r"run: \d+ .*, 0 errors"

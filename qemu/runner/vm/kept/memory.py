@@ -8,7 +8,7 @@ import os
 import re
 from pathlib import Path
 
-from . import programs
+from ...build import programs
 
 _PAGE = 4096
 

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from . import qmp
-from .machine import name_of
+from .. import qmp
+from ..machine import name_of
 
 _SECONDS = 120
 _CLUSTER = 512 << 10

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the runner and the guest's agent exchange: a script, and a transcript."""

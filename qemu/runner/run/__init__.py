@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One case on one kernel, sealed or live."""
