@@ -24,7 +24,7 @@ for side in client server; do rdma link delete ${side}0; done
 rmmod rxe_fi
 export driver=$1
 modprobe() { command modprobe "${@/#rdma_rxe/$driver}" && echo "$*" >> /run/loaded; }
-modinfo() { command modprobe -n "${1/#rdma_rxe/$driver}"; }
+modinfo() { find "/lib/modules/$(uname -r)/" -name "${1/#rdma_rxe/$driver}.ko*" | grep -q .; }
 export -f modprobe modinfo
 cd "${2%/*}"
 timeout 300 bash "$2" 2>&1 && status=0 || status=$?
