@@ -36,6 +36,37 @@ TEST(keeps_rdma_rxe_out_while_it_is_loaded)
 	expect_traffic();
 }
 
+static void talk(void)
+{
+	connect_pair(.without_cm = true);
+	expect_traffic();
+}
+
+/* 1 if the port's counter shows traffic, 0 if it does not, or minus the error of reading it. */
+static int port_counts(void)
+{
+	char value[32];
+	int err;
+
+	in_child(talk);
+	err = file_read("/sys/class/infiniband/" CLIENT "/ports/1/counters/port_xmit_data", value,
+			sizeof(value));
+	return err ? -err : strtol(value, NULL, 10) > 0;
+}
+
+/* A newer rxe serves them through process_mad(), which rxe_fi takes over. */
+TEST(the_port_has_counters_if_it_has_on_rdma_rxe)
+{
+	int ours;
+
+	NEED_TO_UNLOAD();
+	ours = port_counts();
+	if (!use_driver(STOCK_RXE))
+		SKIP(return, "this kernel has no rdma_rxe");
+	note("the counter gives %d", ours);
+	expect_equal(ours, port_counts());
+}
+
 TEST(finite_retries_is_off_until_the_first_rule)
 {
 	NEED_TO_UNLOAD();
