@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import layers
+
 from runner import host
 from runner.build import kernel as kernels
 from runner.paths import ROOT
@@ -92,12 +94,16 @@ def mypy() -> str:
     return run(PYTHON, "-m", "mypy", *(name for name in tracked("*.py") if "/tests/" not in name))
 
 
+def imports() -> str:
+    return "".join(f"{text}\n" for text in layers.violations(ROOT / "qemu/runner"))
+
+
 def manual() -> str:
     return run("make", "-s", "doc")
 
 
-LINTERS: Sequence[Callable[[], str]] = (flake8, mypy, shellcheck, checkpatch, kernel_warnings,
-                                        user_c, manual)
+LINTERS: Sequence[Callable[[], str]] = (imports, flake8, mypy, shellcheck, checkpatch,
+                                        kernel_warnings, user_c, manual)
 
 
 def main(names: list[str]) -> int:

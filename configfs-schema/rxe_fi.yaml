@@ -186,6 +186,18 @@ proof:
     default: 0
     doc: Faults injected since the rule was last enabled.
 
+# Beside its attributes, a kind tells the sweep:
+#
+#   sweep           The ways to try it. Without any, its defaults are tried with weight 2.
+#     weight          Low where each site is likely to have error handling of its own, and high
+#                     where the ULP should notice nothing or has seen the like before. Up to 2, the
+#                     ULP has to recover, and a second fault is tried while it does.
+#     set             Settings, each tried by itself. 40 s outlasts the kernel's ULPs' timeouts.
+#     by              The fields of an event that tell sites apart.
+#     thorough        Several occurrences of a site are tried, and not one.
+#     can_last        It is also tried with times=-1.
+#   slows           Settings with which it only widens the windows of races.
+#   removes_device  The ULP loses the device, and has to start anew on another.
 kinds:
   cq_overflow:
     doc: A completion finds the CQ full; the CQ and every QP on it fail.
@@ -212,6 +224,9 @@ kinds:
           recoverable delivers this completion and later ones as flush errors, lossy loses this
           one, and fatal delivers nothing more.
     breaks_promises: [{mode: lossy}, {mode: fatal}]
+    sweep:
+      - {weight: 1.5, by: [queue], thorough: true, can_last: true}
+      - {weight: 12, set: [mode=lossy, mode=fatal]}
 
   drop:
     doc: Loses a packet.
@@ -229,6 +244,9 @@ kinds:
         values: [rx, tx, any]
         default: rx
         doc: Packets that the device receives, or those that it sends.
+    sweep:
+      - {weight: 2, set: [times=-1], by: [packet], thorough: true}
+      - {weight: 5, by: [packet], thorough: true}
 
   remote_access:
     doc: The responder refuses a READ, WRITE or atomic as if its rkey were bad.
@@ -236,6 +254,8 @@ kinds:
     events: [rdma_request]
     filters: *data_filters
     attributes: {}
+    sweep:
+      - {weight: 1.5, by: [opcode], thorough: true, can_last: true}
 
   refuse_connect:
     doc: Answers a connection request with a reject.
@@ -268,6 +288,9 @@ kinds:
         values: [req, rep, rtu]
         default: req
         doc: The received message that is refused. With rep or rtu both ends see the reject.
+    sweep:
+      - {weight: 1, set: [times=1], by: [message], thorough: true, can_last: true}
+      - {weight: 6, set: ["times=1,reason=8"], by: [message]}
 
   fail_verb:
     doc: A verb returns an error and does nothing, or is slow.
@@ -326,6 +349,14 @@ kinds:
         forbids: [state]
         doc: Only modify_qp asks for a state.
     breaks_promises: [{state: err}]
+    slows:
+      - verb=post_send,errno=0,delay_us=200,times=200
+      - verb=modify_qp,errno=0,delay_us=20000,times=200
+    sweep:
+      - {weight: 1, thorough: true, can_last: true}
+      - {weight: 2, by: [position]}
+      - {weight: 7, set: [errno=EINVAL]}
+      - {weight: 9, set: ["errno=0,delay_us=2000"]}
 
   flush:
     doc: A QP fails by itself, and its outstanding work is flushed.
@@ -347,6 +378,8 @@ kinds:
         doc: >-
           1 sets the fault off at once, enabled or not, on each device or QP that passes the
           port and the ulp, role, service, qpn and peer filters. ENODEV if there is none.
+    sweep:
+      - {weight: 1.5, set: [direction=rx], thorough: true, can_last: true}
 
   wc_error:
     doc: A work request completes in error, and its QP fails.
@@ -367,6 +400,9 @@ kinds:
         <<: *queue
         default: send
         doc: The work queue that the request is on.
+    sweep:
+      - {weight: 1, by: [queue, opcode, size], thorough: true, can_last: true}
+      - {weight: 6, set: [status=wr_flush_err], by: [queue, opcode]}
 
   rnr:
     doc: The responder has no receive buffer.
@@ -374,6 +410,8 @@ kinds:
     events: [receive]
     filters: *data_filters
     attributes: {}
+    sweep:
+      - {weight: 4, thorough: true, can_last: true}
 
   delay:
     doc: Holds a packet back, so that later ones overtake it.
@@ -389,6 +427,8 @@ kinds:
         doc: How long the packet is held.
       packet: *packet
       direction: *direction
+    sweep:
+      - {weight: 8, set: [delay_us=20000], by: [packet], can_last: true}
 
   duplicate:
     doc: Delivers a packet twice.
@@ -398,6 +438,8 @@ kinds:
     attributes:
       packet: *packet
       direction: *direction
+    sweep:
+      - {weight: 8, by: [packet], can_last: true}
 
   corrupt:
     doc: Flips a bit of a packet.
@@ -414,6 +456,9 @@ kinds:
       packet: *packet
       direction: *direction
     breaks_promises: [{silent: 1}]
+    sweep:
+      - {weight: 9, by: [packet]}
+      - {weight: 12, set: [silent=1]}
 
   drop_cm:
     doc: Loses a connection-management message.
@@ -426,6 +471,9 @@ kinds:
         values: [req, rep, rtu, dreq, drep, rej, mra, any]
         default: req
         doc: The received message that is lost.
+    sweep:
+      - {weight: 2, set: [times=-1], by: [message]}
+      - {weight: 4, by: [message], thorough: true}
 
   hold:
     doc: Keeps a completion back, and with it all later ones of its CQ.
@@ -437,6 +485,10 @@ kinds:
         <<: *delay_us
         doc: How long the completion is held.
       queue: *queue
+    slows: ["delay_us=2000,times=200"]
+    sweep:
+      - {weight: 2, set: [delay_us=40000000], by: [queue], thorough: true}
+      - {weight: 5, set: [delay_us=100000], by: [queue], can_last: true}
 
   async_event:
     doc: Raises an asynchronous event, with the change of state that goes with it.
@@ -458,6 +510,21 @@ kinds:
       direction: *cue_direction
       fire: *fire
     requires: [event]
+    sweep:
+      - weight: 3
+        set:
+          - direction=rx,event=cq_err
+          - direction=rx,event=qp_req_err
+          - direction=rx,event=qp_access_err
+          - direction=rx,event=device_fatal
+          - direction=rx,event=port_err
+      - weight: 8
+        set:
+          - direction=rx,event=comm_est
+          - direction=rx,event=path_mig_err
+          - direction=rx,event=port_active
+          - direction=rx,event=gid_change
+          - direction=rx,event=client_reregister
 
   port_down:
     doc: The link goes down for duration_ms or, if that is 0, until the rule is disabled.
@@ -468,6 +535,9 @@ kinds:
       packet: *cue_packet
       direction: *cue_direction
       fire: *fire
+    sweep:
+      - {weight: 2, set: ["direction=rx,duration_ms=40000,times=1"], thorough: true}
+      - {weight: 6, set: ["direction=rx,duration_ms=500,times=1"]}
 
   limit:
     doc: A device registered from now on reports and enforces a lower limit, or lacks a capability.
@@ -497,6 +567,21 @@ kinds:
           attribute: [mem_mgt_extensions, mem_window, atomic]
         forbids: [value]
         doc: A capability can only be taken away.
+    sweep:
+      - {weight: 4, set: [attribute=mem_mgt_extensions, attribute=atomic]}
+      - weight: 5
+        set:
+          - attribute=max_qp,value=2
+          - attribute=max_qp_wr,value=16
+          - attribute=max_send_sge,value=1
+          - attribute=max_recv_sge,value=1
+          - attribute=max_cq,value=2
+          - attribute=max_cqe,value=1024
+          - attribute=max_mr,value=4
+          - attribute=max_pd,value=1
+          - attribute=max_qp_rd_atom,value=1
+          - attribute=max_srq,value=0
+          - attribute=max_fast_reg_page_list_len,value=2
 
   device_reset:
     doc: The device fails, is removed, and comes back under the same name.
@@ -512,3 +597,6 @@ kinds:
       packet: *cue_packet
       direction: *cue_direction
       fire: *fire
+    removes_device: true
+    sweep:
+      - {weight: 1, set: [direction=rx], thorough: true}

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import host
+from .. import host, x86
 from ..errors import UserError
 
 _HELPER = "/usr/lib/apt/apt-helper"
@@ -23,7 +23,7 @@ _CONFIGURATION = """
 #clear APT::Update;
 #clear APT::Default-Release;
 #clear APT::Architectures;
-APT {{ Architecture "amd64"; Architectures {{ "amd64"; }}; Install-Recommends "false"; }};
+APT {{ Architecture "{1}"; Architectures {{ "{1}"; }}; Install-Recommends "false"; }};
 Dir::Etc {{ SourceList "{0}/sources.list"; SourceParts "{0}/none"; Preferences "{0}/none/none";
             PreferencesParts "{0}/none"; }};
 Dir::State {{ Lists "{0}/lists"; Status "/dev/null"; Extended_States "{0}/states"; }};
@@ -63,8 +63,8 @@ def unpack_programs(packages: Iterable[Package], root: Path) -> None:
     """
     for package in packages:
         package.unpack(root)
-    loader = next(root.glob("**/x86_64-linux-gnu/ld-linux-x86-64.so.2"))
-    libraries = ":".join(map(str, root.glob("**/lib/x86_64-linux-gnu")))
+    loader = next(root.glob(f"**/{x86.TRIPLET}/{x86.LOADER}"))
+    libraries = ":".join(map(str, root.glob(f"**/lib/{x86.TRIPLET}")))
     for path in list(filter(_is_program, root.rglob("*"))):
         os.link(loader, f"{path}.loader")
         words = [f"{path}.loader", "--library-path", libraries, "--argv0", str(path),
@@ -111,7 +111,7 @@ class Release:
             for uri, suffix in ((archive, ""), (archive, "-backports"),
                                 (security or f"{archive}-security", "-security"))))
         self._options: tuple[str | Path, ...] = ("-c", folder / "apt.conf")
-        (folder / "apt.conf").write_text(_CONFIGURATION.format(folder))
+        (folder / "apt.conf").write_text(_CONFIGURATION.format(folder, x86.DEBIAN))
         try:
             host.run("apt-get", *self._options, "-qq", "--error-on=any", "update")
         except UserError as error:

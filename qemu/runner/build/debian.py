@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from .. import host
+from .. import host, x86
 from ..errors import UserError
 from . import apt, cache
 from .apt import Package
@@ -18,8 +18,8 @@ from .apt import Package
 # The packages of one build, as "source", "image", "headers" and "tools".
 Parts = dict[str, list[Package]]
 
-_HEADERS = re.compile(r"linux-headers-((\d+\.\d+)(?:[.+-][\w.+]+)?(?:-\d+)?-amd64)(?<!-rt-amd64)"
-                      r"(?<!-cloud-amd64)")
+_HEADERS = re.compile(r"linux-headers-((\d+\.\d+)(?:[.+-][\w.+]+)?(?:-\d+)?(?<!-rt)(?<!-cloud)"
+                      rf"-{x86.DEBIAN})")
 # Where the kernel itself may be. The signed one lags behind the other packages by some days.
 _IMAGES = ("linux-binary-{}", "linux-binary-unsigned-{}", "linux-image-{}",
            "linux-image-{}-unsigned")
@@ -37,9 +37,10 @@ def _find(release: apt.Release, series: str, offered: set[str]) -> Parts | None:
     for build in _newest_first(builds):
         if not (named := _HEADERS.fullmatch(build["Package"])):
             continue
+        abi = named[1]
 
         def having(*patterns: str) -> list[str]:
-            names = (f"{pattern.format(named[1])}={build['Version']}" for pattern in patterns)
+            names = (f"{pattern.format(abi)}={build['Version']}" for pattern in patterns)
             return [name for name in names if name in present]
 
         source, image = having(f"linux-source-{named[2]}"), having(*_IMAGES)[:1]
@@ -127,10 +128,10 @@ def headers(series: str) -> Path:
 
     def make(folder: Path) -> None:
         apt.unpack_programs(packages, folder)
-        makefile, = folder.glob("usr/src/linux-headers-*-amd64/Makefile")
+        makefile, = folder.glob(f"usr/src/linux-headers-*-{x86.DEBIAN}/Makefile")
         makefile.write_text(f"export PATH := {folder}/usr/bin:$(PATH)\n"
                             + makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
 
     folder = cache.entry("headers", [str(cache.root()), *(item.sha256 for item in packages)],
                          f"fetching the headers and the compiler of Linux {series}", make)
-    return next(folder.glob("usr/src/linux-headers-*-amd64"))
+    return next(folder.glob(f"usr/src/linux-headers-*-{x86.DEBIAN}"))

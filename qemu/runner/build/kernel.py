@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import host, paths
+from .. import host, paths, x86
 from ..errors import UserError, unknown
 from ..spec import kconfig
 from ..spec.kconfig import Options
@@ -58,8 +58,8 @@ class Kernel:
         if not self.is_users:
             return self.id
         tops = [self.source() / name for name in (*names, "include/rdma", "include/uapi/rdma")]
-        return cache.key([self.id, *(path for top in tops
-                                     for path in (top, *sorted(top.rglob("*"))) if is_source(path))])
+        files = (path for top in tops for path in (top, *sorted(top.rglob("*"))))
+        return cache.key([self.id, *filter(is_source, files)])
 
 
 def is_code(name: str) -> bool:
@@ -85,7 +85,7 @@ def _listed(path: Path) -> list[str]:
 
 def _debian(name: str, series: str) -> Kernel:
     root = debian.image(series)
-    tree = next(root.glob("**/lib/modules/*-amd64"))
+    tree = next(root.glob(f"**/lib/modules/*-{x86.DEBIAN}"))
     return Kernel(name, debian.image_id(series)[:16],
                   next(itertools.chain(root.glob("boot/vmlinuz-*"), tree.glob("vmlinuz*"))),
                   _config(next(root.glob("boot/config-*"), tree / "config")), tree / "kernel",
@@ -95,10 +95,11 @@ def _debian(name: str, series: str) -> Kernel:
 
 
 def _built(name: str, build: Path, source: Callable[[], Path], is_users: bool) -> Kernel:
-    image = build / "arch/x86/boot/bzImage"
+    image = build / x86.IMAGE
     for needed in (image, build / "Module.symvers"):
         if not needed.exists():
-            raise UserError(f'{build} has no {needed.name}; run "make bzImage modules" there')
+            raise UserError(f'{build} has no {needed.name}; run "make {image.name} modules" '
+                            "there")
     objects = [build / Path(line).with_suffix(".ko") for line in _listed(build / "modules.order")]
     return Kernel(name, cache.key([image, build / "Module.symvers"]), image,
                   _config(build / ".config"), build, {module_name(path): path for path in objects},
@@ -108,8 +109,8 @@ def _built(name: str, build: Path, source: Callable[[], Path], is_users: bool) -
 
 def _debug(name: str, series: str, options: Options) -> Kernel:
     source = functools.partial(debian.source, series)
-    build = kernel_build.kernel("debug", debian.source_id(series), f"the kernel {name}", source, "",
-                           options)
+    build = kernel_build.kernel("debug", debian.source_id(series), f"the kernel {name}", source,
+                                "", options)
     return _built(name, build, source, is_users=False)
 
 

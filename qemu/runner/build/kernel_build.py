@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from .. import host, paths, progress
+from .. import host, paths, progress, x86
 from ..errors import UserError
 from ..spec import kconfig
 from ..spec.kconfig import Options
@@ -59,6 +59,6 @@ def kernel(kind: str, identity: str, name: str, source: Callable[[], Path], stat
                     if more:
                         shutil.rmtree(build)
                     raise
-                _make(source(), build, f"-j{host.cores()}", "bzImage", "modules")
+                _make(source(), build, f"-j{host.cores()}", Path(x86.IMAGE).name, "modules")
                 stamp.write_text(state)
     return build

@@ -151,7 +151,8 @@ def _own_files(folder: Path) -> Iterator[Path]:
 
 
 def _changed(tree: Tree, changes: Changes, folders: Iterable[str]) -> dict[str, bytes]:
-    files = {**tree, **{name: data for name, data in changes.items() if is_within(name, folders)}}
+    files: Changes = {**tree}
+    files.update((name, data) for name, data in changes.items() if is_within(name, folders))
     return {name: data for name, data in files.items() if data is not None}
 
 

@@ -34,7 +34,8 @@ def check_workload(patch: Patch, load: Workload) -> None:
 def beyond_sources(patch: Patch, load: Workload) -> list[str]:
     """Its files that are code, and neither the workload's nor rxe's."""
     return [file for file in patch.files
-            if not _NO_CODE.fullmatch(file) and not is_within(file, [*load.sources, module_build.RXE])]
+            if not _NO_CODE.fullmatch(file)
+            and not is_within(file, [*load.sources, module_build.RXE])]
 
 
 def folders(patch: Patch, load: Workload, stock: Library, loaded: Collection[str]) -> set[str]:

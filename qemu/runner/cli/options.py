@@ -41,6 +41,12 @@ def add_target(parser: argparse.ArgumentParser) -> None:
                         help="apply our diagnostic patches to RTRS and RDS")
 
 
+def add_interactive(parser: argparse.ArgumentParser) -> None:
+    add_target(parser)
+    parser.add_argument("--workload", metavar="NAME",
+                        help="also have this workload's devices, and its modules for modprobe")
+
+
 def target(args: argparse.Namespace) -> Target:
     return Target(kernel.check_name(args.kernel), tuple(map(patches.lasting, args.patch)),
                   args.diagnostics, args.cpus, getattr(args, "coverage", False),

@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from .. import x86
 from ..verdict import console, stack, timeline, trace
 from ..verdict.failure import Failure, without_numbers
 from ..verdict.result import Result
@@ -12,8 +13,8 @@ from ..verdict.result import Result
 _MAX_SAID = 24
 _MAX_DETAIL = 40
 _CHATTER = re.compile(r"rxe_fi: |rdma_rxe: |infiniband \w+: (set|added) |NET: ")
-_REGISTERS = re.compile(r"\s*(R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|Code|Hardware name|Modules linked in|"
-                        r"PGD|Tainted):? |\s*\? |\s*</?(TASK|IRQ|NMI)>|\s*$")
+_REGISTERS = re.compile(rf"\s*({x86.REGISTERS}|Code|Hardware name|Modules linked in|"
+                        r"Tainted):? |\s*\? |\s*</?(TASK|IRQ|NMI)>|\s*$")
 
 
 def _said(result: Result) -> list[str]:
@@ -47,7 +48,7 @@ def _is_noise(line: console.Line) -> bool:
 def _failure(failure: Failure) -> Iterator[str]:
     yield f"failure: {failure.signature} (check: {failure.check}, blame: {failure.blame})"
     lines = [text for text in failure.detail.split("\n")
-             if text.startswith("RIP: 0010") or not _REGISTERS.match(text)]
+             if text.startswith(x86.INSTRUCTION) or not _REGISTERS.match(text)]
     if len(lines) > _MAX_DETAIL and failure.crash:
         lines[_MAX_DETAIL:] = ["... the log has the rest"]
     yield textwrap.indent("\n".join(lines), "    ")

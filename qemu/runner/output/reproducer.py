@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import paths
+from ..protocol.script import Op
 from ..run.rig import Rig
 from ..spec import case as cases
 from ..spec.case import Case
 from ..vm import network
-from ..vm.mailbox import Op
 
 
 def _command(*words: str) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from .. import host
+from .. import host, x86
 from ..build import cache
 from ..errors import UserError
 from ..verdict.stack import FRAME
@@ -32,7 +32,7 @@ def _locate(binary: Path, frame: re.Match[str]) -> tuple[str, int] | None:
         return None
     section, address, _ = max(fitting, key=lambda item: item[2])
     # All but the faulting instruction are return addresses, which follow their call.
-    exact = frame.string[:frame.start()].rstrip().endswith(("RIP: 0010:", "at")) \
+    exact = frame.string[:frame.start()].rstrip().endswith((x86.INSTRUCTION, "at")) \
         or "WARNING:" in frame.string
     return section, address + max(0, int(frame[3], 16) - (not exact))
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from .. import host, progress
 from ..errors import UserError
+from ..protocol.transcript import End, Transcript
 from ..spec import case as cases
 from ..spec.case import Case
 from ..vm.machine import Machine
-from ..vm.watchdog import End, Output
 from .rig import Rig
 
 _SECTIONS = re.compile(r"/sys/module/(\w+)/sections/(\.[\w.]+)")
@@ -78,7 +78,7 @@ def run(rig: Rig, case: Case, more: Sequence[str]) -> int:
         folder = Path(name)
         (folder / "commands").write_text("\n".join(_commands(rig, case, folder)) + "\n")
 
-        def debug(machine: Machine) -> Output:
+        def debug(machine: Machine) -> Transcript:
             nonlocal status
             command = [str(host.which("gdb")), "-q", "-x", str(folder / "commands"),
                        *["-batch"] * bool(more), *(word for text in more for word in ("-ex", text))]
@@ -86,7 +86,7 @@ def run(rig: Rig, case: Case, more: Sequence[str]) -> int:
             before = signal.signal(signal.SIGINT, lambda *_: None)
             status = subprocess.run(command).returncode
             signal.signal(signal.SIGINT, before)
-            return Output(End.PAUSED, machine.log())
+            return Transcript(End.PAUSED, machine.log())
 
         with Machine() as machine:
             options = ["-chardev", f"socket,id=gdb,server=on,wait=off,"

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A live guest that sees the host's files. What it writes stays in its memory."""
 
-import argparse
 import dataclasses
 import os
 import socket
@@ -14,17 +13,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .. import host, progress
-from ..build import modprobe
-from ..cli import options
 from ..errors import UserError
+from ..protocol.script import Op
+from ..protocol.transcript import Transcript
 from ..spec import case as cases, workload
 from ..verdict import console, result
 from ..vm import watchdog
 from ..vm.machine import Machine
-from ..vm.mailbox import Op
-from ..vm.watchdog import Output
 from . import live
-from .rig import Rig
+from .rig import Rig, Target
 
 _MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "ib_uverbs",
             "rdma_ucm")
@@ -34,7 +31,7 @@ _FRAME = struct.Struct("<II")
 _MAX_FRAME = 65536
 _FOREVER = float("inf")
 
-# $1 is the kernel's release. kmod's modprobe would want an index that only depmod can write.
+# $1 is the kernel's release. BusyBox's modprobe does not heed the host's modprobe.d.
 _MOUNTS = f"""
 mkdir -p /host /mnt/lower /run/upper
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /mnt/lower
@@ -53,33 +50,28 @@ cp /bin/busybox /host{_OWN_BIN}/modprobe
 """
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_target(parser)
-    parser.add_argument("--workload", metavar="NAME",
-                        help="also have this workload's devices, and its modules for modprobe")
-
-
-def _rig(args: argparse.Namespace) -> Rig:
-    load = workload.find(args.workload) if args.workload else workload.Workload("a shell", Path())
-    return Rig(options.target(args), dataclasses.replace(load, programs=[], tools=[], files=[]),
+def _rig(target: Target, name: str | None) -> Rig:
+    load = workload.find(name) if name else workload.Workload("a shell", Path())
+    return Rig(target, dataclasses.replace(load, programs=[], tools=[], files=[]),
                loadable=[*_MODULES, *_LOADABLE])
 
 
 def _start(machine: Machine, rig: Rig, last: Op, more: Sequence[str], terminal: bool) -> None:
     names = [module.name for module in (*rig.resident, *rig.workload.ulps)]
-    files = modprobe.files(rig.library, [*names, *_MODULES, *filter(rig.library.has, _LOADABLE)])
+    files = rig.library.files_for_modprobe(
+        [*names, *_MODULES, *filter(rig.library.has, _LOADABLE)])
     variables = {"HOST_CWD": os.getcwd(), "HOST_PATH": f"{_OWN_BIN}:{host.search_path()}",
                  **{name: os.environ.get(name, "") for name in ("HOME", "TERM", "LANG")}}
     live.start(machine, rig, _MODULES, [
         *rig.preparation(), ("write", f"{cases.TRACING}/events/enable", "0"),
         ("must", "devices-add"),
-        ("must", "exec", "120", "sh", "-ec", _MOUNTS, "mounts", modprobe.release(rig.library)),
+        ("must", "exec", "120", "sh", "-ec", _MOUNTS, "mounts", rig.library.release),
         *(("setenv", name, value) for name, value in variables.items()), last,
     ], ["-fsdev", "local,id=host,path=/,readonly=on,security_model=none,multidevs=remap",
         "-device", "virtio-9p-pci,fsdev=host,mount_tag=host", *more], files, terminal=terminal)
 
 
-def _status(output: Output, status: int | None) -> int:
+def _status(output: Transcript, status: int | None) -> int:
     """The command's own. Kernel reports are shown, and count only if the command never ended."""
     lines = console.parse(output.log)
     failures = result.failures(output, cases.Case(), lines)
@@ -119,11 +111,11 @@ def _relay(connection: socket.socket) -> int | None:
     return None
 
 
-def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
+def execute(target: Target, name: str | None, words: Sequence[str]) -> int:
     command = b"".join(os.fsencode(word) + b"\0" for word in words)
     if len(command) > _MAX_FRAME or len(words) > 256:
         raise UserError("the command is too long: it may have 256 words and 64 KiB")
-    rig = _rig(args)
+    rig = _rig(target, name)
     ours, theirs = socket.socketpair()
     with ours, ThreadPoolExecutor() as pool, Machine() as machine:
         _start(machine, rig, ("serve-host",), [
@@ -142,11 +134,11 @@ def execute(args: argparse.Namespace, words: Sequence[str]) -> int:
         return _status(output, status)
 
 
-def shell(args: argparse.Namespace) -> int:
+def shell(target: Target, name: str | None) -> int:
     program = os.environ.get("SHELL", "/bin/sh")
     if not sys.stdin.isatty():
-        return execute(args, [program])
-    rig = _rig(args)
+        return execute(target, name, [program])
+    rig = _rig(target, name)
     size = os.get_terminal_size(0)
     settings = termios.tcgetattr(0)
     progress.say(f"booting; the devices are {', '.join(rig.workload.devices)}")

@@ -10,14 +10,15 @@ from pathlib import Path
 from ..build import archive, programs
 from ..build.archive import Files
 from ..errors import UserError
+from ..protocol import transcript
+from ..protocol.script import Op
+from ..protocol.transcript import End, Transcript
 from ..spec.case import Case
 from ..spec.workload import Module
 from ..verdict import console
 from ..verdict.result import Result
-from ..vm import accel, mailbox, network, qmp, watchdog
+from ..vm import accel, network, qmp, watchdog
 from ..vm.machine import Machine
-from ..vm.mailbox import Op
-from ..vm.watchdog import End, Output
 from .rig import Rig, load_ops
 
 SILENCE_SECONDS = 180
@@ -40,7 +41,7 @@ def start(machine: Machine, rig: Rig, modules: Sequence[str], ops: Iterable[Op],
         raise UserError(machine.why_gone(error)) from None
 
 
-def _one_guest(rig: Rig, case: Case) -> Output:
+def _one_guest(rig: Rig, case: Case) -> Transcript:
     with Machine() as machine:
         start(machine, rig, (), [*rig.preparation(), *case.preamble(),
                                  *case.steps(rig.target.diagnostics), *case.ending()],
@@ -63,7 +64,7 @@ def _start_side(machine: Machine, rig: Rig, side: str, links: Sequence[socket.so
          control), ("must", "exec", "60", "ip", "link", "set", control, "up"), *ops], options)
 
 
-def _merged(client: Output, server: Output) -> Output:
+def _merged(client: Transcript, server: Transcript) -> Transcript:
     """One log and one trace, on the client's clock."""
     logs = [console.parse(output.log) for output in (client, server)]
     marks = [next((line.time for line in lines if line.text == _SYNC), 0) for lines in logs]
@@ -73,7 +74,8 @@ def _merged(client: Output, server: Output) -> Output:
     trace = re.sub(rb" (\d+\.\d+): ", lambda found: b" %.6f: " % (float(found[1]) + shift),
                    server.files.get("trace", b""))
     first = server if server.end is not End.LOST or client.end is End.LOST else client
-    return Output(first.end, log, client.records + mailbox.record("trace", trace), first.error)
+    return Transcript(first.end, log, client.records + transcript.record("trace", trace),
+                      first.error)
 
 
 def _check_two(case: Case) -> None:
@@ -85,7 +87,7 @@ def _check_two(case: Case) -> None:
                             "must name devices of the same side")
 
 
-def _two_guests(rig: Rig, case: Case) -> Output:
+def _two_guests(rig: Rig, case: Case) -> Transcript:
     _check_two(case)
     links = [socket.socketpair() for _ in range(rig.workload.paths + 1)]
     compare_clocks = ("must", "exec", "600", "sh", "-c",

@@ -15,14 +15,16 @@ from ..build.kernel import Kernel
 from ..build.module_library import Library, guest_path
 from ..build.patches import Patch
 from ..errors import UserError
+from ..protocol.script import Op
+from ..protocol.transcript import Transcript
 from ..spec import case as cases, kconfig, known, rules, textfile
 from ..spec.case import Case
 from ..spec.workload import Module, Workload
 from ..verdict import result as results, trace
 from ..verdict.result import Result
-from ..vm import network, watchdog
-from ..vm.mailbox import Op
+from ..vm import network
 from ..vm.sealed import Guest
+from . import pcap
 
 GCOV = "/sys/kernel/debug/gcov"
 
@@ -97,7 +99,8 @@ class Rig:
         load = self.workload
         self._changes = patches.applied(self.kernel, self._patches)
         kernel = module_build.with_headers(self.kernel, self._changes)
-        beyond = [file for patch in self._patches for file in patch_reach.beyond_sources(patch, load)]
+        beyond = [file for patch in self._patches
+                  for file in patch_reach.beyond_sources(patch, load)]
         if beyond:
             kernel = module_build.with_symbols(kernel, self.ulp_build)
         self.driver = module_build.driver(kernel, self._changes)
@@ -123,8 +126,9 @@ class Rig:
         others = sorted({folder for patch in self._patches
                          for folder in patch_reach.folders(patch, load, stock, loaded)
                          if not patches.is_within(folder, load.sources)})
-        return module_build.from_source(module_build.with_headers(self.kernel, self._changes), load.sources,
-                                  others, {*loaded, *names}, self._changes, self.target.coverage)
+        return module_build.from_source(
+            module_build.with_headers(self.kernel, self._changes), load.sources, others,
+            {*loaded, *names}, self._changes, self.target.coverage)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
@@ -223,7 +227,7 @@ class Rig:
         gcov = self.target.coverage or "RXE_FI_GCOV" in module_build.driver_variables()
         return guest, [*case.preamble(), *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()]
 
-    def _output(self, case: Case, warm: bool = False) -> watchdog.Output:
+    def _output(self, case: Case, warm: bool = False) -> Transcript:
         guest, ops = self.script(case)
         return guest.run_warm(ops) if warm else guest.run(ops)
 
@@ -235,9 +239,17 @@ class Rig:
             self._baselines[plain] = frozenset(failure.signature for failure in failures)
         return self._baselines[plain]
 
-    def judge(self, case: Case, output: watchdog.Output, folder: Path) -> Result:
-        return results.judge(output, case, self.known, folder,
-                             lambda: self.baseline(case))
+    def judge(self, case: Case, output: Transcript, folder: Path) -> Result:
+        """Also leaves the log and the trace in `folder`."""
+        result = results.judge(output, case, self.known, lambda: self.baseline(case))
+        folder.mkdir(parents=True, exist_ok=True)
+        result.log = folder / "log"
+        result.log.write_bytes(output.log.replace(b"\r", b""))
+        (folder / "trace").write_text("".join(
+            f"{event}\n" for event in result.events if event.name != "rxe_fi_packet"))
+        if case.pcap:
+            (folder / "packets.pcapng").write_bytes(pcap.encode(result.events))
+        return result
 
     def complete(self, case: Case) -> Case:
         """With its scenario's rules, which depend on --diagnostics."""

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import host, paths
-from ..build import cache, kernel as kernels, modprobe, module_build, programs
+from ..build import cache, kernel as kernels, module_build, programs
 from ..build.archive import Files, Link
 from ..build.module_library import Library
+from ..protocol.script import Op
+from ..protocol.transcript import Transcript
 from ..spec import case as cases, workload
 from ..spec.kconfig import Options
 from ..spec.workload import Module
 from ..verdict import console, result
 from ..verdict.failure import Failure
-from ..vm.mailbox import Op
 from ..vm.sealed import Guest
-from ..vm.watchdog import Output
 from . import rig
 
 SKIP = 4
@@ -33,7 +33,7 @@ class Outcome:
     status: int | None      # None if the program never ended
     said: list[str]
     failures: list[Failure]
-    output: Output
+    output: Transcript
 
     @property
     def passed(self) -> bool:
@@ -80,7 +80,7 @@ class Suite:
         files: Files = {
             **programs.tool("ip"), **programs.tool("rdma"), **programs.tool("dash"),
             "/bin/sh": Link(f"{programs.BIN}/dash"),
-            **modprobe.files(library, [*(m.name for m in loaded), cases.DRIVER, "rdma_rxe"])}
+            **library.files_for_modprobe([*(m.name for m in loaded), cases.DRIVER, "rdma_rxe"])}
         ops = [*rig.load_ops(library, loaded), rig.MOUNT_CONFIGFS]
         tests: Files = {}
         for path in workload.files_below(self.installed):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..vm.mailbox import Op
+from ..protocol.script import Op
 from .rules import DEFAULT_PHASES, Rule
 
 if TYPE_CHECKING:

@@ -16,6 +16,9 @@ from ..errors import unknown
 
 Condition = Mapping[str, tuple[str, ...]]
 
+# A fault of this weight or less makes the ULP recover.
+DISRUPTIVE = 2.0
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -121,6 +124,27 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """One way in which a sweep tries a kind. The schema explains the fields."""
+
+    kind: str
+    text: str
+    weight: float
+    by: tuple[str, ...] = ()
+    thorough: bool = False
+    can_last: bool = False
+
+    @property
+    def settings(self) -> tuple[tuple[str, str], ...]:
+        pairs = (word.partition("=") for word in self.text.split(",") if word)
+        return tuple((key, value) for key, _, value in pairs)
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {self.text}".rstrip()
+
+
+@dataclass(frozen=True)
 class Kind:
     name: str
     doc: str
@@ -132,6 +156,9 @@ class Kind:
     requires: tuple[str, ...]
     conflicts: tuple[Conflict, ...]
     breaks_promises: tuple[Condition, ...]
+    variants: tuple[Variant, ...]
+    slows: tuple[Variant, ...]
+    removes_device: bool
 
 
 @dataclass(frozen=True)
@@ -165,7 +192,13 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
         tuple(spec.get("requires", ())),
         tuple(Conflict(_condition(item["when"]), tuple(item["forbids"]), item["doc"])
               for item in spec.get("conflicts", ())),
-        tuple(map(_condition, spec.get("breaks_promises", ()))))
+        tuple(map(_condition, spec.get("breaks_promises", ()))),
+        tuple(Variant(name, text, way["weight"], tuple(way.get("by", ())),
+                      way.get("thorough", False), way.get("can_last", False))
+              for way in spec.get("sweep", [{"weight": DISRUPTIVE, "thorough": True}])
+              for text in way.get("set", [""])),
+        tuple(Variant(name, text, 0) for text in spec.get("slows", ())),
+        spec.get("removes_device", False))
 
 
 @functools.cache

@@ -5,11 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
+from ..verdict.stack import RDMA_CORE
 from .job import Pairs
 
-# What these do on their own behalf, such as making QP1, is no path of a ULP's.
-RDMA_CORE = frozenset({"ib_core", "ib_cm", "iw_cm", "rdma_cm", "ib_uverbs", "rdma_ucm", "ib_umad",
-                       "ib_mad"})
 # Callers further out than this tell how the ULP was entered, not which error path it takes.
 FRAMES = 4
 # ULPs tend to handle their control messages apart from their data.
@@ -64,6 +62,7 @@ def _shape(event: Mapping[str, str]) -> Shape | None:
         return None
     frames = [frame.partition("@")[::2] for frame in field("stack").split(",") if frame]
     stack = tuple(name.partition(".")[0] for name, _ in frames)
+    # What the core does on its own behalf, such as making QP 1, is no path of a ULP's.
     callers = tuple(name for name, (_, module) in zip(stack, frames)
                     if module and module not in RDMA_CORE)
     if field("type") == "verb":

@@ -9,10 +9,11 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Iterable, Iterator
 
+from ..spec import schema
+from ..spec.schema import DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, stable_hash
 from .plan import Scope, fault_at, job_for, sites_for
-from .variants import DISRUPTIVE, Variant
 
 # After the first round of single faults.
 FLOOR = 1.0
@@ -24,15 +25,6 @@ REPEATS = 3
 # it is part of the traffic. And how many sites of each sort one scout gets.
 UNSEEN, CONNECTING, TRAFFIC = range(3)
 QUOTA = (3, 2, 1)
-
-# Each widens the windows in which a ULP's completions, calls and recovery can overtake each other.
-_SLOWERS = (
-    Fault("hold", (("delay_us", "2000"), ("times", "200"))),
-    Fault("fail_verb", (("verb", "post_send"), ("errno", "0"), ("delay_us", "200"),
-                        ("times", "200"))),
-    Fault("fail_verb", (("verb", "modify_qp"), ("errno", "0"), ("delay_us", "20000"),
-                        ("times", "200"))),
-)
 
 
 @dataclass(frozen=True)
@@ -97,8 +89,10 @@ def races(scout: Job, scope: Scope) -> Iterator[Job]:
     if scout.phase != "run":
         return
     draw = int(scout.id, 16)
-    for number, slower in enumerate(_SLOWERS):
-        if scope.every or draw % len(_SLOWERS) == number:
+    slowers = sorted((Fault(way.kind, way.settings) for kind in schema.load().kinds.values()
+                      for way in kind.slows), key=lambda fault: len(fault.settings))
+    for number, slower in enumerate(slowers):
+        if scope.every or draw % len(slowers) == number:
             # The slower comes first, so that the case counts as one of the scout's kind.
             yield dataclasses.replace(
                 scout, faults=(slower,) + scout.faults, seed=scout.seed + 1 + draw % 1000,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Callable, Iterator, TypeVar
 
 from ..output import finding
+from ..spec import schema
 from . import store
 from .job import Job, stable_hash
 from .subject import Subject, Trial
@@ -65,8 +66,8 @@ def folder_name(cause: store.Cause) -> str:
 
 def _only_delays(job: Job) -> bool:
     """Whether a fault works by moving an event a short way in time."""
-    return any(fault.kind != "device_reset" and int(dict(fault.settings).get("delay_us", 10**6))
-               < 10**6 for fault in job.faults)
+    return any(not schema.load().kinds[fault.kind].removes_device
+               and int(dict(fault.settings).get("delay_us", 10**6)) < 10**6 for fault in job.faults)
 
 
 def _other_schedules(job: Job) -> Iterator[Job]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Iterable, Iterator, Mapping, Sequence
 
 from ..spec import schema
+from ..spec.schema import DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, Pairs
-from .variants import DISRUPTIVE, Variant, variants
 
 # In the order in which a site that occurs in several of them is tried.
 PHASES = ("run", "setup", "load", "teardown", "idle")
@@ -36,8 +36,11 @@ class Scope:
         return self.has(phase, PHASES)
 
     def variants(self) -> list[Variant]:
-        kinds = list(schema.load().kinds)
-        return [variant for variant in variants() if self.has(variant.kind, kinds)]
+        """The lightest first and, of those, the ones that leave the device as it is."""
+        kinds = schema.load().kinds
+        return sorted((variant for kind in kinds.values() if self.has(kind.name, list(kinds))
+                       for variant in kind.variants),
+                      key=lambda variant: (variant.weight, kinds[variant.kind].removes_device))
 
 
 def sites_for(variant: Variant, census: Census) -> list[Site]:
@@ -158,7 +161,7 @@ def leak_batches(base: Job, censuses: Mapping[str, Census], scope: Scope) -> Ite
     for phase in filter(scope.has_phase, ("load", "setup", "run")):
         faults = []
         for variant in scope.variants():
-            if variant.weight > 1 or variant.kind == "device_reset":
+            if variant.weight > 1 or schema.load().kinds[variant.kind].removes_device:
                 continue
             for site in sites_for(variant, censuses[phase]):
                 if (variant, site.place) not in seen:

@@ -62,7 +62,7 @@ class Trial:
 
 def _census(result: Result, spans: Iterable[tuple[float, float]]) -> Census:
     spans = list(spans)
-    return Census(event.fields for event in result.census if event.name == _EVENT
+    return Census(event.fields for event in result.events if event.name == _EVENT
                   and any(begin <= event.time <= end for begin, end in spans))
 
 
@@ -73,7 +73,7 @@ def _steps(result: Result, names: Iterable[str]) -> Iterator[tuple[float, float]
 def _census_of_recovery(trial: Trial) -> Census:
     """What the ULP did between the last rule's first hit and the end of the recovery."""
     last = trial.case.rules[-1].directory
-    hit = min((event.time for event in trial.result.census
+    hit = min((event.time for event in trial.result.events
                if event.name == _INJECTION and event.fields["rule"] == last), default=None)
     if hit is None:
         return Census([])

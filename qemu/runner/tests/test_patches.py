@@ -19,7 +19,8 @@ def read(tmp_path, data):
 
 @pytest.mark.parametrize("text", [
     PATCH, PATCH.replace(" a/", " ").replace(" b/", " "), PATCH.replace("\n", "\r\n"),
-    "\ufeff" + PATCH, PATCH[:-1], f"Subject: +++ b/fs/x.c\n\n+++ b/fs/y.c\n---\n{PATCH}-- \n2.39\n"])
+    "\ufeff" + PATCH, PATCH[:-1],
+    f"Subject: +++ b/fs/x.c\n\n+++ b/fs/y.c\n---\n{PATCH}-- \n2.39\n"])
 def test_the_files_of_a_patch_as_people_save_it(tmp_path, text):
     assert read(tmp_path, text.encode()).files == ("net/rds/ib.c",)
 

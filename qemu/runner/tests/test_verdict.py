@@ -3,10 +3,10 @@
 
 import pytest
 
+from runner.protocol.transcript import End, Transcript
 from runner.spec import known, rules
 from runner.spec.case import Case
 from runner.verdict import result
-from runner.vm.watchdog import End, Output
 
 HIT = "rxe_fi: port1/{}: injecting on client0"
 DONE = "rxe-fi: done"
@@ -21,14 +21,13 @@ def warning(pid=7, offset="1c", module="my_ulp", suffix=""):
 
 
 @pytest.fixture
-def judge(tmp_path):
+def judge():
     def run(texts, rule="drop", end=End.PAUSED, baseline=(), accepted=(), fired=True):
         case = Case(rules.parse_all([rule]))
         texts = [HIT.format(case.rules[0].name)] * fired + texts
         log = "".join(f"[{1 + n / 100:12.6f}] {text}\r\n" for n, text in enumerate(texts))
-        return result.judge(Output(end, log.encode(), error="QEMU ended"), case,
-                            known.Known(map(known.normal, accepted)), tmp_path,
-                            lambda: set(baseline))
+        return result.judge(Transcript(end, log.encode(), error="QEMU ended"), case,
+                            known.Known(map(known.normal, accepted)), lambda: set(baseline))
     return run
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .. import x86
 from . import stack
 from .console import Line
 from .failure import Failure, without_numbers
@@ -28,7 +29,7 @@ _KINDS = (
     _Kind(r".{1,32} invoked oom-killer: ", "out of memory", shortage=True),
     _Kind(r"kernel BUG at ", "BUG"),
     _Kind(r"(?:watchdog: )?BUG: soft lockup", "CPU spins"),
-    _Kind(r"Uhhuh\. NMI received", "CPU spins"),
+    _Kind(x86.INTERRUPTED, "CPU spins"),
     _Kind(r"rcu: INFO: \w+ (?:self-)?detected (?:expedited )?stall", "RCU stall"),
     _Kind(r"INFO: task .* blocked for more than", "hung task", blocked=True),
     _Kind(r"INFO: trying to register non-static key", "lockdep: non-static key"),

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..run import pcap
+from ..protocol.transcript import End, Transcript
 from ..spec.case import KMEMLEAK, Case
 from ..spec.rules import Rule
-from ..vm.watchdog import End, Output
 from . import agent_reports, console, kernel_reports, timeline, trace
 from .console import Line
 from .failure import Failure as Failure
@@ -37,14 +36,14 @@ class Result:
     notes: list[str]
     guest_seconds: float
     digest: str
-    log: Path
     timeline: list[Moment]
     recovery_seconds: float | None
     phases: list[tuple[str, float, float]]
-    census: list[trace.Event]
+    events: list[trace.Event]
     files: Mapping[str, bytes]
     lines: list[Line]
     error: str = ""
+    log: Path = Path()      # once it has been written
 
     def to_json(self) -> dict[str, Any]:
         def listed(items: list[Failure]) -> list[dict[str, Any]]:
@@ -59,14 +58,15 @@ class Result:
                 "log": str(self.log)}
 
 
-def failures(output: Output, case: Case, lines: list[Line] | None = None) -> list[Failure]:
+def failures(output: Transcript, case: Case, lines: list[Line] | None = None) -> list[Failure]:
     """Each signature once, in the order in which they came."""
     lines = console.parse(output.log) if lines is None else lines
     end = lines[-1].time if lines else 0
     scenario = case.scenario
+    listing = output.files.get(KMEMLEAK, b"").decode(errors="replace")
     found = [*kernel_reports.failures(lines),
              *agent_reports.failures(lines, lambda at: scenario.line(at).text if scenario else at),
-             *kernel_reports.kmemleak(output.files.get(KMEMLEAK, b"").decode(errors="replace"), end)]
+             *kernel_reports.kmemleak(listing, end)]
     if output.end is End.SPUN and not any("CPU spins" in item.signature for item in found):
         found.append(Failure("kernel", "CPU spins", time=end, crash=True))
     if output.end is End.RESET and not any(item.crash for item in found):
@@ -109,7 +109,7 @@ def _blamed(failure: Failure, case: Case, lines: list[Line],
     return failure
 
 
-def _error(output: Output, lines: list[Line]) -> str:
+def _error(output: Transcript, lines: list[Line]) -> str:
     """Why the case was not carried out, if it was not."""
     if errors := console.facts(lines, "error"):
         said = [rest for _, _, rest in console.facts(lines[:lines.index(errors[0][0])], "|")]
@@ -121,7 +121,7 @@ def _error(output: Output, lines: list[Line]) -> str:
     return ""
 
 
-def _notes(output: Output, lines: list[Line]) -> list[str]:
+def _notes(output: Transcript, lines: list[Line]) -> list[str]:
     notes = []
     if off := kernel_reports.lockdep_switched_off(lines):
         notes.append(f"the report at {off.time:.3f} s switched lockdep off, "
@@ -134,12 +134,13 @@ def _notes(output: Output, lines: list[Line]) -> list[str]:
     return notes
 
 
-def digest(output: Output) -> str:
+def digest(output: Transcript) -> str:
     return hashlib.sha256(output.log[:output.exact] + output.records).hexdigest()[:32]
 
 
-def judge(output: Output, case: Case, accepted: Set[str], folder: Path,
-          baseline: Callable[[], Set[str]]) -> Result:
+def judge(output: Transcript, case: Case, accepted: Set[str] = frozenset(),
+          baseline: Callable[[], Set[str]] = frozenset) -> Result:
+    """`baseline` gives the signatures with which the case fails without its faults."""
     lines = console.parse(output.log)
     files = output.files
     events = trace.parse(files.get("trace", b""), lines)
@@ -153,17 +154,9 @@ def judge(output: Output, case: Case, accepted: Set[str], folder: Path,
         verdict = "error"
     else:
         verdict = "pass" if all(fault.injected for fault in faults) else "not-injected"
-
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "log").write_bytes(output.log.replace(b"\r", b""))
-    (folder / "trace").write_text("".join(
-        f"{event}\n" for event in events if event.name != "rxe_fi_packet"))
-    if case.pcap:
-        (folder / "packets.pcapng").write_bytes(pcap.encode(events))
     moments = timeline.build(lines, events, new)
     return Result(verdict, faults, new, [failure for failure in found if failure not in new],
                   _notes(output, lines), lines[-1].time if lines else 0, digest(output),
-                  folder / "log", moments, timeline.recovery_seconds(moments),
-                  timeline.phases(lines),
-                  [event for event in events if event.name in ("rxe_fi_event", "rxe_fi_inject")],
+                  moments, timeline.recovery_seconds(moments),
+                  timeline.phases(lines), events,
                   files, lines, error)

@@ -5,18 +5,20 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .. import x86
+
 # A leading "? " marks a word on the stack that only looks like a return address.
 FRAME = re.compile(r"(\? )?\b([A-Za-z_][\w.]*)\+0x([0-9a-f]+)/0x([0-9a-f]+)(?: \[(\w+)[^\]]*\])?")
 
 DRIVERS = ("rxe_fi", "rdma_rxe")
-_RDMA_CORE = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "rdma_ucm", "ib_uverbs", "configfs")
+RDMA_CORE = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "rdma_ucm", "ib_uverbs", "ib_umad")
 # Functions that report a bug, or that anyone's bug passes through.
 _MACHINERY = re.compile(
-    r"_*(dump_stack|show_|print_|report_|kasan|asan|ubsan|warn|die|oops|exc_|asm_|handle_bug|"
-    r"page_fault|do_user_addr|panic|nmi|default_do_nmi|io_check|unknown_nmi|check_|lock_|lockdep|"
+    r"_*(dump_stack|show_|print_|report_|kasan|asan|ubsan|warn|die|oops|handle_bug|"
+    rf"{x86.TRAP_FUNCTIONS}|page_fault|panic|check_|lock_|lockdep|"
     r"validate_|mark_|register_lock|raw_|do_raw|mutex_|down|might_|schedule|io_schedule|wait_for|"
-    r"refcount_|list_|mem(cpy|set|move)|k[mzv]*(alloc|free)|kmem|slab_|create_object|sysvec|"
-    r"debug_|bad_area|no_context|kernelmode|gp_|switch_to|watchdog_|hrtimer_|delay_|const_udelay)")
+    r"refcount_|list_|mem(cpy|set|move)|k[mzv]*(alloc|free)|kmem|slab_|create_object|"
+    r"debug_|bad_area|no_context|kernelmode|switch_to|watchdog_|hrtimer_|delay_|const_udelay)")
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Frame:
 
     @property
     def in_ulp(self) -> bool:
-        return self.module not in ("", *DRIVERS, *_RDMA_CORE)
+        return self.module not in ("", *DRIVERS, *RDMA_CORE, "configfs")
 
 
 def frames(lines: Iterable[str]) -> list[Frame]:

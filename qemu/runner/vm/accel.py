@@ -5,13 +5,14 @@ import functools
 import os
 from pathlib import Path
 
+from .. import x86
 from ..build import archive, cache, programs
 from ..build.kernel import Kernel
 from . import machine as machines, qmp
 from .machine import Machine
 
 _KVM = ("-accel", "kvm", "-cpu", "host")
-_TCG = ("-accel", "tcg", "-cpu", "Nehalem")
+_TCG = ("-accel", "tcg", "-cpu", x86.CPU)
 _PROBE_SECONDS = 8
 
 

@@ -11,26 +11,22 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .. import host
+from .. import host, x86
+from ..protocol.script import Op
 from . import mailbox, qmp
-from .mailbox import Op
 
-QEMU = "qemu-system-x86_64"
 RAM_MIB = 512
 
 # The only console is a boot console, which newer kernels do not leave to a thread that may never
-# get to the last lines. The mailbox is a memory module that the kernel is told not to use; with
-# one above 4 GiB it would also set aside bounce buffers. The rest makes every kind of crash end
-# the guest.
+# get to the last lines. Every kind of crash ends the guest.
 COMMAND_LINE = (
-    "console=null earlycon=uart8250,io,0x3f8 keep_bootcon "
-    "loglevel=5 printk.time=1 printk.devkmsg=on log_buf_len=1M panic=-1 oops=panic "
-    "softlockup_panic=1 unknown_nmi_panic mitigations=off nokaslr norandmaps acpi_no_memhotplug "
-    "swiotlb=noforce cryptomgr.notests no_timer_check tsc=reliable audit=0 rodata=off")
+    f"console=null earlycon={x86.SERIAL_PORT} keep_bootcon loglevel=5 printk.time=1 "
+    "printk.devkmsg=on log_buf_len=1M panic=-1 oops=panic softlockup_panic=1 mitigations=off "
+    f"nokaslr norandmaps cryptomgr.notests audit=0 rodata=off {x86.COMMAND_LINE}")
 
 
 def version() -> str:
-    return host.version(QEMU)
+    return host.version(x86.QEMU)
 
 
 class Machine:
@@ -96,14 +92,13 @@ class Machine:
         ours, theirs = socket.socketpair()
         self._undo.enter_context(ours)
         command: list[str | Path] = [
-            host.which("setpriv"), "--pdeathsig", "KILL", host.which(QEMU),
+            host.which("setpriv"), "--pdeathsig", "KILL", host.which(x86.QEMU),
             "-S", "-nodefaults", "-no-user-config", "-display", "none", "-nic", "none",
             "-name", "debug-threads=on", "-no-reboot",
             "-smp", str(cpus), "-m", f"{RAM_MIB}M,slots=1,maxmem=1G",
             "-object", f"memory-backend-file,id=mailbox,size={mailbox.SIZE},share=on,"
                        f"mem-path={name_of(self._mailbox)}",
-            "-device", f"pc-dimm,memdev=mailbox,addr={mailbox.ADDRESS:#x}",
-            "-device", "pvpanic,events=1", "-action", "panic=pause",
+            *x86.DEVICES, "-action", "panic=pause",
             "-chardev", f"file,id=log,path={name_of(self._log)}", "-serial", "chardev:log",
             "-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control",
             "-kernel", name_of(self.open(image)), "-initrd", name_of(initramfs),

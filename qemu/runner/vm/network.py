@@ -4,7 +4,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .mailbox import Op
+from ..protocol.script import Op
 
 SIDES = ("client", "server")
 

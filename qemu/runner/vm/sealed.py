@@ -6,25 +6,25 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import host, progress
+from .. import host, progress, x86
 from ..build import archive, cache, programs
 from ..build.archive import Files
 from ..build.kernel import Kernel
 from ..errors import UserError
-from . import machine as machines, mailbox, qmp, watchdog
+from ..protocol import script
+from ..protocol.script import Op
+from ..protocol.transcript import End, Transcript
+from . import machine as machines, qmp, watchdog
 from .kept import rewind
 from .kept.rewind import WarmMachine
 from .machine import Machine, name_of
-from .mailbox import Op
-from .watchdog import End, Output
 
-# Without RDRAND in the model, all randomness comes from the seed.
-_OPTIONS = ("-accel", "tcg", "-cpu", "Nehalem", "-icount", "shift=0,sleep=off",
+_OPTIONS = ("-accel", "tcg", "-cpu", x86.CPU, "-icount", "shift=0,sleep=off",
             "-seed", "1", "-rtc", "base=2026-01-01,clock=vm", "-machine", "memory-backend=ram")
 _KEPT_SNAPSHOTS = 24
 SILENCE_SECONDS = 30
 
-Drive = Callable[[Machine], Output]
+Drive = Callable[[Machine], Transcript]
 
 
 class _NoSnapshot(Exception):
@@ -46,8 +46,8 @@ class Guest:
     def __post_init__(self) -> None:
         start = [self.parent.key] if self.parent else [
             self.kernel.id, str(self.cpus), *self.words, *_OPTIONS, machines.version(),
-            cache.key([Path(machines.__file__)]), archive.key(programs.base())]
-        self.key: str = cache.key([*start, mailbox.encode(self.ops), archive.key(self.files)])
+            cache.key([Path(machines.__file__), Path(x86.__file__)]), archive.key(programs.base())]
+        self.key: str = cache.key([*start, script.encode(self.ops), archive.key(self.files)])
         self._reachable = True
 
     def then(self, text: str, ops: Iterable[Op], files: Files | None = None) -> "Guest":
@@ -106,7 +106,7 @@ class Guest:
 
     def _go(self, machine: Machine, start: Path | None, ram: int | None, keep_ram: bool,
             ops: Sequence[Op], files: Files, silence: float = SILENCE_SECONDS,
-            options: Sequence[str] = (), drive: Drive | None = None) -> Output:
+            options: Sequence[str] = (), drive: Drive | None = None) -> Transcript:
         rewind.discard()
         if ram is None:
             ram = machine.open(start / "ram", os.O_RDWR) if start else machine.memory_file()
@@ -116,14 +116,14 @@ class Guest:
         try:
             self._start(machine, start, ram, keep_ram, ops, archive.pack(files), options)
         except qmp.Gone as error:
-            return Output(End.LOST, b"", error=machine.why_gone(error))
+            return Transcript(End.LOST, b"", error=machine.why_gone(error))
         output = drive(machine) if drive else watchdog.wait(machine, silence * (1 if start else 4))
         if not (drive or machine.is_in_lockstep or output.end is End.LOST):
             progress.say_once(f"lockstep.so found no thread to hold in {machines.version()}, "
                               "so a case may not repeat exactly on a busy host")
         return output.after(before) if before else output
 
-    def _run_kept(self, start: Path, ops: Sequence[Op]) -> Output:
+    def _run_kept(self, start: Path, ops: Sequence[Op]) -> Transcript:
         before, payload = _output_until(start), archive.pack({})
 
         def start_qemu(machine: WarmMachine) -> None:
@@ -152,7 +152,7 @@ class Guest:
                              f"trying whether {machines.version()} can be kept", compare)
         return (folder / "why").read_text()
 
-    def run_warm(self, ops: Sequence[Op]) -> Output:
+    def run_warm(self, ops: Sequence[Op]) -> Transcript:
         """As run(), but where it can in a QEMU that this thread keeps until rewind.discard()."""
         # A snapshot does not say whose turn it is among several CPUs.
         if self.cpus > 1:
@@ -170,7 +170,7 @@ class Guest:
 
     def run(self, ops: Sequence[Op], files: Files | None = None, silence: float = SILENCE_SECONDS,
             machine: Machine | None = None, options: Sequence[str] = (),
-            drive: Drive | None = None) -> Output:
+            drive: Drive | None = None) -> Transcript:
         """
         Does `ops`. The output starts at boot, wherever the guest resumed. A debugger brings the
         `machine` with its own files, QEMU's `options` for them, and takes the watchdog's place.
@@ -187,9 +187,10 @@ class Guest:
             return self._go(used, start, None, False, ops, files or {}, silence, options, drive)
 
 
-def _output_until(snapshot: Path) -> Output:
+def _output_until(snapshot: Path) -> Transcript:
     """To be read before a run, since a long one may outlast its snapshot."""
-    return Output(End.PAUSED, (snapshot / "log").read_bytes(), (snapshot / "records").read_bytes())
+    return Transcript(End.PAUSED, (snapshot / "log").read_bytes(),
+                      (snapshot / "records").read_bytes())
 
 
 def _migrate(machine: Machine, command: str, fd: int) -> None:

@@ -2,13 +2,13 @@
 """Waiting for a guest to end, whatever it does."""
 
 import contextlib
-import enum
 import re
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from . import mailbox, qmp
+from .. import x86
+from ..protocol.transcript import End, Transcript
+from . import qmp
 from .machine import Machine
 
 # The most log that a guest may write, in bytes for each second of its limit for silence.
@@ -20,31 +20,6 @@ _TOTAL_FACTOR = 15
 # As in host/lockstep.c. The thread also waits now and then for the host, as for a page.
 _VCPU_THREAD = "ALL CPUs/TCG"
 _SLEEPS_OF_IDLING = 100
-
-
-class End(enum.Enum):
-    PAUSED = enum.auto()        # by the agent: it is done, or wants a snapshot
-    RESET = enum.auto()         # a panic, or a triple fault
-    SPUN = enum.auto()          # it ran and ran, and we stopped it
-    LOST = enum.auto()          # QEMU failed, which says nothing about the kernel
-
-
-@dataclass(frozen=True)
-class Output:
-    end: End
-    log: bytes
-    records: bytes = b""
-    error: str = ""
-    exact: int | None = None    # how much of the log comes before we interfered
-
-    def after(self, earlier: "Output") -> "Output":
-        exact = None if self.exact is None else len(earlier.log) + self.exact
-        return Output(self.end, earlier.log + self.log, earlier.records + self.records,
-                      self.error, exact)
-
-    @property
-    def files(self) -> dict[str, bytes]:
-        return dict(mailbox.files(self.records))
 
 
 def _end(machine: Machine, seconds: float) -> End | None:
@@ -95,7 +70,7 @@ def _watch(machine: Machine, silence: float) -> End:
     return end
 
 
-def wait(machine: Machine, silence: float) -> Output:
+def wait(machine: Machine, silence: float) -> Transcript:
     """Lets the guest run. `silence` is how many CPU seconds it may use with no word or rest."""
     exact = None
     try:
@@ -105,8 +80,8 @@ def wait(machine: Machine, silence: float) -> Output:
             exact = machine.log_size()
             machine.release()
             # The kernel answers with a panic that shows where it was.
-            machine.monitor.call("inject-nmi")
+            machine.monitor.call(x86.INTERRUPT)
             _end(machine, 20)
     except qmp.Gone as error:
-        return Output(End.LOST, machine.log(), machine.output(), machine.why_gone(error))
-    return Output(end, machine.log(), machine.output(), exact=exact)
+        return Transcript(End.LOST, machine.log(), machine.output(), machine.why_gone(error))
+    return Transcript(end, machine.log(), machine.output(), exact=exact)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ... import host
+from ... import host, x86
 from ...build import cache, kernel as kernels
 from ...errors import UserError
 from ...spec import kconfig, workload
@@ -28,8 +28,8 @@ OLDEST_QEMU = (7, 2)
 
 # What is tried for each group, since a package may be installed and its program not on the path.
 PROGRAMS = {
-    "run": (machine.QEMU, "busybox", "ip", "depmod", "modprobe", "gcc", "make", "git", "objcopy",
-            "objdump", "addr2line", "ldd", "setpriv", "cp", "tar", "xz", "awk", "cmp"),
+    "run": (x86.QEMU, "busybox", "ip", "depmod", "modprobe", "modinfo", "gcc", "make", "git",
+            "objcopy", "objdump", "addr2line", "ldd", "setpriv", "cp", "tar", "xz", "awk", "cmp"),
     "kernel": ("flex", "bison", "bc", "zstd", "perl"),
 }
 # A library's name, its header, and how to link against it.
@@ -144,8 +144,8 @@ def _links(header: str, flag: str) -> bool:
 
 
 def _check_tools(groups: list[str]) -> Iterator[str]:
-    if platform.machine() != "x86_64":
-        yield f"guests use the host's programs, and {platform.machine()} is not x86_64"
+    if platform.machine() != x86.NAME:
+        yield f"guests use the host's programs, and {platform.machine()} is not {x86.NAME}"
     absent = [name for group in groups for name in PROGRAMS[group]
               if not shutil.which(name, path=host.search_path())]
     yield from (f"the program {name}" for name in absent)
@@ -155,10 +155,10 @@ def _check_tools(groups: list[str]) -> Iterator[str]:
     if "busybox" not in absent:
         applets = host.run("busybox", "--list").split()
         yield from (f"{name} in busybox" for name in APPLETS if name not in applets)
-    if machine.QEMU not in absent:
+    if x86.QEMU not in absent:
         if tuple(map(int, re.findall(r"\d+", machine.version())[:2])) < OLDEST_QEMU:
             yield f"QEMU {'.'.join(map(str, OLDEST_QEMU))} or later, not {machine.version()}"
-        elif "tcg" not in host.run(machine.QEMU, "-accel", "help"):
+        elif "tcg" not in host.run(x86.QEMU, "-accel", "help"):
             yield "a QEMU with TCG"
 
 

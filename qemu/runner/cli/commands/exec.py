@@ -9,12 +9,13 @@ exit status are passed on. What the command writes to files is lost when it ends
 import argparse
 
 from ...run import interactive
+from .. import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    interactive.add_arguments(parser)
+    options.add_interactive(parser)
     parser.add_argument("words", nargs="+", metavar="COMMAND", help="after --")
 
 
 def main(args: argparse.Namespace) -> int:
-    return interactive.execute(args, args.words)
+    return interactive.execute(options.target(args), args.workload, args.words)

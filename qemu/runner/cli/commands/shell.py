@@ -9,11 +9,12 @@ files is lost when the shell ends.
 import argparse
 
 from ...run import interactive
+from .. import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    interactive.add_arguments(parser)
+    options.add_interactive(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    return interactive.shell(args)
+    return interactive.shell(options.target(args), args.workload)

@@ -7,6 +7,7 @@ import shutil
 import other_qemu
 import pytest
 
+from runner import x86
 from runner.build import kernel as kernels
 from runner.vm import machine
 
@@ -35,10 +36,10 @@ def test_the_demo_a_sweep_and_a_replay(rxe_fi, run_json, major):
 
 def wrapped(tmp_path, name, script):
     """The host's QEMU under the name of another version, after `script` has had its say."""
-    (tmp_path / machine.QEMU).write_text(
+    (tmp_path / x86.QEMU).write_text(
         f'#!/bin/bash\n[ "$1" != --version ] || exec echo "{machine.version()}, {name}"\n'
-        f'{script}\nexec {shutil.which(machine.QEMU)} "$@"\n')
-    (tmp_path / machine.QEMU).chmod(0o755)
+        f'{script}\nexec {shutil.which(x86.QEMU)} "$@"\n')
+    (tmp_path / x86.QEMU).chmod(0o755)
     return dict(os.environ, PATH=f"{tmp_path}:{os.environ['PATH']}")
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from runner import paths
+from runner.protocol.transcript import End
 from runner.run.rig import Rig, Target
 from runner.spec import workload
 from runner.spec.case import Case
-from runner.vm.watchdog import End
 
 PLANTED = Path(__file__).parents[1] / "planted"
 DEBUG = ["--kernel", "debug"]

@@ -96,7 +96,7 @@ def test_three_steps_without_the_runner():
 def test_under_the_stock_name_it_is_still_the_only_rxe(monkeypatch):
     """On this kernel the UDP port does not keep two drivers apart."""
     ready = suite("debian-7.3")
-    monkeypatch.setattr(kbuild, "driver_variables", lambda: {"MODNAME": "rdma_rxe"})
+    monkeypatch.setattr(module_build, "driver_variables", lambda: {"MODNAME": "rdma_rxe"})
     renamed = module_build.modules_in(module_build.driver(ready.kernel))["rdma_rxe"]
     outcome = ready.run(["sh", "-ec", """
         for first in rdma_rxe rxe_fi; do

@@ -84,8 +84,8 @@ def test_recovers(run_json, workload, rule):
     assert_passes(run_json(workload, "-f", rule))
 
 
-@pytest.mark.parametrize("other", ["debian-7.3", *(pytest.param(name, marks=pytest.mark.soak)
-                                                   for name in ("debian-6.1", "debug", "debug-7.3"))])
+@pytest.mark.parametrize("other", ["debian-7.3", *(
+    pytest.param(name, marks=pytest.mark.soak) for name in ("debian-6.1", "debug", "debug-7.3"))])
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_passes_on_the_other_kernels(run_json, workload, other):
     assert_clean(run_json(workload, "--kernel", other))

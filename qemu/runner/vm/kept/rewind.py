@@ -11,9 +11,9 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from ...protocol.script import Op
 from .. import machine as machines, mailbox, qmp
 from ..machine import Machine
-from ..mailbox import Op
 from .memory import Memory, Span
 from .vmstate import Loader
 

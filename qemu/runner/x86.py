@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+"""All that the runner knows of the guests' architecture. guest/x86.c is the agent's share."""
+
+NAME = "x86_64"
+DEBIAN = "amd64"
+TRIPLET = "x86_64-linux-gnu"
+LOADER = "ld-linux-x86-64.so.2"
+IMAGE = "arch/x86/boot/bzImage"
+
+QEMU = "qemu-system-x86_64"
+# Without RDRAND in the model, all randomness comes from the seed.
+CPU = "Nehalem"
+MAILBOX_ADDRESS = 1 << 32
+# The mailbox is a memory module, and the agent pauses the guest through the panic device.
+DEVICES = ("-device", f"pc-dimm,memdev=mailbox,addr={MAILBOX_ADDRESS:#x}",
+           "-device", "pvpanic,events=1")
+SERIAL_PORT = "uart8250,io,0x3f8"
+# The kernel is not to use the mailbox, nor set aside bounce buffers because it is above 4 GiB.
+COMMAND_LINE = "acpi_no_memhotplug swiotlb=noforce no_timer_check tsc=reliable unknown_nmi_panic"
+# The monitor's command that makes a guest panic wherever it is, and the report that it starts.
+INTERRUPT = "inject-nmi"
+INTERRUPTED = r"Uhhuh\. NMI received"
+
+# In the kernel's reports: the faulting instruction, the lines that only show registers, and the
+# functions through which a trap is taken.
+INSTRUCTION = "RIP: 0010:"
+REGISTERS = r"R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|PGD"
+TRAP_FUNCTIONS = r"exc_|asm_|sysvec|do_user_addr|nmi|default_do_nmi|io_check|unknown_nmi|gp_"
