@@ -8,6 +8,7 @@
 #ifndef RXE_FI_AGENT_H
 #define RXE_FI_AGENT_H
 
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,13 +28,14 @@
 /* An operation gets its words after its name, ended by NULL. */
 typedef int op_fn(char **args);
 
-/* main.c */
-int run_op(char **words);
-void __noreturn end_case(void);
+/* Each file calls only those that come before it here. main.c has the table of operations. */
 
 /* util.c */
+extern jmp_buf case_ended;
+extern int64_t recovery_limit;
 void log_open(void);
 void __printf(1, 2) say(const char *fmt, ...);
+void __noreturn end_case(void);
 void __printf(1, 2) __noreturn die(const char *fmt, ...);
 int64_t now(void);
 long long number(const char *text);
@@ -41,14 +43,17 @@ bool write_all(int fd, const void *buf, size_t len);
 bool read_all(int fd, void *buf, size_t len);
 int __printf(2, 3) write_file(const char *value, const char *fmt, ...);
 ssize_t __printf(3, 4) read_file(char *buf, size_t size, const char *fmt, ...);
-op_fn op_write, op_mkdir, op_setenv, op_seed;
+
+/* x86.c */
+extern const off_t mailbox_address;
+extern const char terminal_device[];
+void pause_guest(void);
 
 /* mailbox.c */
 void mailbox_open(void);
 char *mailbox_script(void);
-void mailbox_send(const char *name, int fd);
-void pause_guest(void);
-op_fn op_unpack, op_collect;
+bool mailbox_copy_payload(int fd);
+op_fn op_collect, trace_drain;
 
 /* job.c */
 struct job {
@@ -63,6 +68,27 @@ void jobs_poll(int64_t deadline, int fd);
 int exit_status(int wait_status);
 op_fn exec_program, exec_step;
 
+/* devices.c */
+void devices_init(void);
+op_fn op_device, devices_add, devices_remove, devices_replaced;
+op_fn devices_note_pools, devices_check_leaks;
+
+/* modules.c */
+op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload;
+
+/* stacks.c */
+op_fn stacks_show;
+
+/* host.c */
+op_fn enter_host, op_shell;
+
+/* peer.c, over frame.c */
+bool has_peer(void);
+int run_everywhere(const char *name, op_fn *fn, const char * const args[3]);
+op_fn on_server, op_peer;
+
+#define everywhere(fn, ...) run_everywhere(#fn, fn, (const char *[3]){ __VA_ARGS__ })
+
 /* rules.c */
 bool rules_armed(void);
 bool rules_fired(void);
@@ -74,31 +100,22 @@ void rules_report_armed(void);
 op_fn op_rule, op_arm, op_disarm, op_fire, op_expect_injected;
 op_fn rule_set, rule_injected, rule_report, rules_remove;
 
-/* steps.c */
-extern int64_t recovery_limit;
+/* wait.c */
+void poll_until(int64_t deadline);
 void wait_until(int64_t deadline);
-op_fn op_limit, op_exec, op_step, op_start, op_join, op_wait, op_finish;
+op_fn op_wait;
 
-/* devices.c */
-void devices_init(void);
-op_fn op_device, devices_add, devices_remove, devices_replaced;
-op_fn devices_note_pools, devices_check_leaks;
+/* steps.c */
+op_fn op_limit, op_exec, op_step, op_start, op_join, op_finish;
 
-/* modules.c */
-op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload;
+/* setup.c */
+op_fn op_write, op_mkdir, op_setenv, op_seed, op_unpack;
 
-/* watch.c */
-op_fn op_mark, op_expect_log, log_mark, log_search, trace_drain;
+/* expect.c */
+op_fn op_mark, op_expect_log, log_mark, log_search;
 
-/* stacks.c */
-op_fn stacks_show;
-
-/* remote.c */
-bool has_peer(void);
-int everywhere(const char *op, const char *arg, const char *arg2, const char *arg3);
-op_fn on_server, op_serve, op_serve_host, op_peer;
-
-/* host.c */
-op_fn enter_host, op_shell;
+/* serve.c */
+int serve(const char *address, op_fn *run_op);
+op_fn op_serve_host;
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading what the kernel reports: its log for a scenario, its trace for the host. */
+/* A scenario's expectations of the kernel's log. */
 #include <errno.h>
 #include <fcntl.h>
 #include <regex.h>
@@ -63,7 +63,7 @@ int op_mark(char **args)
 {
 	(void)args;
 	jobs_poll(0, -1);
-	return everywhere("log-mark", NULL, NULL, NULL);
+	return everywhere(log_mark);
 }
 
 /* expect-log ID present|absent REGEX MS */
@@ -75,25 +75,12 @@ int op_expect_log(char **args)
 	jobs_poll(0, -1);
 	if (!want)
 		wait_until(deadline);
-	while (!(found = everywhere("log-search", args[2], NULL, NULL)) && now() < deadline)
+	while (!(found = everywhere(log_search, args[2])) && now() < deadline)
 		wait_until(now() + LOOK_INTERVAL);
 	if (found != want) {
 		say("unmet %s it %s", args[0], found ? "was logged" : "was not logged");
 		end_case();
 	}
 	say("met %s", args[0]);
-	return 0;
-}
-
-/* What a crash leaves in the buffer reaches the host through ftrace_dump_on_oops. */
-int trace_drain(char **args)
-{
-	int fd = open("/sys/kernel/tracing/trace_pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-
-	(void)args;
-	if (fd >= 0) {
-		mailbox_send("trace", fd);
-		close(fd);
-	}
 	return 0;
 }

@@ -25,7 +25,7 @@ static int shell_job(char **args)
 	int fd;
 
 	setsid();
-	fd = open("/dev/ttyS1", O_RDWR);
+	fd = open(terminal_device, O_RDWR);
 	ioctl(fd, TIOCSCTTY, 0);
 	for (int i = STDIN_FILENO; i <= STDERR_FILENO; i++)
 		dup2(fd, i);

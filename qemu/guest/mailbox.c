@@ -11,15 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/io.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "agent.h"
 
-#define MAILBOX_ADDRESS	0x100000000
 #define MIB		(1UL << 20)
-#define PVPANIC_PORT	0x505
 
 struct area {
 	uint64_t len;
@@ -45,7 +42,7 @@ void mailbox_open(void)
 	int fd = open("/dev/mem", O_RDWR | O_CLOEXEC);
 	char *base;
 
-	base = mmap(NULL, MAILBOX_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, MAILBOX_ADDRESS);
+	base = mmap(NULL, MAILBOX_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, mailbox_address);
 	if (base == MAP_FAILED)
 		die("cannot map the mailbox through /dev/mem: %m");
 	close(fd);
@@ -56,22 +53,18 @@ void mailbox_open(void)
 	output = (struct area *)(base + OUTPUT_OFFSET);
 }
 
-/* Returns once the host lets the guest go on, perhaps in another QEMU. */
-void pause_guest(void)
-{
-	if (ioperm(PVPANIC_PORT, 1, 1))
-		_exit(1);
-	outb(1, PVPANIC_PORT);
-	ioperm(PVPANIC_PORT, 1, 0);
-}
-
 char *mailbox_script(void)
 {
 	return strndup(script->data, script->len);
 }
 
+bool mailbox_copy_payload(int fd)
+{
+	return write_all(fd, payload->data, payload->len);
+}
+
 /* Sends what can be read from @fd. The host joins records of the same name. */
-void mailbox_send(const char *name, int fd)
+static void mailbox_send(const char *name, int fd)
 {
 	struct record record = { .name_len = strlen(name) };
 	size_t head = sizeof(record) + record.name_len;
@@ -115,16 +108,15 @@ int op_collect(char **args)
 	return 0;
 }
 
-/* unpack: the payload is a cpio archive of modules and programs. */
-int op_unpack(char **args)
+/* What a crash leaves in the buffer reaches the host through ftrace_dump_on_oops. */
+int trace_drain(char **args)
 {
-	char *cpio[] = { "60", "cpio", "-idu", "-F", "/payload", NULL };
-	int fd = open("/payload", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int fd = open("/sys/kernel/tracing/trace_pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	(void)args;
-	if (!write_all(fd, payload->data, payload->len))
-		die("cannot store the payload: %m");
-	close(fd);
-	op_exec(cpio);
-	return unlink("/payload");
+	if (fd >= 0) {
+		mailbox_send("trace", fd);
+		close(fd);
+	}
+	return 0;
 }

@@ -9,6 +9,7 @@
 #include "agent.h"
 
 static char *script;
+static op_fn run_op;
 
 /* The script is replaced while the guest is paused: each case brings its own. */
 static int op_snapshot(char **args)
@@ -49,6 +50,14 @@ static int op_collect_at_end(char **args)
 	die("too much to collect");
 }
 
+/* serve ADDRESS */
+static int op_serve(char **args)
+{
+	return serve(args[0], run_op);
+}
+
+#define BY_NAME(fn) { #fn, fn }
+
 static const struct {
 	const char *name;
 	op_fn *fn;
@@ -59,10 +68,6 @@ static const struct {
 	{ "collect-at-end", op_collect_at_end },
 	{ "device", op_device },
 	{ "devices-add", devices_add },
-	{ "devices-check-leaks", devices_check_leaks },
-	{ "devices-note-pools", devices_note_pools },
-	{ "devices-remove", devices_remove },
-	{ "devices-replaced", devices_replaced },
 	{ "disarm", op_disarm },
 	{ "exec", op_exec },
 	{ "expect-injected", op_expect_injected },
@@ -72,36 +77,44 @@ static const struct {
 	{ "insmod", op_insmod },
 	{ "join", op_join },
 	{ "limit", op_limit },
-	{ "log-mark", log_mark },
-	{ "log-search", log_search },
 	{ "mark", op_mark },
 	{ "mkdir", op_mkdir },
 	{ "must", op_must },
 	{ "peer", op_peer },
 	{ "rmmod", op_rmmod },
 	{ "rule", op_rule },
-	{ "rule-injected", rule_injected },
-	{ "rule-report", rule_report },
-	{ "rule-set", rule_set },
-	{ "rules-remove", rules_remove },
 	{ "seed", op_seed },
 	{ "serve", op_serve },
 	{ "serve-host", op_serve_host },
 	{ "setenv", op_setenv },
 	{ "shell", op_shell },
 	{ "snapshot", op_snapshot },
-	{ "stacks", stacks_show },
 	{ "start", op_start },
 	{ "step", op_step },
 	{ "ulp", op_ulp },
-	{ "ulp-load", ulp_load },
-	{ "ulp-unload", ulp_unload },
 	{ "unpack", op_unpack },
 	{ "wait", op_wait },
 	{ "write", op_write },
+
+	/* What the client's guest asks of the server's through everywhere() */
+	BY_NAME(devices_add),
+	BY_NAME(devices_check_leaks),
+	BY_NAME(devices_note_pools),
+	BY_NAME(devices_remove),
+	BY_NAME(devices_replaced),
+	BY_NAME(log_mark),
+	BY_NAME(log_search),
+	BY_NAME(op_rmmod),
+	BY_NAME(rule_injected),
+	BY_NAME(rule_report),
+	BY_NAME(rule_set),
+	BY_NAME(rules_remove),
+	BY_NAME(stacks_show),
+	BY_NAME(ulp_load),
+	BY_NAME(ulp_unload),
 };
 
-int run_op(char **words)
+static int run_op(char **words)
 {
 	for (size_t i = 0; words[0] && i < ARRAY_SIZE(ops); i++)
 		if (!strcmp(ops[i].name, words[0]))
@@ -109,7 +122,7 @@ int run_op(char **words)
 	die("no operation \"%s\"", words[0] ?: "");
 }
 
-void end_case(void)
+static void __noreturn finish(void)
 {
 	static bool ending;
 
@@ -164,6 +177,8 @@ int main(int argc, char **argv)
 		return strcmp(basename(argv[0]), "step") ? on_server(argv + 1) : exec_step(argv + 1);
 	}
 
+	if (setjmp(case_ended))
+		finish();
 	mount_all();
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
 		close(fd);
@@ -178,5 +193,5 @@ int main(int argc, char **argv)
 	script = mailbox_script();
 	while (next_op(words))
 		run_op(words);
-	end_case();
+	finish();
 }

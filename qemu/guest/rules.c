@@ -73,7 +73,7 @@ int rule_injected(char **args)
 
 static int injected(struct rule *rule)
 {
-	int hits = everywhere("rule-injected", rule->dir, NULL, NULL);
+	int hits = everywhere(rule_injected, rule->dir);
 
 	rule->fired |= hits > 0;
 	return hits;
@@ -92,7 +92,7 @@ void rules_report_armed(void)
 {
 	for_each_rule(rule)
 		if (rule->armed)
-			everywhere("rule-report", rule->dir, NULL, NULL);
+			everywhere(rule_report, rule->dir);
 }
 
 /* Newest first, as a rule may be named by a later one's `after`. */
@@ -116,12 +116,12 @@ static void disarm(struct rule *rule)
 {
 	if (!rule->armed)
 		return;
-	everywhere("rule-set", rule->dir, "enable", "0");
+	everywhere(rule_set, rule->dir, "enable", "0");
 	rule->armed = false;
 	if (injected(rule))
 		ended = now();
 	say("disarmed %s", rule->dir);
-	everywhere("rule-report", rule->dir, NULL, NULL);
+	everywhere(rule_report, rule->dir);
 }
 
 /* arm DIR */
@@ -130,7 +130,7 @@ int op_arm(char **args)
 	struct rule *rule = find(args[0]);
 
 	say("armed %s", rule->dir);
-	if (!everywhere("rule-set", rule->dir, "enable", "1"))
+	if (!everywhere(rule_set, rule->dir, "enable", "1"))
 		die("the module refused to enable %s", rule->dir);
 	rule->armed = true;
 	return 0;
@@ -149,7 +149,7 @@ int op_disarm(char **args)
 /* fire DIR: the module refuses if there is nothing to hit, which the counters then show. */
 int op_fire(char **args)
 {
-	everywhere("rule-set", find(args[0])->dir, "fire", "1");
+	everywhere(rule_set, find(args[0])->dir, "fire", "1");
 	return 0;
 }
 

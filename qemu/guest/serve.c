@@ -1,158 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Running a program or an operation for someone outside this guest: for the
- * client's guest over the private link, or for the host over a virtio port.
- * The host's end of the latter is in runner/run/interactive.py.
- */
-#include <arpa/inet.h>
+/* Running programs and operations for the client's guest, or one program for the host. */
 #include <fcntl.h>
 #include <glob.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent.h"
-
-#define PORT		7000
-#define PEER_VARIABLE	"RXE_FI_SERVER"
-#define CONNECT_LIMIT	(300 * SECOND)
-
-enum frame_type {
-	FRAME_PROGRAM = 'P',	/* words, each ended by a NUL */
-	FRAME_OP = 'A',		/* the same, for an operation of the agent */
-	FRAME_STDIN = 'I',	/* empty at the end of input */
-	FRAME_STDOUT = 'O',
-	FRAME_STDERR = 'E',
-	FRAME_STATUS = 'X',	/* an int */
-};
-
-struct frame {
-	uint32_t type;
-	uint32_t len;
-	char data[65536];
-};
-
-#define HEADER offsetof(struct frame, data)
-
-static bool send_frame(int fd, struct frame *frame, enum frame_type type, size_t len)
-{
-	frame->type = type;
-	frame->len = len;
-	return write_all(fd, frame, HEADER + len);
-}
-
-static bool receive_frame(int fd, struct frame *frame)
-{
-	return read_all(fd, frame, HEADER) && frame->len <= sizeof(frame->data) &&
-	       read_all(fd, frame->data, frame->len);
-}
-
-/* Passes on one read's worth; false when there is no more. */
-static bool relay(int from, int to, enum frame_type type)
-{
-	static struct frame frame;
-	ssize_t len = read(from, frame.data, sizeof(frame.data));
-
-	return len > 0 && send_frame(to, &frame, type, len);
-}
-
-static int tcp_socket(const char *address, struct sockaddr_in *sin)
-{
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), one = 1;
-
-	*sin = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(PORT) };
-	inet_pton(AF_INET, address, &sin->sin_addr);
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &one, sizeof(one));
-	return fd;
-}
-
-/* The other guest may still be booting. */
-static int connect_to_server(void)
-{
-	int64_t deadline = now() + CONNECT_LIMIT;
-	struct sockaddr_in sin;
-
-	while (now() < deadline) {
-		int fd = tcp_socket(getenv(PEER_VARIABLE), &sin);
-
-		if (!connect(fd, (struct sockaddr *)&sin, sizeof(sin)))
-			return fd;
-		close(fd);
-		usleep(100000);
-	}
-	die("the server's guest does not answer");
-}
-
-static int call_server(enum frame_type type, char **words)
-{
-	static struct frame frame;
-	int fd = connect_to_server(), status = 0;
-	pid_t feeder = 0;
-	size_t len = 0;
-
-	for (; *words; words++) {
-		size_t size = strlen(*words) + 1;
-
-		if (len + size > sizeof(frame.data))
-			die("the command for the server is too long");
-		memcpy(frame.data + len, *words, size);
-		len += size;
-	}
-	send_frame(fd, &frame, type, len);
-	if (type == FRAME_PROGRAM) {
-		feeder = fork();
-		if (!feeder) {
-			close(STDOUT_FILENO);
-			while (relay(STDIN_FILENO, fd, FRAME_STDIN))
-				;
-			_exit(!send_frame(fd, &frame, FRAME_STDIN, 0));
-		}
-	}
-	do {
-		if (!receive_frame(fd, &frame))
-			die("the server's guest went away");
-		if (frame.type != FRAME_STATUS)
-			write_all(frame.type == FRAME_STDOUT ? STDOUT_FILENO : STDERR_FILENO,
-				  frame.data, frame.len);
-	} while (frame.type != FRAME_STATUS);
-	memcpy(&status, frame.data, sizeof(status));
-	if (feeder > 0)
-		kill(feeder, SIGKILL);
-	close(fd);
-	return status;
-}
-
-bool has_peer(void)
-{
-	return getenv(PEER_VARIABLE);
-}
-
-/* Runs an operation on the server's guest, if there is one, then here. Returns the sum. */
-int everywhere(const char *op, const char *arg, const char *arg2, const char *arg3)
-{
-	char *words[] = { (char *)op, (char *)arg, (char *)arg2, (char *)arg3, NULL };
-	int remote = has_peer() ? call_server(FRAME_OP, words) : 0;
-
-	return remote + run_op(words);
-}
-
-int on_server(char **args)
-{
-	return has_peer() ? call_server(FRAME_PROGRAM, args) : exec_program(args);
-}
-
-/* peer ADDRESS: from here on there is a second guest. */
-int op_peer(char **args)
-{
-	setenv(PEER_VARIABLE, args[0], 1);
-	return close(connect_to_server());
-}
+#include "frame.h"
 
 static void __noreturn feed_stdin(int fd, int to)
 {
@@ -214,43 +71,39 @@ static void log_stragglers(struct pollfd fds[2])
 	}
 }
 
-static int answer(int fd, op_fn *start)
+static int caller;
+static op_fn *starter, *operator;
+
+static int answer_job(char **args)
 {
 	struct pollfd fds[3] = { { .fd = -1 }, { .fd = -1 } };
 	char *words[MAX_WORDS + 1] = {};
 	static struct frame frame;
-	int n = 0, status;
+	int fd = caller, n = 0, status;
 
+	(void)args;
 	if (!receive_frame(fd, &frame))
 		return 0;
 	for (size_t at = 0; at < frame.len && n < MAX_WORDS; at += strlen(frame.data + at) + 1)
 		words[n++] = frame.data + at;
-	status = frame.type == FRAME_OP ? run_op(words) : run_program(fd, start, words, fds);
+	status = frame.type == FRAME_OP ? operator(words) : run_program(fd, starter, words, fds);
 	memcpy(frame.data, &status, sizeof(status));
 	send_frame(fd, &frame, FRAME_STATUS, sizeof(status));
 	log_stragglers(fds);
 	return 0;
 }
 
-static int caller;
-static op_fn *starter;
-
-static int answer_job(char **args)
-{
-	(void)args;
-	return answer(caller, starter);
-}
-
-/* serve ADDRESS: this guest is the server's, and does as the client's asks from here on. */
-int op_serve(char **args)
+/* This guest is the server's, and does as the client's asks from here on. */
+int serve(const char *address, op_fn *run_op)
 {
 	struct sockaddr_in sin;
-	int fd = tcp_socket(args[0], &sin);
+	int fd = tcp_socket(address, &sin);
 
 	if (bind(fd, (struct sockaddr *)&sin, sizeof(sin)) || listen(fd, 64))
 		die("cannot listen for the client's guest: %m");
 	fcntl(fd, F_SETFL, O_NONBLOCK);
 	starter = exec_program;
+	operator = run_op;
 	say("serving");
 	for (;;) {
 		jobs_poll(now() + SECOND / 4, fd);

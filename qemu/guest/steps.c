@@ -2,11 +2,9 @@
 /* A workload's life, from load to teardown, with a limit on every part of it. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "agent.h"
-
-#define MAX(a, b)	((a) > (b) ? (a) : (b))
-#define MIN(a, b)	((a) < (b) ? (a) : (b))
 
 struct step {
 	struct job job;
@@ -14,7 +12,6 @@ struct step {
 	int64_t started;
 };
 
-int64_t recovery_limit = 60 * SECOND;
 static int64_t idle_time;
 
 /* How far the workload has come. */
@@ -29,33 +26,11 @@ int op_limit(char **args)
 	return 0;
 }
 
-static void poll_until(int64_t deadline)
-{
-	if (rules_waiting()) {
-		rules_tick();
-		deadline = MIN(deadline, now() + SECOND);
-	}
-	jobs_poll(deadline, -1);
-}
-
-void wait_until(int64_t deadline)
-{
-	while (now() < deadline)
-		poll_until(deadline);
-}
-
-/* wait MS */
-int op_wait(char **args)
-{
-	wait_until(now() + number(args[0]));
-	return 0;
-}
-
 /* Whatever follows a hang would only report it again. */
 static void __noreturn give_up(const char *what, const char *step)
 {
 	say("%s %s", what, step);
-	everywhere("stacks", NULL, NULL, NULL);
+	everywhere(stacks_show);
 	end_case();
 }
 
@@ -137,7 +112,7 @@ static int load_job(char **args)
 	char *optional[] = { "eval", "! command -v step_load >/dev/null || step_load", NULL };
 
 	(void)args;
-	if (everywhere("devices-add", NULL, NULL, NULL) || everywhere("ulp-load", NULL, NULL, NULL))
+	if (everywhere(devices_add) || everywhere(ulp_load))
 		return 1;
 	return exec_step(optional);
 }
@@ -145,16 +120,17 @@ static int load_job(char **args)
 static int unload_job(char **args)
 {
 	(void)args;
-	everywhere("devices-note-pools", NULL, NULL, NULL);
-	if (everywhere("ulp-unload", NULL, NULL, NULL))
+	everywhere(devices_note_pools);
+	if (everywhere(ulp_unload))
 		return 1;
-	everywhere("devices-check-leaks", NULL, NULL, NULL);
+	everywhere(devices_check_leaks);
 	return 0;
 }
 
-static int everywhere_job(char **args)
+static int remove_devices_job(char **args)
 {
-	return !!everywhere(args[0], args[1], NULL, NULL);
+	(void)args;
+	return !!everywhere(devices_remove);
 }
 
 /* A failure here is the case's last word: what follows would fail for the same cause. */
@@ -184,10 +160,8 @@ static void disconnect(void)
 
 static void unload(void)
 {
-	char *remove[] = { "devices-remove", NULL };
-
 	must("unload", run("unload", unload_job, NULL));
-	must("remove-devices", run("remove-devices", everywhere_job, remove));
+	must("remove-devices", run("remove-devices", remove_devices_job, NULL));
 	loaded = false;
 }
 
@@ -208,7 +182,7 @@ static bool try_traffic(void)
 	if (!call("probe"))
 		return true;
 	/* A ULP may end its sessions when their device goes away, and leave new ones to the user. */
-	if (everywhere("devices-replaced", NULL, NULL, NULL))
+	if (everywhere(devices_replaced))
 		disconnect();
 	return false;
 }
@@ -336,8 +310,8 @@ int op_join(char **args)
 
 static int finish_job(char **args)
 {
-	return everywhere("rules-remove", NULL, NULL, NULL) ||
-	       everywhere("rmmod", args[0], NULL, NULL);
+	return everywhere(rules_remove) ||
+	       everywhere(op_rmmod, args[0]);
 }
 
 /* finish MODULE: the driver goes last, so that its own leaks show too. */

@@ -1,23 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Logging, time, small files, and the operations that need nothing more. */
+/* Logging, time, small files, and leaving a case early. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/random.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/klog.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "agent.h"
 
-/* Longer than a vCPU's turn, so that a seed can move a case to any point in one. */
-#define MAX_SEED_DELAY_NS	40000000
+jmp_buf case_ended;
+int64_t recovery_limit = 60 * SECOND;
 
 static int kmsg = STDERR_FILENO;
 
@@ -42,6 +39,12 @@ void say(const char *fmt, ...)
 	len = strlen(line);
 	line[len++] = '\n';
 	write_all(kmsg, line, len);
+}
+
+/* Skips the rest of the script. */
+void end_case(void)
+{
+	longjmp(case_ended, 1);
 }
 
 /* The case could not be carried out, which says nothing about the kernel. */
@@ -145,41 +148,4 @@ ssize_t read_file(char *buf, size_t size, const char *fmt, ...)
 	}
 	buf[len < 0 ? 0 : len] = '\0';
 	return len;
-}
-
-/* write PATH VALUE [optional] */
-int op_write(char **args)
-{
-	int err = write_file(args[1], "%s", args[0]);
-
-	if (err && !(args[2] && err == ENOENT))
-		die("cannot write \"%s\" to %s: %s", args[1], args[0], strerror(err));
-	return 0;
-}
-
-/* mkdir PATH */
-int op_mkdir(char **args)
-{
-	if (mkdir(args[0], 0755))
-		die("cannot make %s: %m", args[0]);
-	return 0;
-}
-
-/* setenv NAME VALUE */
-int op_setenv(char **args)
-{
-	return setenv(args[0], args[1], 1);
-}
-
-/* seed SEED DELAY: a resumed guest has its snapshot's random state and schedule until this. */
-int op_seed(char **args)
-{
-	struct timespec delay = { .tv_nsec = number(args[1]) % MAX_SEED_DELAY_NS };
-	int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
-
-	setenv("SEED", args[0], 1);
-	write_all(fd, args[0], strlen(args[0]));
-	ioctl(fd, RNDRESEEDCRNG);
-	close(fd);
-	return nanosleep(&delay, NULL);
 }
