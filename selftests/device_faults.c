@@ -327,12 +327,6 @@ static bool cm_hears_of_removal(void)
 	return !shell("grep -Em1 '^(rdma_cm|ib_uverbs) ' /proc/modules | grep -q ^rdma_cm");
 }
 
-/* Then the removal does not wait for the process, and the core tells it so. */
-static bool rxe_disassociates(void)
-{
-	return !shell("grep -q ' rxe_disassociate_ucontext' /proc/kallsyms");
-}
-
 static void reset_at_the_second_write(void)
 {
 	const char *cm = cm_hears_of_removal() ? "device_removal" : "";

@@ -141,6 +141,8 @@ static void move_reset_and_move_back(void)
 TEST(a_device_that_was_moved_stays_there_and_keeps_its_faults)
 {
 	NEED_NAMESPACES();
+	if (!rxe_disassociates())
+		SKIP(return, "this kernel's rxe cannot move a device");
 	devices_recreate();
 	/* The mode can change only while there is one namespace, and they end in the background. */
 	for (int i = 0; devices_share(false); i++) {

@@ -74,6 +74,11 @@ bool driver_is_ours(void)
 	return ours;
 }
 
+bool rxe_disassociates(void)
+{
+	return !shell("grep -q ' rxe_disassociate_ucontext' /proc/kallsyms");
+}
+
 const char *load_command(enum driver driver)
 {
 	if (driver == RXE_FI && getenv("RXE_FI_MODULE"))

@@ -33,6 +33,8 @@ void topology_destroy(void);
 bool use_driver(enum driver driver);
 /* False if rxe_fi was loaded before the test began, and so is not ours to unload. */
 bool driver_is_ours(void);
+/* Whether rxe can take a device away from the processes that have it open. */
+bool rxe_disassociates(void);
 const char *load_command(enum driver driver);
 
 /* These return 0 or an errno. */
