@@ -19,7 +19,7 @@ LOGGED = (r"remote access error on \S+ opcode (\w+), remote address (0x\w+), rke
 @pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.stem)
 def test_git_am_and_checkpatch_take_it(tmp_path, kernel, patch):
     source = kernels.get(kernel).source()
-    files = patches.read(patch).files
+    files = list(patches.read(patch).files)
     for name in files:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / name, tmp_path / name)
