@@ -29,7 +29,7 @@ def run_json(rxe_fi):
     return run
 
 
-@pytest.fixture(params=["debian-6.12", "debian-6.1"])
+@pytest.fixture(params=["debian-6.12", "debian-6.1", "debian-7.3"])
 def kernel(request):
     return request.param
 

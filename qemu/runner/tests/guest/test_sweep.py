@@ -42,7 +42,7 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
 
 def test_a_sweep_sees_past_the_crash_that_ends_every_rds_case_on_7_3(rxe_fi):
     result = sweep(rxe_fi, "rds", "--kernel", "debian-7.3", "-j1", "--depth", "1", "--only",
-                   "fail_verb,run", "--cases", "4")
+                   "fail_verb,run", "--cases", "6")
     blames = {found["signature"]: found["blame"] for found in result["findings"]}
     assert blames["WARNING in rds_ib_recv_exit"] == "baseline" and "ulp" in blames.values()
 

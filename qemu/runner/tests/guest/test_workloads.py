@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from runner import paths
 from runner.run.rig import Rig, Target
 from runner.spec import rules, workload
 from runner.spec.case import Case
@@ -16,6 +17,7 @@ WORKLOADS = ["rnbd", "rnbd-multipath", "rds"]
 NO_ERRORS = r"run: \d+ .*, 0 errors"
 VERIFIED = r"verify: [1-9]\d* (.* are whole on the backing store|messages arrived whole)"
 POSITIONS = 100
+RDS_UNLOAD_FIX = paths.ROOT / "qemu/patches/fixes/rds-flush-paths-at-unload.patch"
 
 # A rule, and how the ULP itself reacts to it.
 REACTIONS = [
@@ -42,7 +44,9 @@ def assert_passes(result):
 
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_passes_without_a_fault(run_json, kernel, name):
-    result = run_json(name, "--kernel", kernel)
+    """The RDS of 7.3 crashes at every unload, which test_known_bugs.py shows."""
+    fix = ["--patch", RDS_UNLOAD_FIX] if (name, kernel) == ("rds", "debian-7.3") else []
+    result = run_json(name, "--kernel", kernel, *fix)
     assert_passes(result)
     assert re.search(NO_ERRORS, result["text"])
 
@@ -128,9 +132,3 @@ def test_a_faulty_case_repeats_exactly_on_a_busy_host(tmp_path, request, cpus):
     assert first.verdict == "pass" and first.recovery_seconds > 20
     request.getfixturevalue("busy_host")
     assert [rig.run(case, tmp_path).digest for _ in range(20)] == [first.digest] * 20
-
-
-@pytest.mark.parametrize("name", ["rnbd", "rnbd-multipath"])
-def test_passes_on_the_newest_kernel(run_json, name):
-    """For RDS, which crashes there, see test_known_bugs.py."""
-    assert_passes(run_json(name, "--kernel", "debian-7.3"))
