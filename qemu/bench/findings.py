@@ -31,7 +31,8 @@ def shows_live(found: store.Finding) -> tuple[bool, list[str]]:
     done = rxe_fi("exec", "--workload", saved.workload.argument, f"--kernel={target.kernel}",
                   f"--cpus={target.cpus}", *["--diagnostics"] * target.diagnostics,
                   *(f"--patch={patch}" for patch in target.patches),
-                  *(f"--config={config}" for config in target.configs), "--",
+                  *(f"--config={config}" for config in target.configs),
+                  *["--no-checker"] * (not target.checker), "--",
                   found.path.absolute() / "reproduce.sh")
     said = re.findall(r"^(?:reproduced|.*the guest's kernel reported): (.*)",
                       f"{done.stdout}\n{done.stderr}", re.MULTILINE)

@@ -20,6 +20,9 @@
 
 #define MAX_WORDS	256
 #define SECOND		1000	/* times are in milliseconds of guest time */
+#define TICK		10	/* the unit of /proc */
+/* Some objects are freed by work that outlives the call that released them. */
+#define LEAK_GRACE	(5LL * SECOND)
 
 /* A step's exit status when the data is wrong, and when the workload is broken. */
 #define STATUS_DATA	65
@@ -71,10 +74,22 @@ op_fn exec_program, exec_step;
 /* devices.c */
 void devices_init(void);
 op_fn op_device, devices_add, devices_remove, devices_replaced;
-op_fn devices_note_pools, devices_check_leaks;
+op_fn devices_note_pools, devices_check_leaks, links_remove;
 
 /* modules.c */
-op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload;
+op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload, ulp_check_leaks;
+
+/* tasks.c */
+struct task {
+	const char *dir;
+	pid_t pid;	/* of its process */
+	char name[64];
+	char state;
+	bool is_kernels;
+	int64_t user_time, system_time;
+};
+
+void tasks_each(void (*visit)(const struct task *task, int64_t argument), int64_t argument);
 
 /* stacks.c */
 op_fn stacks_show;
@@ -99,6 +114,9 @@ void rules_tick(void);
 void rules_report_armed(void);
 op_fn op_rule, op_arm, op_disarm, op_fire, op_expect_injected;
 op_fn rule_set, rule_injected, rule_report, rules_remove;
+
+/* pollers.c */
+int64_t pollers_tick(void);
 
 /* wait.c */
 void poll_until(int64_t deadline);

@@ -2,6 +2,7 @@
 /* The workload's rxe devices, and the count of what is allocated on them. */
 #include <errno.h>
 #include <libmnl/libmnl.h>
+#include <linux/rtnetlink.h>
 #include <rdma/rdma_netlink.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,10 +13,8 @@
 
 #define MAX_DEVICES	16
 #define ABSENT		(-1)
-/* Some objects are freed by work that outlives the call that released them. */
-#define LEAK_GRACE	(5 * SECOND)
 
-static const char * const resources[] = { "pd", "cq", "qp", "mr", "srq" };
+static const char * const resources[] = { "pd", "cq", "qp", "mr", "srq", "cm_id" };
 #define RES_CQ 1
 
 struct device {
@@ -70,14 +69,14 @@ static struct nlmsghdr *request_on(const struct device *dev, int command, int fl
 }
 
 /* Returns 0 or an errno. */
-static int talk(struct nlmsghdr *nlh, mnl_cb_t callback, struct device *dev)
+static int talk_on(int bus, struct nlmsghdr *nlh, mnl_cb_t callback, struct device *dev)
 {
 	static char buf[32768] __attribute__((aligned(8)));
-	struct mnl_socket *nl = mnl_socket_open(NETLINK_RDMA);
+	struct mnl_socket *nl = mnl_socket_open(bus);
 	int ret;
 
 	if (!nl)
-		die("cannot open RDMA netlink: %m");
+		die("cannot open netlink: %m");
 	ret = mnl_socket_sendto(nl, nlh, nlh->nlmsg_len);
 	while (ret > 0) {
 		ret = mnl_socket_recvfrom(nl, buf, sizeof(buf));
@@ -87,6 +86,11 @@ static int talk(struct nlmsghdr *nlh, mnl_cb_t callback, struct device *dev)
 	ret = ret ? errno : 0;
 	mnl_socket_close(nl);
 	return ret;
+}
+
+static int talk(struct nlmsghdr *nlh, mnl_cb_t callback, struct device *dev)
+{
+	return talk_on(NETLINK_RDMA, nlh, callback, dev);
 }
 
 static const struct nlattr *find_in(const void *payload, size_t len, int type)
@@ -267,6 +271,21 @@ int devices_remove(char **args)
 			say("| cannot delete %s: %s", dev->name, strerror(err));
 			return 1;
 		}
+	}
+	return 0;
+}
+
+/* A veth takes its peer along, and the NIC of a guest that is only one side cannot be deleted. */
+int links_remove(char **args)
+{
+	(void)args;
+	for_each_device(dev) {
+		struct nlmsghdr *nlh = request(0, 0);
+
+		nlh->nlmsg_type = RTM_DELLINK;
+		mnl_nlmsg_put_extra_header(nlh, sizeof(struct ifinfomsg));
+		mnl_attr_put_strz(nlh, IFLA_IFNAME, dev->netdev);
+		talk_on(NETLINK_ROUTE, nlh, NULL, NULL);
 	}
 	return 0;
 }

@@ -8,12 +8,22 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent.h"
 
+#define MAX_LINE	900
+#define DATA_PREFIX	"data: "
+/* Bytes of the log for all jobs' output, and for each job that starts once those are used up */
+#define ROOM		(1 << 20)
+#define LATE_ROOM	4096
+#define LINE_COST	32
+#define FLOOD_PAUSE_US	10000
+
+static long room = ROOM;
 static struct job *running[4];
 static int output[2], child_events;
 
@@ -74,6 +84,7 @@ void job_start(struct job *job, op_fn *fn, char **args)
 		dup2(output[1], STDERR_FILENO);
 		_exit(fn(args));
 	}
+	room = MAX(room, LATE_ROOM);
 	if (!job)
 		return;
 	job->pid = pid;
@@ -86,27 +97,46 @@ void job_start(struct job *job, op_fn *fn, char **args)
 	die("too many steps at once");
 }
 
+static void log_line(const char *line, size_t len)
+{
+	static bool has_said_so;
+
+	if (room > 0 || !strncmp(line, DATA_PREFIX, strlen(DATA_PREFIX))) {
+		say("| %.*s", (int)len, line);
+		room -= len + LINE_COST;
+	} else if (!has_said_so) {
+		say("flood");
+		has_said_so = true;
+	}
+}
+
+/* One pipeful at most, since the writer may never stop. */
 static void forward_output(void)
 {
-	static char buf[900];
+	static char buf[65536 + MAX_LINE];
 	static size_t used;
-	ssize_t len;
+	ssize_t len = read(output[0], buf + used, sizeof(buf) - used);
+	char *line = buf, *end = buf + used + MAX(len, 0);
 
-	while ((len = read(output[0], buf + used, sizeof(buf) - used)) > 0) {
-		char *line = buf, *end;
+	while (line < end) {
+		char *stop = memchr(line, '\n', MIN(end - line, MAX_LINE));
 
-		used += len;
-		while ((end = memchr(line, '\n', buf + used - line))) {
-			say("| %.*s", (int)(end - line), line);
-			line = end + 1;
-		}
-		used -= line - buf;
-		memmove(buf, line, used);
-		if (used == sizeof(buf)) {
-			say("| %.*s", (int)used, buf);
-			used = 0;
+		if (!stop && end - line < MAX_LINE)
+			break;
+		log_line(line, stop ? stop - line : MAX_LINE);
+		line = stop ? stop + 1 : line + MAX_LINE;
+		if (room <= 0) {
+			stop = memmem(line - 1, end - line + 1, "\n" DATA_PREFIX,
+				      strlen(DATA_PREFIX) + 1) ?:
+			       memrchr(line, '\n', end - line);
+			line = stop ? stop + 1 : line;
 		}
 	}
+	used = end - line;
+	memmove(buf, line, used);
+	/* The writer then has to wait, and the guest's clock runs ahead meanwhile. */
+	if (len > 0 && room <= 0)
+		usleep(FLOOD_PAUSE_US);
 }
 
 static void reap(void)

@@ -102,6 +102,7 @@ static const struct {
 	BY_NAME(devices_note_pools),
 	BY_NAME(devices_remove),
 	BY_NAME(devices_replaced),
+	BY_NAME(links_remove),
 	BY_NAME(log_mark),
 	BY_NAME(log_search),
 	BY_NAME(op_rmmod),
@@ -110,6 +111,7 @@ static const struct {
 	BY_NAME(rule_set),
 	BY_NAME(rules_remove),
 	BY_NAME(stacks_show),
+	BY_NAME(ulp_check_leaks),
 	BY_NAME(ulp_load),
 	BY_NAME(ulp_unload),
 };

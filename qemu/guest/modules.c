@@ -96,3 +96,17 @@ int ulp_unload(char **args)
 			return 1;
 	return 0;
 }
+
+/* Has the checker, if it is loaded, report what the unloaded modules have left. */
+int ulp_check_leaks(char **args)
+{
+	static const char leaks[] = "/sys/module/ulp_check/parameters/leaks";
+	int64_t deadline = now() + LEAK_GRACE;
+	char count[16];
+
+	(void)args;
+	while (read_file(count, sizeof(count), leaks) > 0 && number(count) && now() < deadline)
+		sleep(1);
+	write_file("1", leaks);
+	return 0;
+}

@@ -82,6 +82,8 @@ remove_ulp_and_devices() {
 		done
 	done
 	rdma resource show
+	leaks=/sys/module/ulp_check/parameters/leaks
+	[ ! -e $leaks ] || { sleep 5 && echo 1 >$leaks; }
 	for device in $devices; do
 		rdma link delete "$device"
 	done
@@ -119,6 +121,7 @@ do_teardown() {
 finish() {
 	rmdir "$configfs"/*/*/ "$configfs"/*/ 2>/dev/null
 	rm -r "$bin"
-	! dmesg | sed -n "\\|reproducing as $bin|,\$p" | grep -E 'WARNING:|BUG:|Oops' ||
+	! dmesg | sed -n "\\|reproducing as $bin|,\$p" |
+		grep -E 'WARNING:|BUG:|Oops|fatal signal' ||
 		fail "the kernel reported a bug"
 }

@@ -3,30 +3,22 @@
  * The stacks of the tasks that a hang may be waiting for. SysRq would show too
  * few (it skips interruptible sleeps) or every idle thread of the kernel.
  */
-#include <glob.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "agent.h"
 
-static void show_task(const char *dir)
+static void show_task(const struct task *task, int64_t step)
 {
-	char stat[512], stack[8192], *name, *state, *line, *rest;
+	bool is_steps = step && task->pid >= step && !task->is_kernels;
+	char stack[8192], *line, *rest;
 
-	if (read_file(stat, sizeof(stat), "%s/stat", dir) <= 0 ||
-	    read_file(stack, sizeof(stack), "%s/stack", dir) <= 0)
+	read_file(stack, sizeof(stack), "%s/stack", task->dir);
+	/* A shell that only waits for its children tells nothing. */
+	if (is_steps ? strstr(stack, " do_wait+") || strstr(stack, "sigsuspend+") :
+	    task->state != 'D' && !strstr(stack, " process_one_work+") &&
+	    (task->is_kernels || !strstr(stack, "]\n[")))
 		return;
-	name = strchr(stat, '(');
-	state = strrchr(stat, ')');
-	if (!name || !state)
-		return;
-	*state = '\0';
-	state += 2;
-
-	/* Of the rest, those that are in the middle of a work item, or inside a module. */
-	if (*state != 'D' && !strstr(stack, " process_one_work+") && !strstr(stack, "]\n["))
-		return;
-	say("task %c %s", *state, name + 1);
+	say("task %c%s %s", task->state, is_steps ? "+" : "", task->name);
 	for (line = strtok_r(stack, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
 		char *frame = strchr(line, ' ');
 
@@ -34,15 +26,12 @@ static void show_task(const char *dir)
 	}
 }
 
+/*
+ * Takes the first process of the step that hangs, or 0. It shows that step's tasks, marked with +,
+ * those that block or are in the middle of a work item, and programs that are inside a module.
+ */
 int stacks_show(char **args)
 {
-	glob_t tasks;
-
-	(void)args;
-	if (glob("/proc/[0-9]*/task/[0-9]*", 0, NULL, &tasks))
-		return 0;
-	for (size_t i = 0; i < tasks.gl_pathc; i++)
-		show_task(tasks.gl_pathv[i]);
-	globfree(&tasks);
+	tasks_each(show_task, number(args[0]));
 	return 0;
 }

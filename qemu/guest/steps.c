@@ -12,26 +12,35 @@ struct step {
 	int64_t started;
 };
 
-static int64_t idle_time;
+static int64_t idle_time, linger_time;
 
 /* How far the workload has come. */
 static bool loaded, load_was_hit, set_up;
 static struct step background;
 
-/* limit RECOVERY_MS IDLE_MS */
+/* limit RECOVERY_MS IDLE_MS LINGER_MS */
 int op_limit(char **args)
 {
 	recovery_limit = number(args[0]);
 	idle_time = number(args[1]);
+	linger_time = number(args[2]);
 	return 0;
 }
 
 /* Whatever follows a hang would only report it again. */
+static void __noreturn give_up_on(const char *what, const char *step, pid_t pid)
+{
+	char first[16];
+
+	snprintf(first, sizeof(first), "%d", pid);
+	say("%s %s", what, step);
+	everywhere(stacks_show, first);
+	end_case();
+}
+
 static void __noreturn give_up(const char *what, const char *step)
 {
-	say("%s %s", what, step);
-	everywhere(stacks_show);
-	end_case();
+	give_up_on(what, step, 0);
 }
 
 static void start(struct step *step, const char *name, op_fn *fn, char **args)
@@ -64,7 +73,7 @@ static int join(struct step *step)
 		} else if (now() < hung) {
 			poll_until(hung);
 		} else {
-			give_up("hang", step->name);
+			give_up_on("hang", step->name, step->job.pid);
 		}
 	}
 	say("end %s %d", step->name, step->job.status);
@@ -102,7 +111,7 @@ int op_exec(char **args)
 	while (job.pid && now() < deadline)
 		poll_until(deadline);
 	if (job.pid)
-		give_up("hang", args[1]);
+		give_up_on("hang", args[1], job.pid);
 	say("exit %d %s", job.status, args[1]);
 	return job.status;
 }
@@ -124,6 +133,7 @@ static int unload_job(char **args)
 	if (everywhere(ulp_unload))
 		return 1;
 	everywhere(devices_check_leaks);
+	everywhere(ulp_check_leaks);
 	return 0;
 }
 
@@ -308,6 +318,12 @@ int op_join(char **args)
 	return judge(args[0], args[1], background.name, join(&background));
 }
 
+static int remove_links_job(char **args)
+{
+	(void)args;
+	return !!everywhere(links_remove);
+}
+
 static int finish_job(char **args)
 {
 	return everywhere(rules_remove) ||
@@ -319,6 +335,10 @@ int op_finish(char **args)
 {
 	rules_disarm_overdue();
 	trace_drain(NULL);
+	/* A timer that the ULP has left goes off in this time. */
+	wait_until(now() + linger_time);
+	/* This waits for every reference to a network device. */
+	must("remove-links", run("remove-links", remove_links_job, NULL));
 	must("unload-driver", run("unload-driver", finish_job, args));
 	return 0;
 }

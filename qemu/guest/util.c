@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/klog.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,13 +17,11 @@ int64_t recovery_limit = 60 * SECOND;
 
 static int kmsg = STDERR_FILENO;
 
-/* The kernel boots quietly; from here on the console has everything. */
+/* The kernel boots quietly. From here on the console has everything, whatever its level. */
 void log_open(void)
 {
-	const int syslog_action_console_level = 8, up_to_info = 7;
-
 	kmsg = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
-	klogctl(syslog_action_console_level, NULL, up_to_info);
+	write_file("1", "/sys/module/printk/parameters/ignore_loglevel");
 }
 
 void say(const char *fmt, ...)

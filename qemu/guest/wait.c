@@ -6,11 +6,13 @@
 
 void poll_until(int64_t deadline)
 {
+	int64_t next_look = pollers_tick();
+
 	if (rules_waiting()) {
 		rules_tick();
 		deadline = MIN(deadline, now() + SECOND);
 	}
-	jobs_poll(deadline, -1);
+	jobs_poll(MIN(deadline, next_look), -1);
 }
 
 void wait_until(int64_t deadline)

@@ -11,12 +11,14 @@ from typing import Any
 
 from tqdm import tqdm
 
+from . import terminal
+
 _QUIET_SECONDS = 2
 _REMINDER_SECONDS = 60
 
 
 def say(text: str) -> None:
-    tqdm.write(f"rxe-fi: {text}", file=sys.stderr)
+    tqdm.write(f"rxe-fi: {terminal.plain(text)}", file=sys.stderr)
 
 
 @functools.cache
@@ -38,7 +40,8 @@ def step(text: str) -> Iterator[None]:
 
     def tick() -> None:
         if sys.stderr.isatty():
-            with tqdm(desc=f"rxe-fi: {text}", bar_format="{desc} [{elapsed}]", leave=False) as line:
+            with tqdm(desc=f"rxe-fi: {terminal.plain(text)}", bar_format="{desc} [{elapsed}]",
+                      leave=False) as line:
                 while not done.wait(0.5):
                     line.refresh()
         elif not done.wait(_QUIET_SECONDS):

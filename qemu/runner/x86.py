@@ -24,5 +24,7 @@ INTERRUPTED = r"Uhhuh\. NMI received"
 # In the kernel's reports: the faulting instruction, the lines that only show registers, and the
 # functions through which a trap is taken.
 INSTRUCTION = "RIP: 0010:"
+# That instruction, if it is where modules are loaded but has no name.
+IN_NO_MODULE = r"^RIP: 0010:0xffffffff[a-f][0-9a-f]{7}$"
 REGISTERS = r"R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|PGD"
 TRAP_FUNCTIONS = r"exc_|asm_|sysvec|do_user_addr|nmi|default_do_nmi|io_check|unknown_nmi|gp_"

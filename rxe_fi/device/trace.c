@@ -93,7 +93,7 @@ static void describe_call(char *buf, struct rxe_fi_call *call)
 	rxe_fi_format_stack(buf + len, MAX_DETAILS - len, call);
 }
 
-static void describe(char *buf, struct rxe_fi_event *event)
+static void describe(char *buf, const struct rxe_fi_event *event)
 {
 	switch (rxe_fi_type_of(event->point)) {
 	case RXE_FI_ON_PACKET:
@@ -133,6 +133,7 @@ void rxe_fi_trace_inject(const char *rule, const char *kind, const struct rxe_fi
 {
 	struct rxe_pkt_info *pkt = event->pkt;
 	bool remote = pkt && (pkt->mask & (RXE_RETH_MASK | RXE_ATMETH_MASK));
+	char details[MAX_DETAILS] = "";
 	u64 raddr = 0;
 	u32 rkey = 0;
 
@@ -140,10 +141,12 @@ void rxe_fi_trace_inject(const char *rule, const char *kind, const struct rxe_fi
 		raddr = pkt->mask & RXE_RETH_MASK ? reth_va(pkt) : atmeth_va(pkt);
 		rkey = pkt->mask & RXE_RETH_MASK ? reth_rkey(pkt) : atmeth_rkey(pkt);
 	}
+	if (event->point == RXE_FI_AT_VERB || event->point == RXE_FI_AT_CM)
+		describe(details, event);
 	trace_rxe_fi_inject(rule, kind, event->dev->name,
 			    DECIMAL(qpn(event->qp)), ulp(event->owner), role(event->owner),
 			    NAME(rxe_fi_opcode_names, event->op.opcode), DECIMAL(event->op.len),
-			    DECIMAL(event->match), HEX(remote, raddr), HEX(remote, rkey));
+			    DECIMAL(event->match), HEX(remote, raddr), HEX(remote, rkey), details);
 }
 
 void rxe_fi_trace_qp_error(const struct rxe_fi_qp *qp)

@@ -5,7 +5,7 @@
 
 #include "event/event.h"
 
-#define TRACED_FRAMES 6
+#define TRACED_FRAMES 7
 
 static void capture(struct rxe_fi_call *call)
 {

@@ -42,12 +42,12 @@ TRACE_EVENT_FN(rxe_fi_event,
 TRACE_EVENT(rxe_fi_inject,
 	    TP_PROTO(const char *rule, const char *kind, const char *dev, const char *qpn,
 		     const char *ulp, const char *role, const char *opcode, const char *len,
-		     const char *match, const char *raddr, const char *rkey),
-	    TP_ARGS(rule, kind, dev, qpn, ulp, role, opcode, len, match, raddr, rkey),
+		     const char *match, const char *raddr, const char *rkey, const char *details),
+	    TP_ARGS(rule, kind, dev, qpn, ulp, role, opcode, len, match, raddr, rkey, details),
 	    TP_STRUCT__entry(__string(rule, rule) __string(kind, kind) __string(dev, dev)
 			     __string(qpn, qpn) __string(ulp, ulp) __string(role, role)
 			     __string(opcode, opcode) __string(len, len) __string(match, match)
-			     __string(raddr, raddr) __string(rkey, rkey)),
+			     __string(raddr, raddr) __string(rkey, rkey) __string(details, details)),
 	    TP_fast_assign(rxe_fi_assign(rule);
 			   rxe_fi_assign(kind);
 			   rxe_fi_assign(dev);
@@ -58,11 +58,12 @@ TRACE_EVENT(rxe_fi_inject,
 			   rxe_fi_assign(len);
 			   rxe_fi_assign(match);
 			   rxe_fi_assign(raddr);
-			   rxe_fi_assign(rkey);),
-	    TP_printk("rule=%s kind=%s dev=%s qpn=%s ulp=%s role=%s opcode=%s len=%s match=%s raddr=%s rkey=%s",
+			   rxe_fi_assign(rkey);
+			   rxe_fi_assign(details);),
+	    TP_printk("rule=%s kind=%s dev=%s qpn=%s ulp=%s role=%s opcode=%s len=%s match=%s raddr=%s rkey=%s%s",
 		      __get_str(rule), __get_str(kind), __get_str(dev), __get_str(qpn),
 		      __get_str(ulp), __get_str(role), __get_str(opcode), __get_str(len),
-		      __get_str(match), __get_str(raddr), __get_str(rkey)));
+		      __get_str(match), __get_str(raddr), __get_str(rkey), __get_str(details)));
 
 /* A QP enters the error state, for any reason. */
 TRACE_EVENT(rxe_fi_qp_error,

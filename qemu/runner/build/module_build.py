@@ -20,10 +20,19 @@ Tree = Mapping[str, bytes]
 
 RXE = "drivers/infiniband/sw/rxe"
 
+_CORE = "drivers/infiniband/core"
 _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
 _MAKEFILES = ("Makefile", "Kbuild")
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
+
+
+@dataclasses.dataclass(frozen=True)
+class Instrumentation:
+    """Files to put beside a ULP's own, and flags for the compiler."""
+
+    files: Tree = dataclasses.field(default_factory=dict)
+    flags: str = ""
 
 
 def sync(work: Path, tree: Tree) -> None:
@@ -48,15 +57,15 @@ def _files_read(work: Path) -> set[str]:
             for name in set(names) if (work / name).is_relative_to(work)}
 
 
-def _make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cache.Part],
-          text: str, prepare: Callable[[], tuple[Tree, Sequence[str]]]) -> Path:
+def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cache.Part],
+         text: str, prepare: Callable[[], tuple[Tree, Sequence[str]]]) -> Path:
     """
     An entry with the modules, their sources and any gcov notes. Builds with the same `setting`
     share a work folder, whose path is kept out of the result.
     """
     identity = [name, kernel.id, host.version("gcc"), *setting, *sorted(kernel.overlay)]
 
-    def make(folder: Path) -> None:
+    def fill(folder: Path) -> None:
         kernels.fetch(kernel.name)
         tree, variables = prepare()
         with cache.locked(f"work-{cache.key(identity)}", text) as work, cache.changing(work):
@@ -66,9 +75,9 @@ def _make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[ca
                                    for name, data in kernel.overlay.items()}}
                 top = work / _OVERLAY
                 variables = [*variables,
-                             f"NOSTDINC_FLAGS=-nostdinc -I{top}/include -I{top}/include/uapi",
-                             *[f"KBUILD_EXTRA_SYMBOLS={top / _SYMBOLS}"] * (_SYMBOLS in
-                                                                            kernel.overlay)]
+                             f"NOSTDINC_FLAGS=-nostdinc -I{top}/include -I{top}/include/uapi"]
+            if symbols := [str(work / name) for name in tree if name.endswith(".symvers")]:
+                variables = [*variables, f"KBUILD_EXTRA_SYMBOLS={' '.join(symbols)}"]
             sync(work, tree)
             host.run("make", "-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", *variables,
                      f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
@@ -83,7 +92,7 @@ def _make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[ca
             (folder / "built-in").write_text(str(work))
             (folder / "read").write_text("\n".join(sorted(_files_read(work))))
 
-    return cache.entry(name, [*identity, *inputs, *_flat(kernel.overlay)], text, make)
+    return cache.entry(name, [*identity, *inputs, *_flat(kernel.overlay)], text, fill)
 
 
 def modules_in(folder: Path) -> Modules:
@@ -124,17 +133,19 @@ def driver(kernel: Kernel, changes: Changes | None = None) -> Path:
         copy = {f"linux/{name}": data for name, data in _changed(stock, changed, [RXE]).items()}
         return {**tree, **copy}, ["KSRC=$(KBUILD_EXTMOD)/linux", *variables]
 
-    return _make(kernel, "driver", variables,
-                 [kernel.source_key(RXE), *_flat(tree), repr(sorted(changed.items()))],
-                 f"building rxe_fi for {kernel.name}", prepare)
+    return make(kernel, "driver", variables,
+                [kernel.source_key(RXE), *_flat(tree), repr(sorted(changed.items()))],
+                f"building rxe_fi for {kernel.name}", prepare)
 
 
-def own(kernel: Kernel, folder: Path) -> Path:
+def own(kernel: Kernel, folder: Path, added: Instrumentation = Instrumentation()) -> Path:
     """A workload's out-of-tree module."""
     files = [path for path in workload.files_below(folder) if kernels.is_source(path)]
-    tree = _read(folder, files)
-    return _make(kernel, "own", sorted(tree), _flat(tree), f"building the module in {folder}",
-                 lambda: (tree, []))
+    tree = {**_read(folder, files), **added.files}
+    top = "Kbuild" if "Kbuild" in tree else "Makefile"
+    tree[top] += f"\nsubdir-ccflags-y += {added.flags}\n".encode()
+    return make(kernel, "own", sorted(tree), _flat(tree), f"building the module in {folder}",
+                lambda: (tree, []))
 
 
 def has_makefile(folder: Path) -> bool:
@@ -172,10 +183,12 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str],
 
 
 def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
-                needed: Collection[str], changes: Changes, coverage: bool = False) -> Path:
+                needed: Collection[str], changes: Changes, coverage: bool = False,
+                added: Instrumentation = Instrumentation()) -> Path:
     """
     The modules of the workload's `folders` of the kernel's source, with their subfolders, and of
-    the `others`. Of a folder that the kernel has built, only the `needed` ones are made.
+    the `others`. Of a folder that the kernel has built, only the `needed` ones are made. Only the
+    workload's are instrumented, and never the RDMA core, on which the checker itself rests.
     """
     def prepare() -> tuple[Tree, Sequence[str]]:
         source = kernel.source()
@@ -193,16 +206,19 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
             for folder in (*folders, *others):
                 text = text.replace(f"$(srctree)/{folder}", f"$(KBUILD_EXTMOD)/{folder}")
             text, options = _makefile(kernel, name, text, needed, os.path.dirname(name) in folders)
+            if is_within(name, folders) and not is_within(name, [_CORE]):
+                text += f"ccflags-y += {added.flags}\n"
             tree[name] = text.encode()
             variables += options
         tree["Kbuild"] = "".join(f"obj-m += {os.path.dirname(name)}/\n"
                                  for name in makefiles).encode()
-        return tree, variables
+        return {**tree, **added.files}, variables
 
     ours = _changed({}, changes, [*folders, *others])
-    return _make(kernel, "ulp", [*folders, "", *others, *sorted(needed), str(coverage)],
-                 [kernel.source_key(*folders, *others), *sorted(changes), *_flat(ours)],
-                 f"building {', '.join([*folders, *others])} for {kernel.name}", prepare)
+    return make(kernel, "ulp", [*folders, "", *others, *sorted(needed), str(coverage), added.flags],
+                [kernel.source_key(*folders, *others), *sorted(changes), *_flat(ours),
+                 *_flat(added.files)],
+                f"building {', '.join([*folders, *others])} for {kernel.name}", prepare)
 
 
 def has_read(build: Path, name: str) -> bool:

@@ -9,7 +9,7 @@ import pkgutil
 import signal
 import sys
 
-from .. import __version__, host
+from .. import __version__, host, terminal
 from ..errors import UserError, unknown
 from . import commands
 
@@ -61,14 +61,14 @@ def main() -> int:
     try:
         return _dispatch(sys.argv[1:])
     except UserError as error:
-        print(f"rxe-fi: {error}", file=sys.stderr)
+        print(terminal.plain(f"rxe-fi: {error}"), file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         hint = '; "rxe-fi cache clean" makes room' if error.errno == errno.ENOSPC else ""
-        print(f"rxe-fi: {where}{error.strerror or error}{hint}", file=sys.stderr)
+        print(terminal.plain(f"rxe-fi: {where}{error.strerror or error}{hint}"), file=sys.stderr)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except Exception:

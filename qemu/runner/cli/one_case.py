@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from .. import progress, terminal
 from ..build import cache
 from ..errors import UserError
 from ..output import finding, printer
@@ -55,15 +56,17 @@ def run(rig: Rig, case: Case, folder: Path | None, guests: int = 0, keep: bool =
 
 def show(result: Result, args: argparse.Namespace, **more: object) -> int:
     """Returns the command's exit status."""
+    for warning in result.warnings:
+        progress.say(f"warning: {warning}")
     if args.json:
         print(json.dumps({**result.to_json(), "path": str(result.log.parent), **more}, indent=1))
         return EXIT_STATUS[result.verdict]
     if args.verbose:
-        print(result.log.read_text(errors="replace"))
+        print(terminal.plain(result.log.read_text(errors="replace")))
     *lines, verdict = printer.lines(result)
     if (packets := result.log.with_name("packets.pcapng")).exists():
         lines.append(f"packets: {packets}")
     if result.verdict == "fail":
         lines.append(f"replay: rxe-fi replay {shlex.quote(str(result.log.parent))}")
-    print(*lines, verdict, sep="\n")
+    print(terminal.plain("\n".join([*lines, verdict])))
     return EXIT_STATUS[result.verdict]

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from ..build import kernel, patches
 from ..run.rig import Target
-
-MAX_CPUS = 8
+from ..vm.machine import MAX_CPUS
 
 
 def number(low: int, high: int) -> Callable[[str], int]:
@@ -37,6 +36,9 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--patch", type=Path, action="append", default=[], metavar="FILE",
                         help="apply a patch to a private copy of the source of any module that the "
                              "guest loads; may be repeated")
+    parser.add_argument("--no-checker", action="store_true",
+                        help="run the ULP as its kernel built it, without the checks of its "
+                             "memory, timers and leaks")
     parser.add_argument("--diagnostics", action="store_true",
                         help="apply our diagnostic patches to RTRS and RDS")
 
@@ -50,7 +52,7 @@ def add_interactive(parser: argparse.ArgumentParser) -> None:
 def target(args: argparse.Namespace) -> Target:
     return Target(kernel.check_name(args.kernel), tuple(map(patches.lasting, args.patch)),
                   args.diagnostics, args.cpus, getattr(args, "coverage", False),
-                  tuple(map(patches.lasting, args.config)))
+                  tuple(map(patches.lasting, args.config)), not args.no_checker)
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:

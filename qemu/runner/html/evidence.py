@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the page shows of one finding's folder: timeline, log and script, cut to a readable size."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError
+from ..spec import stored
 
 MAX_ROWS = 120
 MAX_LOG_BYTES = 256 * 1024
@@ -64,9 +64,9 @@ def _both_ends(path: Path) -> str:
 
 def read(folder: Path) -> Evidence:
     try:
-        timeline = json.loads((folder / "case.json").read_bytes())["result"]["timeline"]
+        timeline = stored.read(folder / "case.json")["result"]["timeline"]
         moments = [Row(float(m["time"]), m["lane"], m["what"], m["text"]) for m in timeline]
         return Evidence(_rows(moments), _both_ends(folder / "log"),
                         _both_ends(folder / "reproduce.sh"))
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
         raise UserError(f"the finding in {folder} is damaged: {error}") from error

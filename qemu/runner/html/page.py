@@ -32,7 +32,7 @@ def axis_percent(seconds: float) -> float:
 
 def _sweeps(folders: Sequence[Path]) -> list[store.Settings]:
     """The settings of each sweep, once however many shards it has."""
-    merged = (dataclasses.replace(store.read_settings(folder), shard=0) for folder in folders)
+    merged = (dataclasses.replace(store.read_settings(folder), shard=1) for folder in folders)
     return list({repr(settings): settings for settings in merged}.values())
 
 
@@ -41,6 +41,7 @@ def render(folders: Sequence[Path]) -> str:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True,
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(duration=duration, axis_percent=axis_percent)
+    store.check_one_build(folders)
     findings = store.findings(folders)
     return environment.get_template("page.html").render(
         sweeps=_sweeps(folders),

@@ -68,8 +68,7 @@ class Tally:
             return
         cell = self.cells[record.workload, record.phase, record.kind]
         cell.verdicts[record.verdict] += 1
-        if record.verdict == "fail":
-            cell.causes[record.cause] += 1
+        cell.causes.update(record.causes)
         if record.verdict == "pass" and record.recovery_seconds:
             self.recovery[record.workload, record.kind].add(record.recovery_seconds)
 

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..build import module_build
+from ..build import module_build, symbols
 from ..errors import UserError
 from ..run.rig import Rig, Target
-from ..spec import rules, scenario, workload
+from ..spec import rules, scenario, stored, workload
 from ..spec.case import Case
 from ..verdict.result import Result
 from ..vm import machine
-from . import reproducer, symbols
+from . import reproducer
 
 FORMAT = 1
 _SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
@@ -32,7 +32,8 @@ def command(rig: Rig, case: Case) -> str:
                                    ("--cpus", target.cpus, 1), ("--seed", case.seed, 0)):
         words += [option, str(value)] * (value != default)
     for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
-                       ("--kmemleak", case.kmemleak), ("--census", case.census)):
+                       ("--kmemleak", case.kmemleak), ("--census", case.census),
+                       ("--no-checker", not target.checker)):
         words += [option] * on
     words += [word for patch in target.patches for word in ("--patch", str(patch))]
     words += [word for config in target.configs for word in ("--config", str(config))]
@@ -132,30 +133,57 @@ class Finding:
         return changed
 
 
-def _finding(folder: Path, record: dict[str, Any]) -> Finding:
-    name = record["workload"]
-    load = workload.find(folder / name if name.startswith("./") else name)
-    switches = {key: record[key] for key in _SWITCHES}
-    if record["scenario"]:
-        case = Case(scenario=scenario.load(folder / "scenario", load), **switches)
-    else:
-        case = Case(rules.parse_all(record["rules"]), **switches)
-    target = Target(record["kernel"], tuple((folder / p).absolute() for p in record["patches"]),
-                    record["diagnostics"], record["cpus"], record["coverage"],
-                    tuple((folder / name).absolute() for name in record.get("configs", ())))
-    return Finding(target, load, case, record["live_guests"], record["environment"],
-                   record["result"])
+@dataclass(frozen=True)
+class _Record:
+    """case.json. What has a default came after the first release, which had no checker."""
+
+    format: int
+    workload: str
+    scenario: bool
+    rules: list[str]
+    seed: int
+    census: bool
+    pcap: bool
+    kmemleak: bool
+    abandon: bool
+    kernel: str
+    patches: list[str]
+    diagnostics: bool
+    cpus: int
+    coverage: bool
+    live_guests: int
+    environment: dict[str, str]
+    result: dict[str, Any]
+    driver_variables: dict[str, str] = dataclasses.field(default_factory=dict)
+    command: str = ""
+    configs: list[str] = dataclasses.field(default_factory=list)
+    checker: bool = False
+
+    def __post_init__(self) -> None:
+        if not (0 < self.cpus <= machine.MAX_CPUS and 0 <= self.live_guests <= 2
+                and self.seed >= 0 and isinstance(self.result.get("digest"), str)):
+            raise ValueError("its cpus, live_guests, seed or digest cannot be")
 
 
 def load(folder: Path) -> Finding:
     path = folder / "case.json"
     if not path.exists():
         raise UserError(f"{folder} is not the folder of a run or a finding: it has no case.json")
-    try:
-        record = json.loads(path.read_bytes())
-        if record["format"] > FORMAT:
-            raise UserError(f"{path} has format {record['format']}, from a newer rxe-fi; "
-                            f"this one reads up to {FORMAT}")
-        return _finding(folder, record)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged: {error!r}") from None
+    fields = stored.read(path)
+    if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+        raise UserError(f"{path} has format {fields['format']}, from a newer rxe-fi; "
+                        f"this one reads up to {FORMAT}")
+    record = stored.build(_Record, {key: value for key, value in fields.items()
+                                    if key in _Record.__dataclass_fields__}, path)
+    load = workload.find(folder / record.workload if record.workload.startswith("./")
+                         else record.workload)
+    switches = {key: getattr(record, key) for key in _SWITCHES}
+    if record.scenario:
+        case = Case(scenario=scenario.load(folder / "scenario", load), **switches)
+    else:
+        case = Case(rules.parse_all(record.rules), **switches)
+    patches, configs = (tuple((folder / name).absolute() for name in names)
+                        for names in (record.patches, record.configs))
+    target = Target(record.kernel, patches, record.diagnostics, record.cpus, record.coverage,
+                    configs, record.checker)
+    return Finding(target, load, case, record.live_guests, record.environment, record.result)

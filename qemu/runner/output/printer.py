@@ -6,13 +6,14 @@ import textwrap
 from collections.abc import Iterator
 
 from .. import x86
-from ..verdict import console, stack, timeline, trace
+from ..protocol.transcript import FRAME
+from ..verdict import console, timeline, trace
 from ..verdict.failure import Failure, without_numbers
 from ..verdict.result import Result
 
 _MAX_SAID = 24
 _MAX_DETAIL = 40
-_CHATTER = re.compile(r"rxe_fi: |rdma_rxe: |infiniband \w+: (set|added) |NET: ")
+_CHATTER = re.compile(r"rxe_fi: |ulp_check: |rdma_rxe: |infiniband \w+: (set|added) |NET: ")
 _REGISTERS = re.compile(rf"\s*({x86.REGISTERS}|Code|Hardware name|Modules linked in|"
                         r"Tainted):? |\s*\? |\s*</?(TASK|IRQ|NMI)>|\s*$")
 
@@ -41,7 +42,7 @@ def _said(result: Result) -> list[str]:
 
 def _is_noise(line: console.Line) -> bool:
     return bool(_CHATTER.match(line.text) or _REGISTERS.match(line.text)
-                or stack.FRAME.search(line.text) or trace.DUMPED.search(line.text)
+                or FRAME.search(line.text) or trace.DUMPED.search(line.text)
                 or line.text.startswith(("---", "===")))
 
 
@@ -68,6 +69,9 @@ def lines(result: Result) -> Iterator[str]:
         yield f"known: {failure.signature} (check: {failure.check}, blame: {failure.blame})"
     for note in result.notes:
         yield f"note: {note}"
+    if result.unchecked:
+        yield textwrap.fill(f"unchecked: {'; '.join(result.unchecked)}", 100,
+                            subsequent_indent="    ")
     if result.error:
         yield f"error: {result.error}"
     if met := console.facts(result.lines, "met"):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import paths
+from ..build import checker
 from ..protocol.script import Op
 from ..run.rig import Rig
 from ..spec import case as cases
@@ -59,7 +60,9 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
         *(f"\t{_command('modprobe', module.name, *module.parameters.split())} || return"
           for module in load.ulps), "\treturn 0", "}", "", "set -e",
         *_keep_sources(folder, rig),
-        *(_command("modprobe", module.name, *module.parameters.split()) for module in rig.resident),
+        *(_command("modprobe", module.name, *module.parameters.split()) for module in rig.resident
+          if module.name != checker.MODULE),
+        "echo 1 >/proc/sys/kernel/print-fatal-signals",
         "prepare", *(f"echo {value} >/proc/sys/{name}" for name, value in network.SYSCTLS.items()),
         f"[ -e /sys/class/net/{ends[0].netdev} ] || ip -batch - <<END",
         *network.commands(load.paths), "END", "",

@@ -3,8 +3,13 @@
 
 import enum
 import os
+import re
 import struct
 from dataclasses import dataclass
+
+# A frame of a stack in the log: function, offset, size and module. A leading "? " marks a word on
+# the stack that only looks like a return address.
+FRAME = re.compile(r"(\? )?\b([A-Za-z_][\w.]*)\+0x([0-9a-f]+)/0x([0-9a-f]+)(?: \[(\w+)[^\]]*\])?")
 
 # As in guest/mailbox.c: the lengths of a name and of the data, which follow.
 _RECORD = struct.Struct("<II")

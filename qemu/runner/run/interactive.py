@@ -17,7 +17,7 @@ from ..errors import UserError
 from ..protocol.script import Op
 from ..protocol.transcript import Transcript
 from ..spec import case as cases, workload
-from ..verdict import console, result
+from ..verdict import console, judge
 from ..vm import watchdog
 from ..vm.machine import Machine
 from . import live
@@ -74,7 +74,8 @@ def _start(machine: Machine, rig: Rig, last: Op, more: Sequence[str], terminal: 
 def _status(output: Transcript, status: int | None) -> int:
     """The command's own. Kernel reports are shown, and count only if the command never ended."""
     lines = console.parse(output.log)
-    failures = result.failures(output, cases.Case(), lines)
+    failures = [failure for failure in judge.failures(output, cases.Case(), lines)
+                if failure.check != "program"]
     for failure in failures:
         progress.say(f"the guest's kernel reported: {failure.signature}\n{failure.detail}")
     if status is None and not failures:

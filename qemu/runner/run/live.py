@@ -35,8 +35,9 @@ def start(machine: Machine, rig: Rig, modules: Sequence[str], ops: Iterable[Op],
     script = [("must", "unpack"), *load_ops(rig.library, [*map(Module, modules)]), *ops]
     try:
         machine.start(rig.kernel.image, machine.memory_file(archive.pack(programs.base())),
-                      rig.target.cpus, words, [*accel.options(rig.kernel), *options],
-                      script, archive.pack(payload), terminal)
+                      rig.target.cpus, [*rig.boot_words, *words],
+                      [*accel.options(rig.kernel), *options], script,
+                      archive.pack(payload), terminal)
     except qmp.Gone as error:
         raise UserError(machine.why_gone(error)) from None
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import host, paths
-from ..build import kernel as kernels, module_build, patch_reach, patches, programs
+from ..build import (cache, checker, kernel as kernels, module_build, patch_reach, patches,
+                     programs, symbols)
 from ..build.archive import Files
 from ..build.kernel import Kernel
 from ..build.module_library import Library, guest_path
@@ -17,14 +18,14 @@ from ..build.patches import Patch
 from ..errors import UserError
 from ..protocol.script import Op
 from ..protocol.transcript import Transcript
-from ..spec import case as cases, kconfig, known, rules, textfile
+from ..spec import case as cases, kconfig, known, rules, textfile, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Module, Workload
-from ..verdict import result as results, trace
+from ..verdict import console, judge, stack, trace
 from ..verdict.result import Result
 from ..vm import network
 from ..vm.sealed import Guest
-from . import pcap
+from . import blind_spots, pcap
 
 GCOV = "/sys/kernel/debug/gcov"
 
@@ -43,12 +44,16 @@ class Target:
     cpus: int = 1
     coverage: bool = False
     configs: tuple[Path, ...] = ()
+    checker: bool = True
 
 
 def core_modules(library: Library) -> list[Module]:
-    """rxe asks for its CRC by an alias, and there is no modprobe to answer."""
-    crcs = [name for name in ("crc32_generic", "crc32_cryptoapi") if library.has(name)]
-    return [Module(name) for name in (*crcs, "configfs", "veth", "rdma_cm")]
+    """
+    rxe asks for its CRC by an alias, and there is no modprobe to answer. Only after ib_uverbs does
+    rdma_cm get to tell a program of its device's removal.
+    """
+    first = filter(library.has, ("crc32_generic", "crc32_cryptoapi", "ib_uverbs"))
+    return [Module(name) for name in (*first, "configfs", "veth", "rdma_cm")]
 
 
 def load_ops(library: Library, modules: Sequence[Module]) -> list[Op]:
@@ -81,6 +86,7 @@ class Rig:
                             "use --kernel debug")
         self._stock = Library(self.kernel)
         self._loadable = loadable
+        self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
         self._build()
         self._check_modules()
         self._lock = threading.Lock()
@@ -104,10 +110,15 @@ class Rig:
         if beyond:
             kernel = module_build.with_symbols(kernel, self.ulp_build)
         self.driver = module_build.driver(kernel, self._changes)
-        self.built = [self.driver, *(module_build.own(kernel, path) for path in load.kbuilds)]
+        self._ulp_builds = [module_build.own(kernel, path, self._instrumentation)
+                            for path in load.kbuilds]
+        self.built = [self.driver, *([checker.module(kernel)] if self._is_checked else []),
+                      *self._ulp_builds]
         self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         lacking = not all(self.library.has(module.name) for module in load.ulps)
-        if beyond or load.sources and (lacking or self._patches or self.target.coverage):
+        if beyond or load.sources and (lacking or self._patches or self.target.coverage
+                                       or self._is_checked):
+            self._ulp_builds.append(self.ulp_build)
             self.built.append(self.ulp_build)
             self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         for file in beyond:
@@ -115,6 +126,11 @@ class Rig:
                     module_build.has_read(build, file) for build in self.built):
                 raise UserError(f"a patch changes {file}, but no module that {load.name}'s guest "
                                 "loads is built from that file")
+
+    @functools.cached_property
+    def _instrumentation(self) -> module_build.Instrumentation:
+        return (checker.instrumentation(self.kernel) if self._is_checked
+                else module_build.Instrumentation())
 
     @functools.cached_property
     def ulp_build(self) -> Path:
@@ -128,7 +144,7 @@ class Rig:
                          if not patches.is_within(folder, load.sources)})
         return module_build.from_source(
             module_build.with_headers(self.kernel, self._changes), load.sources, others,
-            {*loaded, *names}, self._changes, self.target.coverage)
+            {*loaded, *names}, self._changes, self.target.coverage, self._instrumentation)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
@@ -141,7 +157,24 @@ class Rig:
 
     @property
     def resident(self) -> list[Module]:
-        return [*core_modules(self.library), _DRIVER, *self.workload.modules]
+        locks = ",".join(self.workload.unordered)
+        watcher = [Module(checker.MODULE, locks and f"unordered={locks}")] * self._is_checked
+        return [*core_modules(self.library), *watcher, _DRIVER, *self.workload.modules]
+
+    @property
+    def boot_words(self) -> tuple[str, ...]:
+        return checker.boot_words(self.kernel) if self._is_checked else ()
+
+    @functools.cached_property
+    def _ulp_modules(self) -> dict[str, Path]:
+        """Those that we built, and which so have debug data."""
+        return {name: path for build in self._ulp_builds
+                for name, path in module_build.modules_in(build).items()}
+
+    @property
+    def _unchecked_modules(self) -> list[str]:
+        return [name for name in self.ulps if name not in stack.RDMA_CORE
+                and not (self._is_checked and name in self._ulp_modules)]
 
     @functools.cached_property
     def ulps(self) -> list[str]:
@@ -180,7 +213,9 @@ class Rig:
                "optional")
         # The kernel finishes calibrating its clock about a second after it boots.
         yield ("wait", "1000")
-        yield ("limit", str(load.recovery * 1000), str(load.idle * 1000))
+        yield ("write", "/proc/sys/kernel/print-fatal-signals", "1")
+        linger = load.recovery if self._unchecked_modules else 0
+        yield ("limit", *(str(seconds * 1000) for seconds in (load.recovery, load.idle, linger)))
         for name, value in load.env.items():
             yield ("setenv", name, value)
         parameters = {module.name: module.parameters for module in load.ulps}
@@ -193,6 +228,21 @@ class Rig:
         return self.guests()[0].key
 
     @property
+    def build_key(self) -> str:
+        """Changes with the kernel, the patches and the workload, and not with the host."""
+        load = self.workload
+        sources = [path for program in load.programs for path in program.sources]
+        return cache.key([
+            self.kernel.source_key(*load.sources), *(patch.text for patch in self._patches),
+            str(self._is_checked), load.folder / "manifest", load.folder / "steps.sh", *load.files,
+            *sources, *(path for folder in load.kbuilds for path in workloads.files_below(folder)
+                        if kernels.is_source(path))])
+
+    def blind_spots(self, kmemleak: bool) -> list[str]:
+        return list(blind_spots.of(self.kernel, self._unchecked_modules,
+                                   self.workload.unordered * self._is_checked, kmemleak))
+
+    @property
     def has_kmemleak(self) -> bool:
         return self.kernel.has("DEBUG_KMEMLEAK")
 
@@ -203,7 +253,8 @@ class Rig:
         with self._lock:
             if kmemleak not in self._guests:
                 name = self.workload.name
-                booted = Guest(self.kernel, self.target.cpus, ("kmemleak=on",) * kmemleak)
+                booted = Guest(self.kernel, self.target.cpus,
+                               (*self.boot_words, *["kmemleak=on"] * kmemleak))
                 quiet = [("write", cases.KMEMLEAK, "scan=off")] * kmemleak
                 chain = [booted.then(f"preparing a guest for {name}",
                                      [*quiet, *self.preparation()], self.files)]
@@ -231,20 +282,29 @@ class Rig:
         guest, ops = self.script(case)
         return guest.run_warm(ops) if warm else guest.run(ops)
 
+    def _log(self, output: Transcript) -> bytes:
+        """With file and line for the ULP's frames."""
+        return symbols.annotate(output.log.decode(errors="replace").replace("\r", ""), None,
+                                lambda _: self._ulp_modules).encode()
+
     def baseline(self, case: Case) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""
         plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon)
         if plain not in self._baselines:
-            failures = results.failures(self._output(plain), plain)
+            output = self._output(plain)
+            failures = judge.failures(output, plain, console.parse(self._log(output)))
             self._baselines[plain] = frozenset(failure.signature for failure in failures)
         return self._baselines[plain]
 
     def judge(self, case: Case, output: Transcript, folder: Path) -> Result:
         """Also leaves the log and the trace in `folder`."""
-        result = results.judge(output, case, self.known, lambda: self.baseline(case))
+        log = self._log(output)
+        result = judge.judge(output, case, self.known, lambda: self.baseline(case),
+                             console.parse(log))
+        result.unchecked += self.blind_spots(case.kmemleak)
         folder.mkdir(parents=True, exist_ok=True)
         result.log = folder / "log"
-        result.log.write_bytes(output.log.replace(b"\r", b""))
+        result.log.write_bytes(log)
         (folder / "trace").write_text("".join(
             f"{event}\n" for event in result.events if event.name != "rxe_fi_packet"))
         if case.pcap:

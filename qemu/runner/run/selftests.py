@@ -16,7 +16,7 @@ from ..protocol.transcript import Transcript
 from ..spec import case as cases, workload
 from ..spec.kconfig import Options
 from ..spec.workload import Module
-from ..verdict import console, result
+from ..verdict import console, judge
 from ..verdict.failure import Failure
 from ..vm.sealed import Guest
 from . import rig
@@ -25,7 +25,7 @@ SKIP = 4
 _FOLDER = "/selftests/rxe_fi"
 _GUEST_SECONDS = 7200
 _SILENCE_SECONDS = 240
-_PRELOADED = ("8021q", "ib_uverbs", "rdma_ucm", "ip6_udp_tunnel", "udp_tunnel")
+_PRELOADED = ("8021q", "rdma_ucm", "ip6_udp_tunnel", "udp_tunnel")
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,7 @@ class Suite:
     @functools.cached_property
     def guest(self) -> Guest:
         library = Library(self.kernel, module_build.modules_in(self.driver))
-        # Only after ib_uverbs does rdma_cm get to tell a program of its device's removal.
-        loaded = [*map(Module, filter(library.has, _PRELOADED)), *rig.core_modules(library)]
+        loaded = [*rig.core_modules(library), *map(Module, filter(library.has, _PRELOADED))]
         # busybox's shell would prefer its own ip to iproute2's.
         files: Files = {
             **programs.tool("ip"), **programs.tool("rdma"), **programs.tool("dash"),
@@ -107,4 +106,4 @@ class Suite:
         said = [rest for _, _, rest in console.facts(own, "|", "error")]
         finished = exits and console.facts(own, "done")
         return Outcome(exits[-1] if finished else None, said + [output.error] * bool(output.error),
-                       result.failures(output, cases.Case(), lines), output)
+                       judge.failures(output, cases.Case(), lines), output)

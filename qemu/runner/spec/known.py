@@ -2,8 +2,9 @@
 """Known lists: signatures of failures that are accepted, one to a line."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from .. import paths
 from . import textfile
@@ -18,6 +19,29 @@ class Known(frozenset[str]):
 
     def __contains__(self, signature: object) -> bool:
         return isinstance(signature, str) and super().__contains__(normal(signature))
+
+
+class Signed(Protocol):
+    """A failure or a finding."""
+
+    @property
+    def signature(self) -> str:
+        ...
+
+    @property
+    def former(self) -> Sequence[str]:
+        ...
+
+
+def accepts(known: Container[str], item: Signed) -> bool:
+    return any(signature in known for signature in (item.signature, *item.former))
+
+
+def warnings(known: Container[str], items: Iterable[Signed]) -> list[str]:
+    """For those that are accepted only under a signature that they once had."""
+    return list(dict.fromkeys(
+        f'the known list has "{old}", which may accept other bugs too; write "{item.signature}"'
+        for item in items if item.signature not in known for old in item.former if old in known))
 
 
 def load(path: Path) -> Known:

@@ -49,6 +49,7 @@ class Workload:
     files: list[Path] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     actions: dict[str, str] = field(default_factory=dict)
+    unordered: list[str] = field(default_factory=list)
     options: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -137,7 +138,7 @@ _KEYS = {
     "kbuild": (1, 1, "FOLDER"), "program": (2, None, "NAME SOURCE... [-lLIBRARY...]"),
     "tool": (1, None, "NAME..."), "package": (1, None, "NAME..."), "file": (1, None, "PATH..."),
     "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
-    "config": (1, None, "OPTION[=VALUE]..."),
+    "config": (1, None, "OPTION[=VALUE]..."), "unordered": (1, None, "LOCK..."),
 }
 _ONCE = ("description", "paths", "recovery", "idle")
 
@@ -169,6 +170,8 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         load.files += [_file(line, word) for word in words]
     elif key == "config":
         load.options.update(kconfig.setting(line, word) for word in words)
+    elif key == "unordered":
+        load.unordered += [_name(line, word, r"\w+") for word in words]
     elif key == "env":
         load.env[_name(line, first, r"[A-Za-z_]\w*")] = rest[0]
     else:

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
-from ..verdict.stack import RDMA_CORE
+from ..verdict.stack import CHECKER, RDMA_CORE
 from .job import Pairs
 
 # Callers further out than this tell how the ULP was entered, not which error path it takes.
@@ -60,7 +60,8 @@ def _shape(event: Mapping[str, str]) -> Shape | None:
     # A packet that one device sends is one that another receives.
     if field("direction") == "tx":
         return None
-    frames = [frame.partition("@")[::2] for frame in field("stack").split(",") if frame]
+    frames = [frame.partition("@")[::2] for frame in field("stack").split(",")
+              if frame and not frame.endswith(f"@{CHECKER}")]
     stack = tuple(name.partition(".")[0] for name, _ in frames)
     # What the core does on its own behalf, such as making QP 1, is no path of a ULP's.
     callers = tuple(name for name, (_, module) in zip(stack, frames)

@@ -1,21 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """Running a sweep. Threads run the cases; only the main thread records them."""
 
+import dataclasses
 import queue
 import shutil
+import sqlite3
 import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Mapping, Protocol
 
+from .. import progress
+from ..errors import UserError
 from ..vm.kept import rewind
 from . import store
 from .backlog import Backlog
-from .investigate import investigate
+from .investigate import Investigation
 from .job import Job
 from .journal import Journal
-from .subject import Subject
+from .subject import Subject, Trial
 
 _COUNT_SECONDS = 0.5
 
@@ -42,7 +46,7 @@ class _Outcome:
     job: Job
     record: store.Record
     next_jobs: Iterable[Job]
-    finding: store.Finding | None
+    findings: list[store.Finding]
 
 
 class Sweep:
@@ -77,6 +81,8 @@ class Sweep:
             finally:
                 backlog.close()
             shutil.rmtree(self._work / "cases" if left else self._work, ignore_errors=True)
+        except sqlite3.DatabaseError as error:
+            raise UserError(f"cannot use {self._work / 'backlog.db'}: {error}") from None
         finally:
             journal.close()
 
@@ -116,8 +122,8 @@ class Sweep:
             backlog.finish(outcome.job)
 
             self._done += bool(outcome.job.faults)
-            if outcome.finding:
-                self._watcher.finding(outcome.finding)
+            for found in outcome.findings:
+                self._watcher.finding(found)
             left = max(0, left - 1)
             # Counting reads the whole backlog, which is too much for every case of many cores.
             if time.monotonic() - counted > _COUNT_SECONDS:
@@ -144,23 +150,36 @@ class Sweep:
     def _is_ours(self, job: Job) -> bool:
         return int(job.id, 16) % self._settings.shards == self._settings.shard - 1
 
+    def _trials(self, subject: Subject, job: Job, scratch: Path) -> list[Trial]:
+        """A finding rests on what a replay does, which is to start a new QEMU."""
+        kept = subject.run(job, scratch / "kept", warm=True)
+        if kept.failures.keys() <= self._causes:
+            return [kept]
+        new = subject.run(job, scratch / "new")
+        if kept.failures.keys() <= new.failures.keys():
+            return [new]
+        progress.say(f"{job.workload} {' '.join(job.rules)}: a failure in the kept QEMU did not "
+                     "come in a new one")
+        return [new, kept]
+
     def _work_on(self, job: Job) -> None:
         scratch = self._work / "cases" / job.id
         try:
             subject = self._subjects[job.workload]
-            trial = subject.run(job, scratch, warm=True)
-            # A finding rests only on what a replay does, which is to start a new QEMU.
-            if trial.cause and trial.cause not in self._causes:
-                trial = subject.run(job, scratch)
-            next_jobs = subject.learn_from(trial)
+            trials = self._trials(subject, job, scratch)
+            failures = {cause: failure for trial in trials
+                        for cause, failure in trial.failures.items()}
+            whole = dataclasses.replace(trials[-1], result=dataclasses.replace(
+                trials[-1].result, failures=list(failures.values())))
+            next_jobs = subject.learn_from(whole)
             # What follows from a case with faults belongs to the shard that ran it.
             if not job.faults:
                 next_jobs = filter(self._is_ours, next_jobs)
-            found = None
-            if trial.cause and self._is_new(trial.cause):
-                found = investigate(subject, trial, scratch, self._out, (
-                    self._done + bool(job.faults), round(time.monotonic() - self._started, 1)))
+            investigation = Investigation(subject, scratch, self._out)
+            found = [investigation.of(trial, cause, (self._done + bool(job.faults),
+                                                     round(time.monotonic() - self._started, 1)))
+                     for trial in trials for cause in trial.failures if self._is_new(cause)]
             shutil.rmtree(scratch, ignore_errors=True)
-            self._outcomes.put(_Outcome(job, trial.record, next_jobs, found))
+            self._outcomes.put(_Outcome(job, whole.record, next_jobs, found))
         except BaseException as error:
             self._outcomes.put(error)

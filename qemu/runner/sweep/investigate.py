@@ -2,7 +2,7 @@
 """From the first case with a new cause to a finding: shrunk, confirmed and saved."""
 
 import dataclasses
-import itertools
+import functools
 import re
 import shutil
 from pathlib import Path
@@ -77,35 +77,38 @@ def _other_schedules(job: Job) -> Iterator[Job]:
     yield dataclasses.replace(job, cpus=2 if job.cpus == 1 else 1)
 
 
-def investigate(subject: Subject, first: Trial, scratch: Path, out: Path,
-                found_after: tuple[int, float]) -> store.Finding:
-    cause = first.cause
-    assert cause
-    runs = itertools.count()
+class Investigation:
+    """Of one case. Its failures need much the same runs, so those are made only once."""
 
-    def attempt(job: Job) -> Trial | None:
-        trial = subject.run(job, scratch / f"try{next(runs)}")
-        return trial if trial.cause == cause else None
+    def __init__(self, subject: Subject, scratch: Path, out: Path) -> None:
+        self._subject, self._scratch, self._out = subject, scratch, out
+        self._trials: dict[tuple[str, bool], Trial] = {}
 
-    job, trial = shrink(first.job, first, subject.target.cpus, attempt)
-    again = attempt(job)
-    confirmed = again is not None and again.result.digest == trial.result.digest
-    timing = not confirmed or job.census or _only_delays(job) or not all(
-        map(attempt, _other_schedules(job)))
+    def _attempt(self, cause: store.Cause, job: Job, again: bool = False) -> Trial | None:
+        key = job.id, again
+        if key not in self._trials:
+            self._trials[key] = self._subject.run(job, self._scratch / f"try{len(self._trials)}")
+        return self._trials[key] if cause in self._trials[key].failures else None
 
-    folder = out / store.FINDINGS / folder_name(cause)
-    shutil.rmtree(folder, ignore_errors=True)
-    rig = subject.rig(job.cpus)
-    finding.save(folder, rig, trial.case, trial.result)
-    failure = trial.failure
-    assert failure
-    found = store.Finding(
-        *cause, failure.check, failure.detail,
-        list(dict.fromkeys(other.signature for other in trial.result.failures
-                           if other.signature != failure.signature)),
-        job.rules, job.seed, finding.command(rig, trial.case), confirmed, timing, *found_after,
-        path=folder)
-    fields = found.to_json()
-    del fields["path"], fields["cases"]
-    store.write_json(folder / store.GROUP, fields)
-    return found
+    def of(self, first: Trial, cause: store.Cause, found_after: tuple[int, float]) -> store.Finding:
+        attempt = functools.partial(self._attempt, cause)
+        job, trial = shrink(first.job, first, self._subject.target.cpus, attempt)
+        again = attempt(job, again=True)
+        confirmed = again is not None and again.result.digest == trial.result.digest
+        timing = not confirmed or job.census or _only_delays(job) or not all(
+            map(attempt, _other_schedules(job)))
+
+        folder = self._out / store.FINDINGS / folder_name(cause)
+        shutil.rmtree(folder, ignore_errors=True)
+        rig = self._subject.rig(job.cpus)
+        finding.save(folder, rig, trial.case, trial.result)
+        failure = trial.failures[cause]
+        found = store.Finding(
+            *cause, failure.check, failure.detail,
+            [other.signature for other in trial.result.failures if other is not failure],
+            job.rules, job.seed, finding.command(rig, trial.case), confirmed, timing, *found_after,
+            path=folder, former=sorted({*failure.former} - {failure.signature}))
+        fields = found.to_json()
+        del fields["path"], fields["cases"]
+        store.write_json(folder / store.GROUP, fields)
+        return found

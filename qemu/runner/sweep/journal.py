@@ -14,7 +14,7 @@ from . import store
 def _check_same(folder: Path, settings: store.Settings) -> None:
     old, new = dataclasses.asdict(store.read_settings(folder)), dataclasses.asdict(settings)
     changes = [f"{key} was {old[key]} and is {new[key]}" for key in old
-               if old[key] != new[key] and key != "build"]
+               if old[key] != new[key] and key not in ("build", "builds", "unchecked")]
     if old != new:
         cause = "; ".join(changes) or "the kernel, module, patches or workload have changed"
         raise UserError(f"{folder} holds a different sweep ({cause}); remove it or use another "
@@ -50,7 +50,8 @@ class Journal:
 
     def append(self, record: store.Record) -> None:
         fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)
-                  if getattr(record, field.name) != field.default}
+                  if getattr(record, field.name) != field.default
+                  and (field.name != "others" or record.others)}
         self._file.write(json.dumps(fields, separators=(",", ":")).encode() + b"\n")
         self._file.flush()
         os.fsync(self._file.fileno())

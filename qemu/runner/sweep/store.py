@@ -16,13 +16,17 @@ import dataclasses
 import json
 import os
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence
 
 from ..errors import UserError
+from ..spec import stored
+from ..verdict.failure import BLAMES as BLAMES
+from ..verdict.result import EXIT_STATUS
 
 FORMAT = 1
+MAX_SHARDS = 999999
 SETTINGS = "sweep.json"
 CASES = "cases.jsonl"
 LEFT_OUT = "left-out.json"
@@ -30,9 +34,6 @@ FINDINGS = "findings"
 GROUP = "group.json"
 COVERAGE = "coverage"
 WORK = "work"
-
-# The order in which findings are listed.
-BLAMES = ("ulp", "device", "fault", "baseline")
 
 # Workload, blame and signature: cases that share these have one cause.
 Cause = tuple[str, str, str]
@@ -55,6 +56,13 @@ class Settings:
     shard: int
     shards: int
     build: str = ""     # a digest of the guests' contents
+    # For each workload: a digest of its kernel and modules, and what those cannot check.
+    builds: dict[str, str] = field(default_factory=dict)
+    unchecked: dict[str, list[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.shard <= self.shards <= MAX_SHARDS:
+            raise ValueError(f"there is no shard {self.shard}/{self.shards}")
 
 
 @dataclass(frozen=True)
@@ -62,8 +70,9 @@ class Record:
     """One finished case. `kind`, `phase` and `site` are those of its last rule.
 
     A workload's run without faults has depth 0, no rules and an empty kind, phase and site.
-    `check`, `signature` and `blame` are those of the failure that counts as the case's cause,
-    and empty unless the verdict is "fail". With the verdict "error", `note` says what broke.
+    `check`, `signature` and `blame` are those of its first failure, and empty unless the verdict
+    is "fail"; `others` has the blame and signature of each further one. `note` says why the case
+    could not be carried out, which may also follow a failure.
     """
 
     id: str
@@ -86,17 +95,26 @@ class Record:
     kmemleak: bool = False
     abandon: bool = False
     census: bool = False
+    others: list[list[str]] = field(default_factory=list)
+    fired: bool = True      # all its rules did
+
+    def __post_init__(self) -> None:
+        if self.verdict not in EXIT_STATUS or any(
+                cause[1] not in BLAMES for cause in self.causes):
+            raise ValueError("its verdict or a blame is unknown")
 
     @property
-    def cause(self) -> Cause:
-        return self.workload, self.blame, self.signature
+    def causes(self) -> list[Cause]:
+        pairs = [[self.blame, self.signature], *self.others] * (self.verdict == "fail")
+        return [(self.workload, blame, signature) for blame, signature in pairs]
 
 
 @dataclass(frozen=True)
 class Finding:
     """A cause of failures, with the smallest case that shows it.
 
-    `also` has the signatures of that case's later failures. `confirmed` says that a second run
+    `also` has the signatures of that case's other failures, each of which is a finding too, and
+    `former` those that earlier releases gave this one. `confirmed` says that a second run
     had the same digest. `timing` says that the failure went away under other seeds, or needs a
     fault that only delays, so that a guest on real time may not show it. `path` and `cases`, the
     number of cases with this cause, are filled in by the reader.
@@ -117,6 +135,11 @@ class Finding:
     found_after_seconds: float
     path: Path = Path()
     cases: int = 0
+    former: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.blame not in BLAMES:
+            raise ValueError(f'there is no blame "{self.blame}"')
 
     @property
     def cause(self) -> Cause:
@@ -139,24 +162,40 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot read {path}: {error}") from error
-    version = content.pop("format", None) if isinstance(content, dict) else None
+    content = stored.read(path)
+    version = content.pop("format", None)
     if version != FORMAT:
         raise UserError(f"{path} has format {version}, and this rxe-fi reads format {FORMAT}")
-    return dict(content)
+    return content
 
 
 def read_settings(folder: Path) -> Settings:
     path = folder / SETTINGS
     if not path.is_file():
         raise UserError(f"{folder} is not a sweep's folder: it has no {SETTINGS}")
-    try:
-        return Settings(**read_json(path))
-    except TypeError as error:
-        raise UserError(f"{path} is damaged: {error}") from error
+    return stored.build(Settings, read_json(path), path)
+
+
+def _build_of(settings: Settings, other: Settings, workload: str) -> tuple[object, ...]:
+    """As much as both have noted. The first release had one digest for the whole sweep."""
+    if workload in settings.builds and workload in other.builds:
+        return settings.builds[workload],
+    is_alike = all(getattr(settings, key) == getattr(other, key)
+                   for key in ("workloads", "cpus", "coverage"))
+    return (settings.kernel, settings.patches, settings.diagnostics, bool(settings.builds),
+            is_alike and settings.build)
+
+
+def check_one_build(folders: Sequence[Path]) -> None:
+    """The same case has the same id in any build, and one result would hide the other."""
+    first: dict[str, tuple[Path, Settings]] = {}
+    for folder in folders:
+        settings = read_settings(folder)
+        for workload in settings.workloads:
+            other_folder, other = first.setdefault(workload, (folder, settings))
+            if _build_of(settings, other, workload) != _build_of(other, settings, workload):
+                raise UserError(f"{other_folder} and {folder} swept different builds of {workload} "
+                                "(kernel, patches or workload); make a report of each")
 
 
 def missing_shards(folders: Sequence[Path]) -> list[str]:
@@ -164,7 +203,7 @@ def missing_shards(folders: Sequence[Path]) -> list[str]:
     sweeps: dict[str, set[int]] = {}
     totals: dict[str, int] = {}
     for settings in map(read_settings, folders):
-        key = repr(dataclasses.replace(settings, shard=0, build=""))
+        key = repr(dataclasses.replace(settings, shard=1, build="", builds={}))
         sweeps.setdefault(key, set()).add(settings.shard)
         totals[key] = settings.shards
     return [f"{shard}/{totals[key]}" for key, present in sweeps.items()
@@ -177,13 +216,11 @@ def _folder_records(folder: Path) -> Iterator[Record]:
     if not path.exists():
         return
     with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.endswith(b"\n"):
+        for number, line in enumerate(iter(lambda: lines.readline(stored.MAX_BYTES + 1), b""), 1):
+            if not line.endswith(b"\n") and len(line) <= stored.MAX_BYTES:
                 return
-            try:
-                yield Record(**json.loads(line))
-            except (TypeError, ValueError) as error:
-                raise UserError(f"{path}:{number}: damaged record: {error}") from error
+            where = f"{path}:{number}: the record"
+            yield stored.build(Record, stored.parse(line, where), where)
 
 
 def records(folders: Iterable[Path]) -> Iterator[Record]:
@@ -199,15 +236,12 @@ def records(folders: Iterable[Path]) -> Iterator[Record]:
 def saved_findings(folder: Path) -> Iterator[Finding]:
     """The findings of one folder, without their counts of cases."""
     for path in sorted(folder.glob(f"{FINDINGS}/*/{GROUP}")):
-        try:
-            yield Finding(**read_json(path), path=path.parent)
-        except TypeError as error:
-            raise UserError(f"{path} is damaged: {error}") from error
+        yield stored.build(Finding, {**read_json(path), "path": path.parent}, path)
 
 
 def findings(folders: Sequence[Path]) -> list[Finding]:
     """One finding for each cause, by blame. Of several, a confirmed and small one is kept."""
-    counts = Counter(record.cause for record in records(folders) if record.verdict == "fail")
+    counts = Counter(cause for record in records(folders) for cause in record.causes)
     best: dict[Cause, Finding] = {}
     for finding in sorted((finding for folder in folders for finding in saved_findings(folder)),
                           key=lambda f: (not f.confirmed, len(f.rules), f.timing, f.rules)):
@@ -220,6 +254,9 @@ def left_out(folders: Iterable[Path]) -> dict[str, Counter[str]]:
     total: dict[str, Counter[str]] = {}
     for folder in folders:
         if (folder / LEFT_OUT).exists():
-            for workload, kinds in read_json(folder / LEFT_OUT)["cases"].items():
+            cases: Any = read_json(folder / LEFT_OUT).get("cases")
+            if not stored.fits(cases, dict[str, dict[str, int]]):
+                raise UserError(f"{folder / LEFT_OUT} is damaged: it has no counts of cases")
+            for workload, kinds in cases.items():
                 total.setdefault(workload, Counter()).update(kinds)
     return total

@@ -11,10 +11,11 @@ from typing import Iterable, Iterator
 
 from ..errors import UserError
 from ..run.rig import Rig, Target
-from ..spec import rules
+from ..spec import rules, stored
 from ..spec.case import Case
 from ..spec.workload import Workload
-from ..verdict.result import Failure, Result
+from ..verdict.failure import Failure
+from ..verdict.result import Result
 from . import coverage, deeper, plan, store
 from .census import Census
 from .job import Job
@@ -35,29 +36,23 @@ class Trial:
     host_seconds: float
 
     @property
-    def failure(self) -> Failure | None:
-        """The first that is the faults' doing. Later ones mostly follow from it."""
-        failures = sorted(self.result.failures, key=lambda failure: failure.blame == "baseline")
-        return failures[0] if failures else None
-
-    @property
-    def cause(self) -> store.Cause | None:
-        failure = self.failure
-        return (self.job.workload, failure.blame, failure.signature) if failure else None
+    def failures(self) -> dict[store.Cause, Failure]:
+        """Those that are the faults' doing come first."""
+        return {(self.job.workload, failure.blame, failure.signature): failure for failure in
+                sorted(self.result.failures, key=lambda failure: failure.blame == "baseline")}
 
     @property
     def record(self) -> store.Record:
-        job, result, failure = self.job, self.result, self.failure
+        job, result = self.job, self.result
         recovery = result.recovery_seconds
-        record = store.Record(
+        first, *others = self.failures.values() or [Failure("", "", "")]
+        return store.Record(
             job.id, job.workload, len(job.faults), job.rules, job.seed, job.kind, job.phase,
             job.site, result.verdict, round(result.guest_seconds, 3),
-            recovery and round(recovery, 3), round(self.host_seconds, 2), cpus=job.cpus,
-            kmemleak=job.kmemleak, abandon=job.abandon, census=job.census, note=result.error)
-        if not failure:
-            return record
-        return dataclasses.replace(record, check=failure.check, signature=failure.signature,
-                                   blame=failure.blame)
+            recovery and round(recovery, 3), round(self.host_seconds, 2), first.check,
+            first.signature, first.blame, result.error, job.cpus, job.kmemleak, job.abandon,
+            job.census, [[failure.blame, failure.signature] for failure in others],
+            all(fault.injected for fault in result.faults))
 
 
 def _census(result: Result, spans: Iterable[tuple[float, float]]) -> Census:
@@ -102,6 +97,8 @@ class Subject:
 
     def _recall(self) -> None:
         memory = store.read_json(self._memory)
+        if not all(stored.fits(memory.get(key), list[str]) for key in ("places", "traffic")):
+            raise UserError(f"{self._memory} is damaged")
         self._familiar = deeper.Familiar(frozenset(memory["places"]), frozenset(memory["traffic"]))
 
     def rig(self, cpus: int) -> Rig:
@@ -157,7 +154,7 @@ class Subject:
         """Note the trial's coverage, and give the jobs that follow from it."""
         job = trial.job
         new_lines = self._measure(trial)
-        failed = trial.failure and trial.failure.blame != "baseline"
+        failed = any(failure.blame != "baseline" for failure in trial.result.failures)
         if not job.faults:
             return self._first_jobs(trial)
         if job.kmemleak and failed:

@@ -2,11 +2,13 @@
 """A sweep's outcome, for people (a table) and for CI (JSON, KTAP, JUnit XML)."""
 
 import re
+import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import Any, Container, Iterator, TextIO
 from xml.etree import ElementTree
 
+from ..spec import known as known_lists
 from . import coverage, store
 
 HEADINGS = {
@@ -22,14 +24,26 @@ def printable(text: str) -> str:
     return re.sub(r"[^ -~]", "?", text)
 
 
+def ktap_name(text: str) -> str:
+    """After a # the rest would be read as a directive, such as SKIP."""
+    return printable(text).replace("#", "?")
+
+
 def _percent(part: int, whole: int) -> str:
     return f"{100 * part / whole:.1f}%" if whole else "none"
 
 
 class Summary:
     def __init__(self, out: Path, known: Container[str]) -> None:
-        self._out, self._known = out, known
+        self._out = out
+        self._settings = store.read_settings(out)
         self.findings = store.findings([out])
+        self._known = {found.signature for found in self.findings
+                       if known_lists.accepts(known, found)}
+        self.warnings = known_lists.warnings(known, self.findings)
+        self._untested = sorted(set(self._settings.workloads) - {
+            record.workload for record in store.records([out])
+            if record.depth and record.fired and record.verdict in ("pass", "fail")})
         self.verdicts = Counter(record.verdict for record in store.records([out]) if record.depth)
         self._left = store.left_out([out])
         self._coverage = coverage.merged([out])
@@ -38,9 +52,9 @@ class Summary:
     def status(self) -> int:
         if any(found.signature not in self._known for found in self.findings):
             return 1
-        if self.verdicts["error"]:
+        if any(self._errors()):
             return 2
-        return 3 if self.verdicts and self.verdicts.keys() == {"not-injected"} else 0
+        return 3 if self._untested else 0
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -48,7 +62,8 @@ class Summary:
             "passed": self.verdicts["pass"], "failed": self.verdicts["fail"],
             "not_injected": self.verdicts["not-injected"], "errors": self.verdicts["error"],
             "left_out": sum(kinds.total() for kinds in self._left.values()),
-            "left_out_by_kind": self._left,
+            "left_out_by_kind": self._left, "untested": self._untested,
+            "unchecked": self._settings.unchecked, "warnings": self.warnings,
             "findings": [found.to_json() | {"known": found.signature in self._known}
                          for found in self.findings],
             "coverage": {name: lines.to_json() for name, lines in self._coverage.items()},
@@ -72,7 +87,12 @@ class Summary:
                 yield ""
 
     def _errors(self) -> Iterator[store.Record]:
-        return (record for record in store.records([self._out]) if record.verdict == "error")
+        """A known failure does not make up for a case that then broke."""
+        return (record for record in store.records([self._out])
+                if record.verdict == "error" or record.note and not self._new_causes(record))
+
+    def _new_causes(self, record: store.Record) -> list[store.Cause]:
+        return [cause for cause in record.causes if cause[2] not in self._known]
 
     def table(self) -> Iterator[str]:
         yield from self._finding_lines()
@@ -89,6 +109,11 @@ class Summary:
                    ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))
         if self._left:
             yield "The same command goes on from here."
+        for name, texts in self._settings.unchecked.items():
+            yield from textwrap.wrap(f"{name}: unchecked: {'; '.join(texts)}", 100,
+                                     subsequent_indent="    ") if texts else ()
+        for name in self._untested:
+            yield f"{name}: nothing was tested, since no case ran in which the rules fired."
         count = self.verdicts
         new = sum(found.signature not in self._known for found in self.findings)
         yield (f"{count.total()} cases: {count['pass']} passed, {count['fail']} failed, "
@@ -105,13 +130,14 @@ class Summary:
                 state, reason = "ok", ""
             elif record.verdict == "not-injected":
                 state, reason = "skipped", "a rule never fired"
-            elif record.verdict == "error":
+            elif new := self._new_causes(record):
+                state, reason = "failure", "; ".join(
+                    f"{cause[1]}: {cause[2]} ({paths.get(cause, '')})" for cause in new)
+            elif record.verdict == "error" or record.note:
                 state, reason = "error", record.note
-            elif record.signature in self._known:
-                state, reason = "skipped", f"known: {record.signature}"
             else:
-                state = "failure"
-                reason = f"{record.blame}: {record.signature} ({paths.get(record.cause, '')})"
+                state = "skipped"
+                reason = f"known: {'; '.join(cause[2] for cause in record.causes)}"
             yield record, name, state, printable(reason)
 
     def write_ktap(self, file: TextIO) -> None:
@@ -121,7 +147,7 @@ class Summary:
                 file.write(f"# {reason}\n")
             directive = {"skipped": f" # SKIP {reason}", "error": f" # ERROR {reason}"}
             file.write(f"{'ok' if state in ('ok', 'skipped') else 'not ok'} {number} "
-                       f"{printable(record.workload)} {name}{directive.get(state, '')}\n")
+                       f"{ktap_name(f'{record.workload} {name}')}{directive.get(state, '')}\n")
 
     def write_junit(self, file: TextIO) -> None:
         """One case at a time, as there may be very many."""
@@ -132,7 +158,7 @@ class Summary:
                    f'skipped="{states["skipped"]}">\n')
         for record, name, state, reason in self._tests():
             case = ElementTree.Element(
-                "testcase", name=name, time=str(record.host_seconds),
+                "testcase", name=printable(name), time=str(record.host_seconds),
                 classname=printable(f"{record.workload}.{record.kind or 'baseline'}"))
             if state != "ok":
                 ElementTree.SubElement(case, state, message=reason)

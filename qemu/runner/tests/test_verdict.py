@@ -6,7 +6,7 @@ import pytest
 from runner.protocol.transcript import End, Transcript
 from runner.spec import known, rules
 from runner.spec.case import Case
-from runner.verdict import result
+from runner.verdict.judge import judge as judged
 
 HIT = "rxe_fi: port1/{}: injecting on client0"
 DONE = "rxe-fi: done"
@@ -26,7 +26,7 @@ def judge():
         case = Case(rules.parse_all([rule]))
         texts = [HIT.format(case.rules[0].name)] * fired + texts
         log = "".join(f"[{1 + n / 100:12.6f}] {text}\r\n" for n, text in enumerate(texts))
-        return result.judge(Transcript(end, log.encode(), error="QEMU ended"), case,
+        return judged(Transcript(end, log.encode(), error="QEMU ended"), case,
                             known.Known(map(known.normal, accepted)), lambda: set(baseline))
     return run
 

@@ -7,8 +7,13 @@ from . import console, stack
 from .console import Line
 from .failure import Failure, without_numbers
 
-_TEARDOWN_STEPS = ("teardown", "unload", "remove-devices", "unload-driver")
+_TEARDOWN_STEPS = ("teardown", "unload", "remove-devices", "remove-links", "unload-driver")
 _BAD_DATA = "65"
+_SUMMARIES = {
+    "hang": "The {} step did not end within the recovery limit.",
+    "unrecovered": "The {} step still failed a whole recovery limit after the last fault.",
+    "stuck": "The {} step returned an error that no fault excuses.",
+}
 
 
 def _tasks(lines: list[Line]) -> list[tuple[str, list[str]]]:
@@ -28,35 +33,40 @@ def _waiting_at(tasks: list[tuple[str, list[str]]]) -> list[stack.Frame]:
     """
     def distance(task: tuple[str, list[str]]) -> tuple[bool, bool, str]:
         frames = stack.frames(task[1])
-        names = " ".join(frame.function for frame in frames)
+        names = " ".join(frame.symbol for frame in frames)
         return ("flush_work" in names or "cancel_work" in names or "mutex_lock" in names,
-                "kworker" not in task[0], stack.place(frames))
+                "kworker" not in task[0], stack.former_place(frames))
 
-    blocked = [task for task in tasks
-               if (task[0].startswith("D") or "kworker" in task[0])
-               and stack.innermost_module(stack.frames(task[1]))]
-    return stack.frames(min(blocked, key=distance)[1]) if blocked else []
+    return stack.frames(min(tasks, key=distance)[1]) if tasks else []
+
+
+def _signature(word: str, step: str, place: str) -> str:
+    if word == "hang":
+        return f"{step} hangs in {place}" if place else f"{step} never ends"
+    if word == "unrecovered":
+        return f"no recovery: {step} keeps failing" + (f", {place} waits" if place else "")
+    return f"{step} fails"
 
 
 def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
     tasks = _tasks(lines)
-    frames = _waiting_at(tasks)
-    place = stack.place(frames)
-    check = "teardown" if step in _TEARDOWN_STEPS else "recovery"
-    if word == "hang":
-        signature = f"{step} hangs in {place}" if place else f"{step} never ends"
-        summary = f"The {step} step did not end within the recovery limit."
-    elif word == "unrecovered":
-        signature = f"no recovery: {step} keeps failing" + (f", {place} waits" if place else "")
-        summary = f"The {step} step still failed a whole recovery limit after the last fault."
-    else:
-        signature = f"{step} fails"
-        summary = f"The {step} step returned an error that no fault excuses."
+    in_ulp = [task for task in tasks if any(frame.in_ulp for frame in stack.frames(task[1]))]
+    blocked = [task for task in tasks if (task[0].startswith("D") or "kworker" in task[0])
+               and stack.innermost_module(stack.frames(task[1]))]
+    # The step's own tasks may sleep interruptibly. Another that does is most likely idle.
+    frames = _waiting_at([task for task in blocked if task in in_ulp]
+                         or [task for task in in_ulp if task[0][1] == "+"] or blocked)
     said = [rest for _, _, rest in console.facts(lines[:lines.index(line)], "|")][-3:]
-    detail = [summary, *said, *(text for name, stack_ in tasks
-                                for text in (f"task {name}", *(f"  {f}" for f in stack_)))]
-    blame = "device" if stack.innermost_module(frames) in stack.DRIVERS else "ulp"
-    return Failure(check, signature, blame, "\n".join(detail), line.time)
+    detail = [_SUMMARIES[word].format(step), *said,
+              *(text for name, stack_ in tasks
+                for text in (f"task {name}", *(f"  {frame}" for frame in stack_)))]
+    is_devices = stack.innermost_module(frames) in stack.DRIVERS
+    return Failure(
+        "teardown" if step in _TEARDOWN_STEPS else "recovery",
+        _signature(word, step, stack.place(frames)),
+        "device" if is_devices and not console.facts(lines, "leak") else "ulp", "\n".join(detail),
+        line.time, is_placed=word != "stuck" and any(frame.in_ulp for frame in frames),
+        former=(_signature(word, step, stack.former_place(_waiting_at(blocked))),))
 
 
 def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[Failure]:
@@ -69,11 +79,13 @@ def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[F
         elif word == "end":
             if rest.rpartition(" ")[2] == _BAD_DATA:
                 yield Failure("data", without_numbers(wrong.removeprefix("data: ")), "ulp", wrong,
-                              line.time)
+                              line.time, is_placed=False)
         elif word == "leak":
             device, kind, count = rest.split()
-            yield Failure("leaks", f"{kind.upper()} leaked on {device.rstrip('0123456789')}", "ulp",
-                          f"{count} more on {device} than before the ULP was loaded", line.time)
+            kind = "CM id" if kind == "cm_id" else kind.upper()
+            yield Failure("leaks", f"{kind} leaked on {device.rstrip('0123456789')}", "ulp",
+                          f"{count} more on {device} than before the ULP was loaded", line.time,
+                          is_placed=False)
         elif word == "unmet":
             number, _, why = rest.partition(" ")
             text = expectation(number)

@@ -4,6 +4,8 @@
 import re
 from dataclasses import dataclass
 
+from .. import terminal
+
 _STAMPED = re.compile(r"\[ *(\d+\.\d+)\](?:\[ *[TC]\d+\])? ?(.*)")
 _AGENT = "rxe-fi: "
 
@@ -27,7 +29,7 @@ class Line:
 
 def parse(log: bytes) -> list[Line]:
     lines: list[Line] = []
-    for text in log.decode(errors="replace").replace("\r", "").split("\n"):
+    for text in terminal.plain(log.decode(errors="replace").replace("\r", "")).split("\n"):
         if stamped := _STAMPED.fullmatch(text):
             lines.append(Line(float(stamped[1]), stamped[2]))
         elif text:

@@ -4,7 +4,7 @@
 import re
 from dataclasses import dataclass
 
-CHECKS = ("kernel", "data", "recovery", "teardown", "leaks", "expectation")
+CHECKS = ("kernel", "program", "data", "recovery", "teardown", "leaks", "expectation")
 BLAMES = ("ulp", "device", "fault", "baseline")
 
 
@@ -16,6 +16,9 @@ class Failure:
     detail: str = ""
     time: float = 0
     crash: bool = False     # no fault excuses it
+    is_fatal: bool = False  # it ended the guest
+    is_placed: bool = True  # the signature tells it from other bugs
+    former: tuple[str, ...] = ()    # its signatures in earlier releases
 
 
 def without_numbers(text: str) -> str:

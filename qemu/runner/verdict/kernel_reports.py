@@ -1,136 +1,169 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernel check: finding the kernel's own reports in its log."""
+"""The kernel check: cutting a log into the kernel's reports, and naming each."""
 
+import dataclasses
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .. import x86
 from . import stack
 from .console import Line
 from .failure import Failure, without_numbers
+from .kernel_forms import Form, Trait, recognise
 
-
-@dataclass(frozen=True)
-class _Kind:
-    start: str
-    title: str              # may use the groups of `start`
-    memory: bool = False    # a bad access, most often through a pointer that the caller gave
-    blocked: bool = False
-    shortage: bool = False  # it strikes whoever asks next, so the stack is only a hint
-
-
-_KINDS = (
-    _Kind(r"BUG: (KASAN|KFENCE|KMSAN|KCSAN): ([\w -]+?)(?: in .*| on address .*)?$", r"\1 \2",
-          memory=True),
-    _Kind(r"BUG: kernel NULL pointer dereference", "NULL dereference", memory=True),
-    _Kind(r"BUG: unable to handle page fault", "page fault", memory=True),
-    _Kind(r"(?:Oops: )?general protection fault", "general protection fault", memory=True),
-    _Kind(r".{1,32} invoked oom-killer: ", "out of memory", shortage=True),
-    _Kind(r"kernel BUG at ", "BUG"),
-    _Kind(r"(?:watchdog: )?BUG: soft lockup", "CPU spins"),
-    _Kind(x86.INTERRUPTED, "CPU spins"),
-    _Kind(r"rcu: INFO: \w+ (?:self-)?detected (?:expedited )?stall", "RCU stall"),
-    _Kind(r"INFO: task .* blocked for more than", "hung task", blocked=True),
-    _Kind(r"INFO: trying to register non-static key", "lockdep: non-static key"),
-    _Kind(r"WARNING: (?:CPU: \d+ PID: \d+ at |\S+:\d+ at )", "WARNING"),
-    _Kind(r"WARNING: (?:\S+/\d+ )?([A-Za-z >-]+)",
-          r"lockdep: \1"),
-    _Kind(r"UBSAN: ([\w-]+)", r"UBSAN \1"),
-    _Kind(r"BUG: (sleeping function|scheduling while atomic)", r"\1"),
-    _Kind(r"BUG(?::| \S+ \(.*\):) ([A-Za-z _-]+)", r"BUG \1"),
-    _Kind(r"(?:Oops: )?([a-z ]+): [0-9a-f]{4} \[#\d+\]", r"\1"),
-    _Kind(r"Kernel panic - not syncing: ([^:]*)", r"panic: \1"),
-)
-_STARTS = [(re.compile(kind.start), kind) for kind in _KINDS]
-_END = re.compile(r"---\[ end |={60,}|Kernel Offset|Dumping ftrace buffer")
+_END = re.compile(r"---\[ end |={60,}|Kernel Offset|Dumping ftrace buffer|ulp_check: end of report")
 _CUT = "------------[ cut here ]"
 _MAX_LINES = 400
-_LEAK_AT_UNLOAD = re.compile(r"module \w+ func:(\w+) has \d+ allocated at module unload")
+_MAX_EXPLANATION = 4
+# A panic that only follows from the report before it.
+_CONSEQUENCE = re.compile(r"Kernel panic - not syncing: (Fatal exception|softlockup|NMI|Hard LOCK|"
+                          r"hung_task|RCU Stall|System is deadlocked on memory|Out of memory|"
+                          r"corrupted stack end|.*panic_on_(warn|taint)|kasan\.fault)")
+_LEAK_AT_UNLOAD = re.compile(r"module (\w+) func:(\w+) has \d+ allocated at module unload")
 _LEAKED_CACHE = re.compile(r"kmem_cache_destroy (\S+): Slab cache still has objects|"
                            r"BUG (\S+) \(.*\): Objects remaining")
-
+_STILL_ON_DEVICE = re.compile(r"ulp_check: \S+ still has a (.+) from ")
 # Where rxe and the RDMA core find that a client of theirs has not freed everything.
 _LEFT_ON_DEVICE = ("rxe_pool_cleanup", "rdma_restrack_clean")
 
-
-def _kind(text: str) -> tuple[_Kind, str] | None:
-    for pattern, kind in _STARTS:
-        if found := pattern.match(text):
-            return kind, found.expand(kind.title).strip()
-    return None
-
-
-def _is_sequel(title: str, earlier: str) -> bool:
-    """Whether a start line only goes on with the report that is open: an oops, then its panic."""
-    fatal = ("NULL dereference", "page fault", "general protection fault", "BUG", "CPU spins")
-    return earlier in fatal or earlier.islower() and title.startswith("panic")
+# What one kernel reports in another way than the next: a line of the report, and the one title.
+_SAME_BUGS = (
+    (re.compile(r"^KASAN: null-ptr-deref in range|^BUG: KASAN: null-ptr-deref", re.MULTILINE),
+     "NULL dereference"),
+    (re.compile(r"^list_(add|del) (corruption|double add)", re.MULTILINE), "list corruption"),
+    (re.compile(r"^ODEBUG: free active .*type: (timer_list|work_struct|hrtimer)", re.MULTILINE),
+     "pending timer or work freed"),
+    (re.compile(x86.IN_NO_MODULE, re.MULTILINE), "call into an unloaded module"),
+)
 
 
-def _spans(lines: list[Line]) -> Iterator[tuple[_Kind, str, list[Line]]]:
-    """Each report with its lines, from the explanation that a WARN puts before its header."""
-    lines = [line for line in lines if not line.fact[0]]
-    starts: list[tuple[int, _Kind, str]] = []
+@dataclass
+class _Report:
+    form: Form
+    title: str
+    first: int          # the number of its first line
+    is_fatal: bool = False
+    has_oops: bool = False
+
+
+def _continues(report: _Report, form: Form, text: str) -> bool:
+    """Whether a line that could start a report is part of the one that is open."""
+    if report.is_fatal:
+        return True
+    if Trait.PANIC in form.traits:
+        return report.has_oops or bool(_CONSEQUENCE.match(text))
+    if Trait.OOPS in form.traits:
+        return Trait.OOPS_FOLLOWS in report.form.traits and not report.has_oops
+    # Newer kernels add a warning to each of the slab allocator's reports.
+    return report.title.startswith("BUG ") and form.title == "WARNING" and "mm/slub.c" in text
+
+
+def _reports(lines: list[Line]) -> list[_Report]:
+    reports: list[_Report] = []
     for index, line in enumerate(lines):
-        found = _kind(line.text)
-        if found and not (starts and _is_sequel(found[1], starts[-1][2])):
-            starts.append((index, *found))
-    for number, (index, kind, title) in enumerate(starts):
-        limit = starts[number + 1][0] if number + 1 < len(starts) else len(lines)
-        body = lines[index:min(limit, index + _MAX_LINES)]
-        ends = [at for at, line in enumerate(body) if _END.match(line.text)]
-        tasks = [at for at, line in enumerate(body) if line.text.strip() == "</TASK>"]
-        size = ends[0] if ends and (kind.memory or title in ("WARNING", "BUG")) else \
-            tasks[0] + 1 if tasks else ends[0] if ends else len(body)
-        cuts = [at for at in range(max(0, index - 4), index) if lines[at].text.startswith(_CUT)]
-        yield kind, title, lines[cuts[-1] + 1 if cuts else index:index + max(size, 1)]
+        if found := recognise(line.text):
+            form, title = found
+            if not (reports and _continues(reports[-1], form, line.text)):
+                reports.append(_Report(form, title, index))
+            reports[-1].has_oops |= Trait.OOPS in form.traits
+            reports[-1].is_fatal |= Trait.PANIC in form.traits
+    return reports
+
+
+def _body(report: _Report, lines: list[Line], limit: int) -> list[Line]:
+    """With the explanation that a WARN or a BUG puts before its header."""
+    first = report.first
+    if Trait.ONE_LINE in report.form.traits:
+        return [lines[first]]
+    texts = [line.text for line in lines[first:min(limit, first + _MAX_LINES)]]
+    ends = [at for at, text in enumerate(texts) if at and _END.match(text)]
+    tasks = [at + 1 for at, text in enumerate(texts) if text.strip() == "</TASK>"]
+    sizes = [*ends[:1], *tasks[:1]] if Trait.LONG in report.form.traits else [*tasks[:1], *ends[:1]]
+    starts = [at + lines[at].text.startswith(_CUT)
+              for at in range(max(0, first - _MAX_EXPLANATION), first)
+              if lines[at].text.startswith((_CUT, "list_add ", "list_del "))]
+    is_explained = starts and report.title in ("WARNING", "BUG")
+    return lines[min(starts) if is_explained else first:first + [*sizes, len(texts)][0]]
 
 
 def _explanation(texts: list[str]) -> str:
     """What a WARN says of itself, if anything."""
-    if _kind(texts[0]):
+    if recognise(texts[0]):
         return ""
     text = re.sub(r"'[^']*'|\([0-9a-f_]{8,}[^)]*\)|\([a-z_]*ptrval_*\)", "", texts[0])
     return without_numbers(re.split(r"[;,]|\. |: magic", text)[0]).rstrip(".")[:60]
 
 
-def _failure(kind: _Kind, title: str, lines: list[Line]) -> Failure:
+def _name(title: str, place: str, joint: str = "in") -> str:
+    return f"{title} {joint} {place}" if place else title
+
+
+def _leak(report: _Report, lines: list[Line], earlier: list[Line]) -> Failure | None:
     texts = [line.text for line in lines]
-    detail, time = "\n".join(texts), lines[0].time
+    detail, time, frames = "\n".join(texts), lines[0].time, stack.frames(texts)
     if leak := _LEAK_AT_UNLOAD.search(detail):
-        ours = re.search(rf"module ({'|'.join(stack.DRIVERS)}) func:", detail)
-        return Failure("leaks", f"memory leaked from {leak[1]}", "device" if ours else "ulp",
-                       texts[0], time)
+        return Failure("leaks", f"memory leaked from {leak[2]}",
+                       "device" if leak[1] in stack.DRIVERS else "ulp", texts[0], time)
     if leak := _LEAKED_CACHE.search(detail):
         return Failure("leaks", f"objects left in cache {leak[1] or leak[2]}", "ulp", detail, time)
+    if report.title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
+        title = "objects left on a device that was removed"
+        hints = [line.text for line in earlier if _STILL_ON_DEVICE.match(line.text)][-1:]
+        place = stack.place(stack.frames(hints))
+        return Failure("leaks", _name(title, place, "from"), "ulp", "\n".join([*hints, detail]),
+                       time, is_placed=bool(place), former=(title,))
+    if report.form.check == "leaks":
+        joint = "from" if report.title.endswith("leaked") else "by"
+        return Failure("leaks", _name(report.title, stack.place(frames), joint), "ulp", detail,
+                       time, is_placed=bool(frames))
+    return None
 
-    frames = stack.frames(texts)
-    if title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
-        return Failure("leaks", "objects left on a device that was removed", "ulp", detail, time)
 
-    ulp_is_involved = any(frame.in_ulp for frame in frames)
+def _crash(report: _Report, lines: list[Line], has_leaked: bool) -> Failure:
+    texts, traits = [line.text for line in lines], report.form.traits
+    detail, frames = "\n".join(texts), stack.frames(texts)
     in_driver = stack.innermost_module(frames) in stack.DRIVERS
-    is_callers = (kind.memory or kind.shortage) and ulp_is_involved
-    blame = "device" if in_driver and not is_callers else "ulp"
-    place = stack.place([frame for frame in frames if frame.module in stack.DRIVERS]
-                        if blame == "device" else frames)
-    place = "" if kind.shortage else place
-    said = _explanation(texts) if title == "WARNING" else ""
-    signature = " ".join(filter(None, [without_numbers(title), said and f"({said})",
-                                       place and f"in {place}"]))
-    return Failure("kernel", signature, blame, detail, time, crash=not kind.blocked)
+    is_callers = traits & (Trait.ACCESS | Trait.BYSTANDER) and any(frame.in_ulp for frame in frames)
+    in_driver &= not is_callers
+    own = [frame for frame in frames if frame.module in stack.DRIVERS] if in_driver else frames
+    # rxe warns when it is told to free what a leaked object still uses.
+    blame = "device" if in_driver and not has_leaked else "ulp"
+    named = [] if Trait.BYSTANDER in traits else own if blame == "device" else frames
+
+    said = _explanation(texts) if report.title == "WARNING" else ""
+    title = without_numbers(report.title) + (f" ({said})" if said else "")
+    common = next((name for pattern, name in _SAME_BUGS if pattern.search(detail)), title)
+    former = {_name(title, "" if title == "out of memory" else stack.former_place(own))}
+    if "KASAN: use-after-free" in texts[0]:
+        former.add(_name("KASAN use-after-free", stack.former_place(own)))
+    if title.endswith(" too low"):
+        former.add(_name(title.replace("lockdep:", "BUG"), stack.former_place(own)))
+    if title == "int3":
+        former.update(f"panic: Fatal exception{where}" for where in ("", " in interrupt"))
+    return Failure("kernel", _name(common, stack.place(named)), blame, detail, lines[0].time,
+                   crash=Trait.BLOCKED not in traits, former=tuple(sorted(former)),
+                   is_placed=blame == "device" or any(frame.in_ulp for frame in named))
 
 
-def failures(lines: list[Line]) -> list[Failure]:
-    return [_failure(*span) for span in _spans(lines)]
+def failures(lines: list[Line], has_leaked: bool = False) -> list[Failure]:
+    """`has_leaked` says that the ULP has left an RDMA object, at any time in the case."""
+    lines = [line for line in lines if not line.fact[0]]
+    reports = _reports(lines)
+    found = []
+    for report, limit in zip(reports, [*(later.first for later in reports[1:]), len(lines)]):
+        body = _body(report, lines, limit)
+        failure = _leak(report, body, lines[:report.first]) or _crash(report, body, has_leaked)
+        found.append(dataclasses.replace(failure, is_fatal=report.is_fatal))
+    return found
 
 
 def lockdep_switched_off(lines: list[Line]) -> Line | None:
     """The report after which lockdep checks nothing more, if the guest ran on."""
     for line in lines:
-        found = None if line.fact[0] else _kind(line.text)
-        if (found and found[1].startswith(("lockdep", "KASAN")) or
-                line.text.startswith(("DEBUG_LOCKS_WARN_ON", "turning off the locking"))):
+        found = None if line.fact[0] else recognise(line.text)
+        if (found and found[1].startswith("lockdep") and "suspicious RCU" not in found[1]
+                or line.text.startswith(("DEBUG_LOCKS_WARN_ON", "turning off the locking",
+                                         "Disabling lock debugging", "BUG: KASAN"))):
             return line
     return None
 

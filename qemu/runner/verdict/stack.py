@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import x86
+from ..protocol.transcript import FRAME
 
-# A leading "? " marks a word on the stack that only looks like a return address.
-FRAME = re.compile(r"(\? )?\b([A-Za-z_][\w.]*)\+0x([0-9a-f]+)/0x([0-9a-f]+)(?: \[(\w+)[^\]]*\])?")
+# What build/symbols.py puts after a frame, for each inlined function from the outermost on.
+_INLINED = re.compile(r", inlined (\w+) \S+\.c:\d+")
 
+CHECKER = "ulp_check"
 DRIVERS = ("rxe_fi", "rdma_rxe")
 RDMA_CORE = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "rdma_ucm", "ib_uverbs", "ib_umad")
 # Functions that report a bug, or that anyone's bug passes through.
@@ -25,20 +27,21 @@ _MACHINERY = re.compile(
 class Frame:
     symbol: str
     module: str = ""
+    inlined: str = ""
 
     @property
     def function(self) -> str:
-        """Without what the compiler adds, such as .isra.0 or .cold."""
-        return self.symbol.partition(".")[0]
+        """As in the source: the innermost that was inlined, and without .isra.0 or .cold."""
+        return self.inlined or self.symbol.partition(".")[0]
 
     @property
     def in_ulp(self) -> bool:
-        return self.module not in ("", *DRIVERS, *RDMA_CORE, "configfs")
+        return self.module not in ("", *DRIVERS, *RDMA_CORE, "configfs", CHECKER)
 
 
 def frames(lines: Iterable[str]) -> list[Frame]:
-    return [Frame(found[2], found[5] or "") for text in lines
-            if (found := FRAME.search(text)) and not found[1]]
+    return [Frame(found[2], found[5] or "", ["", *_INLINED.findall(text)][-1]) for text in lines
+            if (found := FRAME.search(text)) and not found[1] and found[5] != CHECKER]
 
 
 def innermost_module(stack: Iterable[Frame]) -> str:
@@ -51,3 +54,8 @@ def place(stack: list[Frame]) -> str:
         frame for frame in stack if frame.module] or [
         frame for frame in stack if not _MACHINERY.match(frame.symbol)]
     return telling[0].function if telling else ""
+
+
+def former_place(stack: list[Frame]) -> str:
+    """As the first release named it, which knew nothing of inlining."""
+    return place([Frame(frame.symbol, frame.module) for frame in stack])

@@ -16,13 +16,14 @@ from ..protocol.script import Op
 from . import mailbox, qmp
 
 RAM_MIB = 512
+MAX_CPUS = 8
 
 # The only console is a boot console, which newer kernels do not leave to a thread that may never
 # get to the last lines. Every kind of crash ends the guest.
 COMMAND_LINE = (
     f"console=null earlycon={x86.SERIAL_PORT} keep_bootcon loglevel=5 printk.time=1 "
     "printk.devkmsg=on log_buf_len=1M panic=-1 oops=panic softlockup_panic=1 mitigations=off "
-    f"nokaslr norandmaps cryptomgr.notests audit=0 rodata=off {x86.COMMAND_LINE}")
+    f"nokaslr norandmaps cryptomgr.notests audit=0 rodata=off kasan_multi_shot {x86.COMMAND_LINE}")
 
 
 def version() -> str:

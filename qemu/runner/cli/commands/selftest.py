@@ -4,9 +4,11 @@
 import argparse
 import shlex
 
+from ... import terminal
 from ...errors import UserError
 from ...run.selftests import SKIP, Suite
 from ...spec import kconfig
+from ...sweep.summary import ktap_name
 from .. import options
 
 
@@ -30,9 +32,10 @@ def main(args: argparse.Namespace) -> int:
         outcome = suite.run(words)
         said = outcome.output.log.decode(errors="replace") if args.verbose else "\n".join(
             [*outcome.said, *(f"{item.signature}\n{item.detail}" for item in outcome.failures)])
-        for text in said.splitlines():
+        for text in terminal.plain(said.replace("\r", "")).splitlines():
             print("#", text)
         skip = " # SKIP" if outcome.passed and outcome.status == SKIP else ""
-        print("ok" if outcome.passed else "not ok", number, shlex.join(words) + skip, flush=True)
+        print("ok" if outcome.passed else "not ok", number, ktap_name(shlex.join(words)) + skip,
+              flush=True)
         failed += not outcome.passed
     return 1 if failed else 0

@@ -84,7 +84,7 @@ class _Display:
             progress.say(f"{done} of {done + left} cases, about {left * pace / 60:.0f} min left")
 
     def finding(self, found: store.Finding) -> None:
-        word = "known" if found.signature in self._accepted else "found"
+        word = "known" if known.accepts(self._accepted, found) else "found"
         progress.say(printable(f"{word} in {found.workload} (blame: {found.blame}): "
                                f"{found.signature}"))
 
@@ -119,11 +119,14 @@ def main(args: argparse.Namespace) -> int:
     if target.cpus > 1:
         progress.say("with several CPUs the kept QEMU is not used, and a new one is slower")
     subjects = {load.name: Subject(target, load, args.seed, scope) for load in loads}
+    rigs = {name: subject.rig(target.cpus) for name, subject in subjects.items()}
 
     settings = store.Settings(
         names, target.kernel, [patch.name for patch in target.patches], target.diagnostics,
         target.cpus, args.seed, args.depth, args.all, sorted(scope.only), args.coverage,
-        args.shard[0], args.shard[1], stable_hash(*(subject.key for subject in subjects.values())))
+        args.shard[0], args.shard[1], stable_hash(*(subject.key for subject in subjects.values())),
+        {name: rig.build_key for name, rig in rigs.items()},
+        {name: rig.blind_spots(kmemleak=rig.has_kmemleak) for name, rig in rigs.items()})
     out = args.out or Path("rxe-fi-results", f"sweep-{names[0]}-{stable_hash(settings)[:6]}")
     limits = Limits(args.jobs, args.budget, args.cases)
     display = _Display(accepted, limits)
@@ -136,6 +139,8 @@ def main(args: argparse.Namespace) -> int:
         display.bar.close()
 
     summary = Summary(out, accepted)
+    for warning in summary.warnings:
+        progress.say(f"warning: {warning}")
     _write(args.ktap or out / "results.ktap", summary.write_ktap)
     _write(args.junit or out / "junit.xml", summary.write_junit)
     if args.json:

@@ -3,15 +3,16 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from .. import host, x86
-from ..build import cache
 from ..errors import UserError
-from ..verdict.stack import FRAME
+from ..protocol.transcript import FRAME
+from . import cache
 
 _SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) (?:\.hidden )?(\S+)$", re.MULTILINE)
+_PLACE = re.compile(r" \S+\.[chS]:\d+")
 _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
 
 
@@ -48,7 +49,8 @@ def _short(place: str) -> str:
     return found[1] if found else place.rpartition("/")[2]
 
 
-def _places(binary: Path, section: str, addresses: Iterable[int]) -> dict[int, str]:
+@functools.lru_cache(maxsize=256)
+def _places(binary: Path, section: str, addresses: frozenset[int]) -> dict[int, str]:
     # vmlinux has absolute addresses, and a module has offsets in a section.
     within = ["-j", section] if binary.suffix == ".ko" else []
     text = host.run("addr2line", "-aif", "-e", binary, *within,
@@ -67,10 +69,11 @@ def _places(binary: Path, section: str, addresses: Iterable[int]) -> dict[int, s
 
 def annotate(text: str, vmlinux: Path | None,
              find_modules: Callable[[set[str]], Mapping[str, Path]]) -> str:
-    """Frames of a binary that has no debug data stay as they are."""
+    """Frames of a binary that has no debug data stay as they are, as do those that have theirs."""
     lines = text.split("\n")
     frames = {index: frame for index, line in enumerate(lines)
-              if (frame := FRAME.search(line)) and not frame[1]}
+              if (frame := FRAME.search(line)) and not frame[1]
+              and not _PLACE.search(line, frame.end())}
     modules = find_modules({frame[5] for frame in frames.values() if frame[5]})
     wanted: dict[tuple[Path, str], dict[int, int]] = {}
     for index, frame in frames.items():
@@ -80,7 +83,7 @@ def annotate(text: str, vmlinux: Path | None,
                 wanted.setdefault((binary, spot[0]), {})[index] = spot[1]
     for (binary, section), addresses in wanted.items():
         try:
-            places = _places(binary, section, set(addresses.values()))
+            places = _places(binary, section, frozenset(addresses.values()))
         except UserError:
             continue
         for index, address in addresses.items():

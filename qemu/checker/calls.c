@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The hooks of the table "calls". Each stands between a ULP and a function of the kernel. */
+#include "check.h"
+
+#include <rdma/rdma_cm.h>
+
+/*
+ * The functions' prototypes differ between kernels, but all take and give words. Eight serve those
+ * with a format too; where a caller passed fewer, the rest are harmless leftovers.
+ */
+#define WORDS unsigned long a, unsigned long b, unsigned long c, unsigned long d, \
+	      unsigned long e, unsigned long f, unsigned long g, unsigned long h
+
+struct call {
+	unsigned long (*function)(WORDS);
+	unsigned long ip;
+	unsigned long arg[8];
+};
+
+#define HOOK(name) static __always_inline __maybe_unused unsigned long hook_##name(struct call *call)
+
+static __always_inline unsigned long pass(const struct call *call)
+{
+	const unsigned long *arg = call->arg;
+
+	return call->function(arg[0], arg[1], arg[2], arg[3], arg[4], arg[5], arg[6], arg[7]);
+}
+
+static bool is_pointer(unsigned long value)
+{
+	return !ZERO_OR_NULL_PTR((void *)value) && !IS_ERR_VALUE(value);
+}
+
+HOOK(helper_alloc)
+{
+	unsigned long address = pass(call);
+
+	if (is_vmalloc_addr((void *)address))
+		handle_get(address, KIND_MEMORY, 0, call->ip);
+	else if (is_pointer(address))
+		heap_adopt(address, call->ip);
+	return address;
+}
+
+HOOK(resize)
+{
+	unsigned long address;
+
+	if (is_pointer(call->arg[0]))
+		check_access(call->arg[0], 1, false, call->ip);
+	address = hook_helper_alloc(call);
+	if (address && is_vmalloc_addr((void *)call->arg[0]))
+		handle_put(call->arg[0], KIND_MEMORY, KIND_MEMORY);
+	return address;
+}
+
+HOOK(measure)
+{
+	if (is_watched(call->arg[0]))
+		heap_adopt(call->arg[0], 0);
+	return pass(call);
+}
+
+HOOK(release)
+{
+	if (is_vmalloc_addr((void *)call->arg[0]))
+		handle_put(call->arg[0], KIND_MEMORY, KIND_MEMORY);
+	return heap_quarantine(call->arg[0], NULL, call->ip) ? 0 : pass(call);
+}
+
+HOOK(cache_release)
+{
+	return heap_quarantine(call->arg[1], (void *)call->arg[0], call->ip) ? 0 : pass(call);
+}
+
+HOOK(bulk_release)
+{
+	for (size_t i = 0; i < call->arg[1]; i++)
+		heap_release(((unsigned long *)call->arg[2])[i]);
+	return pass(call);
+}
+
+/* It gets the object's rcu_head or, if that has none, the object. */
+HOOK(rcu_release)
+{
+	heap_release(call->arg[0] ?: call->arg[1]);
+	handle_put(call->arg[1], KIND_MEMORY, KIND_MEMORY);
+	return pass(call);
+}
+
+static __always_inline unsigned long get(struct call *call, enum kind kind, unsigned long detail)
+{
+	unsigned long address = pass(call);
+
+	if (address && !IS_ERR_VALUE(address))
+		handle_get(address, kind, detail, call->ip);
+	return address;
+}
+
+HOOK(cache_create)
+{
+	if (HAS_SHADOW)
+		call->arg[3] |= (__force unsigned long)SLAB_RED_ZONE;
+	return get(call, KIND_CACHE, (u32)call->arg[3]);
+}
+
+HOOK(cache_destroy)
+{
+	if (call->arg[0])
+		heap_drain((void *)call->arg[0]);
+	handle_put(call->arg[0], KIND_CACHE, KIND_CACHE);
+	return pass(call);
+}
+
+HOOK(get_page)
+{
+	struct page *page = (void *)pass(call);
+
+	if (page)
+		handle_get((unsigned long)page_address(page), KIND_MEMORY, 0, call->ip);
+	return (unsigned long)page;
+}
+
+HOOK(get_thread)
+{
+	struct task_struct *task = (void *)pass(call);
+
+	if (!IS_ERR(task))
+		handle_get(task->pid, KIND_THREAD, 0, call->ip);
+	return (unsigned long)task;
+}
+
+#define GETTER(name, kind, device) \
+	HOOK(name) { return get(call, kind, (unsigned long)(device)); }
+#define PD_DEVICE (((struct ib_pd *)call->arg[0])->device)
+
+/* Those without a hook for their release end with the kfree() of their address, or its page's. */
+GETTER(get_memory, KIND_MEMORY, NULL)
+GETTER(get_workqueue, KIND_WORKQUEUE, NULL)
+GETTER(get_cm_id, KIND_CM_ID, NULL)
+GETTER(get_pd, KIND_PD, call->arg[0])
+GETTER(get_cq, KIND_CQ, call->arg[0])
+GETTER(get_qp, KIND_QP, PD_DEVICE)
+GETTER(get_mr, KIND_MR, PD_DEVICE)
+GETTER(get_srq, KIND_SRQ, PD_DEVICE)
+
+HOOK(get_cm_qp)
+{
+	struct rdma_cm_id *id = (void *)call->arg[0];
+	int err = pass(call);
+
+	if (!err)
+		handle_get((unsigned long)id->qp, KIND_QP, (unsigned long)id->device, call->ip);
+	return err;
+}
+
+HOOK(put)
+{
+	handle_put(call->arg[0], KIND_MEMORY, KIND_SRQ);
+	return pass(call);
+}
+
+/* A reference to a ULP's module shows when that is unloaded, and the core often drops it. */
+HOOK(get_module)
+{
+	if (call->arg[0] && !is_checked((void *)call->arg[0]))
+		handle_get(call->arg[0], KIND_MODULE, 0, call->ip);
+	return pass(call);
+}
+
+HOOK(put_module)
+{
+	handle_put(call->arg[0], KIND_MODULE, KIND_MODULE);
+	return pass(call);
+}
+
+HOOK(try_get_module)
+{
+	bool got = (u8)hook_get_module(call);
+
+	if (!got)
+		handle_put(call->arg[0], KIND_MODULE, KIND_MODULE);
+	return got;
+}
+
+HOOK(get_device)
+{
+	struct device *device = (void *)call->arg[0];
+
+	if (device && device->class && !strcmp(device->class->name, "infiniband"))
+		return get(call, KIND_DEVICE, 0);
+	return pass(call);
+}
+
+HOOK(put_device)
+{
+	handle_put(call->arg[0], KIND_DEVICE, KIND_DEVICE);
+	return pass(call);
+}
+
+#define ARMER(name, kind, index) \
+	HOOK(name) { timers_note(call->arg[index], kind, call->ip); return pass(call); }
+
+ARMER(arm_timer, KIND_TIMER, 0)
+ARMER(arm_hrtimer, KIND_HRTIMER, 0)
+ARMER(arm_work, KIND_WORK, 2)
+
+HOOK(fill)
+{
+	check_access(call->arg[0], call->arg[2], true, call->ip);
+	return pass(call);
+}
+
+HOOK(copy)
+{
+	check_access(call->arg[1], call->arg[2], false, call->ip);
+	return hook_fill(call);
+}
+
+#define WRAP(hook, name)							\
+	unsigned long real_##name(WORDS) asm(#name);				\
+	unsigned long ulp_check_##name(WORDS);					\
+	notrace unsigned long ulp_check_##name(WORDS)				\
+	{									\
+		return hook_##hook(&(struct call){ real_##name, _RET_IP_,	\
+						   { a, b, c, d, e, f, g, h } });	\
+	}									\
+	EXPORT_SYMBOL(ulp_check_##name)
+
+#include "wrappers.h"

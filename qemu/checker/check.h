@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The checker sees what a ULP's own code allocates, touches, arms and leaves behind. It knows
+ * nothing of rxe_fi. Each file calls only those that come before it here.
+ */
+#ifndef ULP_CHECK_H
+#define ULP_CHECK_H
+
+#define pr_fmt(fmt) "ulp_check: " fmt
+
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/rbtree.h>
+#include <linux/slab.h>
+
+/* A kernel with KASAN checks the accesses itself. */
+#define HAS_SHADOW	(!IS_ENABLED(CONFIG_KASAN))
+
+/* The first line of a report */
+#define report(fmt, ...) printk(KERN_ERR "BUG: " pr_fmt(fmt) "\n", ##__VA_ARGS__)
+
+enum kind {
+	/* In the tree "objects" */
+	KIND_SLAB,
+	KIND_CACHE_OBJECT,
+	/* In "handles" */
+	KIND_MEMORY,
+	KIND_CACHE,
+	KIND_WORKQUEUE,
+	KIND_THREAD,
+	KIND_MODULE,
+	KIND_DEVICE,
+	KIND_CM_ID,
+	KIND_PD,
+	KIND_CQ,
+	KIND_QP,
+	KIND_MR,
+	KIND_SRQ,
+	/* In "armed" */
+	KIND_TIMER,
+	KIND_HRTIMER,
+	KIND_WORK,
+	NR_KINDS
+};
+
+/* A place in a module's code that makes things of one kind. */
+struct site {
+	unsigned long ip;
+	struct module *ulp;	/* NULL in a module that is not checked */
+	enum kind kind;
+	unsigned int live;	/* its records that the ULP has yet to release */
+	bool is_retired;	/* its code has gone, so that only the name tells of it */
+	bool is_orphan;		/* so has its module */
+	char name[128];
+};
+
+struct record {
+	struct rb_node node;
+	unsigned long address;
+	struct site *site;
+	bool is_released;
+	bool is_freed;
+	bool is_reported;
+	union {
+		struct {			/* an object */
+			unsigned int size;
+			unsigned int slot;	/* with its padding */
+			unsigned long freed_by;
+			unsigned long sum;	/* of its contents, in quarantine */
+			struct kmem_cache *cache;
+			struct list_head quarantine;
+		};
+		unsigned long detail;		/* a device, a cache's flags, or a callback */
+	};
+};
+
+/* records.c: sites and records are used under the lock. */
+extern struct rb_root objects, handles, armed;
+extern unsigned long nr_pages;
+int records_init(void);
+void records_exit(void);
+unsigned long records_lock(void);
+void records_unlock(unsigned long flags);
+void out_of_room(void);
+bool is_checked(const struct module *module);
+void set_checked(struct module *module, bool checked);
+struct site *site_at(unsigned long ip, enum kind kind);
+struct site *next_site(struct site *site);
+struct record *record_add(struct rb_root *tree, unsigned long address, struct site *site);
+void record_release(struct record *record);
+void record_remove(struct rb_root *tree, struct record *record);
+struct record *record_from(struct rb_root *tree, unsigned long address);
+struct record *record_upto(struct rb_root *tree, unsigned long address);
+struct record *record_at(struct rb_root *tree, unsigned long address);
+extern unsigned long *watched_pages;
+
+#define for_each_site(site) for (site = next_site(NULL); site; site = next_site(site))
+
+static inline struct record *record_next(struct record *record)
+{
+	return rb_entry_safe(rb_next(&record->node), struct record, node);
+}
+
+/* Of an address in the direct map; any other gives nr_pages or more. */
+static inline unsigned long page_of(unsigned long address)
+{
+	return (address - PAGE_OFFSET) >> PAGE_SHIFT;
+}
+
+/* Whether a record may lie in its page. This needs no lock. */
+static inline bool is_watched(unsigned long address)
+{
+	return page_of(address) < nr_pages && test_bit(page_of(address), watched_pages);
+}
+
+/* shadow.c: the first two need the lock. */
+#define SHADOW_FREED	0xfb
+#define SHADOW_PADDING	0xfc
+void shadow_set(unsigned long start, unsigned long end, u8 value);
+void shadow_drop(unsigned long page);
+int shadow_init(void);
+void shadow_exit(void);
+void check_access(unsigned long address, size_t size, bool write, unsigned long ip);
+
+/* timers.c */
+void timers_note(unsigned long address, enum kind kind, unsigned long ip);
+void timers_check_freed(unsigned long start, unsigned long end);
+void timers_check_module(struct module *module);
+
+/* locks.c */
+void locks_exempt(struct module *module);
+
+/* leaks.c */
+void handle_get(unsigned long address, enum kind kind, unsigned long detail, unsigned long ip);
+void handle_put(unsigned long address, enum kind first, enum kind last);
+void sites_retire(struct module *module, bool only_init);
+unsigned int leaks_count(void);
+void leaks_report(void);
+int leaks_init(void);
+void leaks_exit(void);
+
+/* heap.c */
+int heap_init(void);
+void heap_exit(void);
+void heap_adopt(unsigned long address, unsigned long ip);
+bool heap_quarantine(unsigned long address, struct kmem_cache *cache, unsigned long ip);
+void heap_release(unsigned long inside);
+void heap_check_quarantine(void);
+void heap_drain(struct kmem_cache *cache);
+
+#endif /* ULP_CHECK_H */

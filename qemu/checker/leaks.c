@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a ULP holds, and which of that is left when it, or a device, has gone. */
+#include "check.h"
+
+#include <linux/pid.h>
+#include <rdma/ib_verbs.h>
+
+static const char *const names[NR_KINDS] = {
+	[KIND_SLAB] = "memory",
+	[KIND_CACHE_OBJECT] = "memory",
+	[KIND_MEMORY] = "memory",
+	[KIND_CACHE] = "slab cache",
+	[KIND_WORKQUEUE] = "workqueue",
+	[KIND_THREAD] = "thread",
+	[KIND_MODULE] = "module reference",
+	[KIND_DEVICE] = "device reference",
+	[KIND_CM_ID] = "CM id",
+	[KIND_PD] = "PD",
+	[KIND_CQ] = "CQ",
+	[KIND_QP] = "QP",
+	[KIND_MR] = "MR",
+	[KIND_SRQ] = "SRQ",
+};
+
+void handle_get(unsigned long address, enum kind kind, unsigned long detail, unsigned long ip)
+{
+	unsigned long flags = records_lock();
+	struct record *record = record_add(&handles, address, site_at(ip, kind));
+
+	if (record)
+		record->detail = detail;
+	records_unlock(flags);
+}
+
+/* Gives back the last that was taken, of the kinds from @first to @last. */
+void handle_put(unsigned long address, enum kind first, enum kind last)
+{
+	unsigned long flags = records_lock();
+	struct record *record, *latest = NULL;
+
+	for (record = record_from(&handles, address); record && record->address == address;
+	     record = record_next(record))
+		if (record->site->kind >= first && record->site->kind <= last)
+			latest = record;
+	if (latest)
+		record_remove(&handles, latest);
+	records_unlock(flags);
+}
+
+/* While the code still has a name. What a module leaves may yet be freed by another. */
+void sites_retire(struct module *module, bool only_init)
+{
+	struct site *site;
+
+	for_each_site(site) {
+		if (!site->is_retired && (only_init ? within_module_init(site->ip, module) :
+						      within_module(site->ip, module))) {
+			if (site->ulp && site->live)
+				snprintf(site->name, sizeof(site->name), "%pS", (void *)site->ip);
+			site->is_retired = true;
+		}
+		if (site->ulp == module && !only_init)
+			site->is_orphan = true;
+	}
+}
+
+/* A thread is noted by its id, and may end by itself. */
+static void forget_ended_threads(void)
+{
+	struct record *record, *next;
+	unsigned long flags;
+
+	rcu_read_lock();
+	flags = records_lock();
+	for (record = record_from(&handles, 0); record && record->address <= PID_MAX_LIMIT;
+	     record = next) {
+		next = record_next(record);
+		if (record->site->kind == KIND_THREAD && !find_pid_ns(record->address, &init_pid_ns))
+			record_remove(&handles, record);
+	}
+	records_unlock(flags);
+	rcu_read_unlock();
+}
+
+unsigned int leaks_count(void)
+{
+	unsigned int count = 0;
+	struct site *site;
+
+	forget_ended_threads();
+	for_each_site(site)
+		count += site->is_orphan ? site->live : 0;
+	return count;
+}
+
+/* Each only once. */
+void leaks_report(void)
+{
+	struct site *site;
+
+	forget_ended_threads();
+	for_each_site(site) {
+		if (site->is_orphan && site->live) {
+			report("%s leaked", names[site->kind]);
+			pr_err("%u from %s\n", site->live, site->name);
+			pr_err("end of report\n");
+		}
+		if (site->is_orphan) {
+			site->is_orphan = false;
+			site->ulp = NULL;
+		}
+	}
+}
+
+/*
+ * All clients have been told by now. A ULP that frees these later races with the driver, and if it
+ * loses, the driver's warning does not say whose they are.
+ */
+static void device_goes(struct device *device)
+{
+	unsigned long ibdev = (unsigned long)container_of(device, struct ib_device, dev);
+	unsigned long flags = records_lock();
+	struct site *left = NULL;
+	struct record *record;
+
+	for (record = record_from(&handles, 0); record; record = record_next(record))
+		if (record->site->kind >= KIND_PD && record->detail == ibdev &&
+		    (!left || record->site->kind > left->kind))
+			left = record->site;
+	records_unlock(flags);
+	if (left && left->is_retired)
+		pr_info("%s still has a %s from %s\n", dev_name(device), names[left->kind],
+			left->name);
+	else if (left)
+		pr_info("%s still has a %s from %pS\n", dev_name(device), names[left->kind],
+			(void *)left->ip);
+}
+
+/* Older kernels pass a second argument. */
+static struct class_interface interface = { .remove_dev = (void *)device_goes };
+
+/* The core does not export its class. */
+static int learn_class(struct ib_device *device)
+{
+	if (!cmpxchg(&interface.class, NULL, device->dev.class) &&
+	    class_interface_register(&interface))
+		interface.class = NULL;
+	return -EOPNOTSUPP;
+}
+
+static struct ib_client client = { .name = "ulp_check", .add = learn_class };
+
+int leaks_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void leaks_exit(void)
+{
+	ib_unregister_client(&client);
+	if (interface.class)
+		class_interface_unregister(&interface);
+}

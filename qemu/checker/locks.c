@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lockdep stops at its first report, so a lock with a known false one is kept from its sight. */
+#include "check.h"
+
+#include <linux/uaccess.h>
+
+static char *unordered[16];
+static unsigned int nr_unordered;
+module_param_array(unordered, charp, &nr_unordered, 0444);
+MODULE_PARM_DESC(unordered, "Static locks of the ULP whose order lockdep is not to check");
+
+#ifdef CONFIG_LOCKDEP
+
+/* Whatever its type, a static lock has a map that holds its name. */
+static void exempt(const char *name, void *lock, size_t size)
+{
+	for (size_t at = 0; at + sizeof(struct lockdep_map) <= size; at += sizeof(long)) {
+		struct lockdep_map *map = lock + at;
+		char text[64];
+
+		if (copy_from_kernel_nofault(text, map->name, min(sizeof(text), strlen(name) + 1)) ||
+		    strncmp(text, name, sizeof(text)))
+			continue;
+		map->key = &__lockdep_no_validate__;
+		pr_info("lockdep leaves out %s\n", name);
+	}
+}
+
+/* Before the module's code has run. */
+void locks_exempt(struct module *module)
+{
+	struct mod_kallsyms *symbols = rcu_dereference_raw(module->kallsyms);
+
+	for (unsigned int i = 0; i < symbols->num_symtab; i++) {
+		const Elf_Sym *symbol = &symbols->symtab[i];
+		const char *name = symbols->strtab + symbol->st_name;
+
+		if (nr_unordered && ELF_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+		    match_string((const char * const *)unordered, nr_unordered, name) >= 0)
+			exempt(name, (void *)symbol->st_value, symbol->st_size);
+	}
+}
+
+#else
+
+void locks_exempt(struct module *module)
+{
+}
+
+#endif

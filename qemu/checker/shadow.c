@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The other half of the compiler's -fsanitize=kernel-address, for a kernel without KASAN. A byte
+ * of shadow stands for eight: 0 if they may be used, 1 to 7 if only so many, or else why not.
+ */
+#include "check.h"
+
+#include <linux/vmalloc.h>
+
+#define GRANULE		8
+#define SHADOW_SIZE	(PAGE_SIZE / GRANULE)
+#define MAX_SHADOWS	16384
+#define MAX_REPORTS	16
+
+/* For each page; NULL if all of it may be used. */
+static u8 **shadows;
+static u8 *room, *spare;
+static unsigned int nr_used;
+
+static u8 *shadow_new(void)
+{
+	u8 *shadow = spare;
+
+	if (shadow) {
+		spare = *(u8 **)shadow;
+	} else if (nr_used < MAX_SHADOWS) {
+		shadow = room + SHADOW_SIZE * nr_used++;
+	} else {
+		out_of_room();
+		return NULL;
+	}
+	memset64((u64 *)shadow, 0, SHADOW_SIZE / sizeof(u64));
+	return shadow;
+}
+
+/* @start may be within a granule only where the bytes before it may be used. */
+void shadow_set(unsigned long start, unsigned long end, u8 value)
+{
+	while (HAS_SHADOW && start < end && page_of(start) < nr_pages) {
+		unsigned long page = page_of(start), stop = min(end, PAGE_ALIGN(start + 1));
+		u8 *shadow = shadows[page] ?: value ? shadow_new() : NULL;
+
+		if (shadow) {
+			u8 *first = shadow + offset_in_page(start) / GRANULE;
+
+			memset(first, value, DIV_ROUND_UP(stop, GRANULE) - start / GRANULE);
+			if (start % GRANULE && value)
+				*first = start % GRANULE;
+			shadows[page] = shadow;
+			__set_bit(page, watched_pages);
+		}
+		start = stop;
+	}
+}
+
+void shadow_drop(unsigned long page)
+{
+	if (HAS_SHADOW && shadows[page]) {
+		u8 *shadow = shadows[page];
+
+		shadows[page] = NULL;
+		*(u8 **)shadow = spare;
+		spare = shadow;
+	}
+}
+
+/* A loop would otherwise flood the log. */
+static bool is_first_report(unsigned long ip)
+{
+	static unsigned long reported[MAX_REPORTS];
+
+	for (int i = 0; i < MAX_REPORTS && reported[i] != ip; i++) {
+		if (!reported[i]) {
+			reported[i] = ip;
+			return true;
+		}
+	}
+	return false;
+}
+
+static noinline void bad_access(unsigned long address, size_t size, bool write, unsigned long ip)
+{
+	unsigned long flags = records_lock();
+	struct record object = {}, *found = record_upto(&objects, address);
+	bool is_first;
+
+	/* Another CPU may have had the memory again since its shadow was read. */
+	if (found && address < found->address + found->slot) {
+		found->is_reported = true;
+		object = *found;
+	}
+	is_first = object.site && (object.is_freed || address >= object.address + object.size) &&
+		   is_first_report(ip);
+	records_unlock(flags);
+	if (!is_first)
+		return;
+
+	report("slab-%s in %pS", object.is_freed ? "use-after-free" : "out-of-bounds", (void *)ip);
+	pr_err("%s of size %zu, %lu bytes from the start of an object of %u\n",
+	       write ? "write" : "read", size, address - object.address, object.size);
+	dump_stack();
+	pr_err("allocated by %pS\n", (void *)object.site->ip);
+	if (object.is_freed)
+		pr_err("freed by %pS\n", (void *)object.freed_by);
+	pr_err("end of report\n");
+}
+
+void check_access(unsigned long address, size_t size, bool write, unsigned long ip)
+{
+	unsigned long at = address, end = address + size;
+
+	while (HAS_SHADOW && at < end && page_of(at) < nr_pages) {
+		unsigned long stop = min(end, PAGE_ALIGN(at + 1));
+		u8 *shadow = READ_ONCE(shadows[page_of(at)]);
+
+		for (; shadow && at < stop; at = round_down(at, GRANULE) + GRANULE) {
+			s8 usable = shadow[offset_in_page(at) / GRANULE];
+			unsigned long bad = round_down(at, GRANULE) + max_t(s8, usable, 0);
+
+			if (usable && bad < end)
+				return bad_access(max(at, bad), size, write, ip);
+		}
+		at = stop;
+	}
+}
+
+int shadow_init(void)
+{
+	if (!HAS_SHADOW)
+		return 0;
+	shadows = vzalloc(nr_pages * sizeof(*shadows));
+	room = vmalloc(MAX_SHADOWS * SHADOW_SIZE);
+	if (shadows && room)
+		return 0;
+	shadow_exit();
+	return -ENOMEM;
+}
+
+void shadow_exit(void)
+{
+	vfree(room);
+	vfree(shadows);
+}
+
+#ifndef CONFIG_KASAN
+
+static __always_inline void check(unsigned long address, size_t size, bool write, unsigned long ip)
+{
+	u8 *shadow;
+
+	if (page_of(address) >= nr_pages)
+		return;
+	shadow = shadows[page_of(address)];
+	if (address % GRANULE + size > GRANULE ||
+	    (shadow && shadow[offset_in_page(address) / GRANULE]))
+		check_access(address, size, write, ip);
+}
+
+#define DEFINE_CHECK(name, size, write, ...)					\
+	bool name(unsigned long address, ##__VA_ARGS__);			\
+	notrace bool name(unsigned long address, ##__VA_ARGS__)			\
+	{									\
+		check(address, size, write, _RET_IP_);				\
+		return true;							\
+	}									\
+	EXPORT_SYMBOL(name)
+
+DEFINE_CHECK(__asan_load1_noabort, 1, false);
+DEFINE_CHECK(__asan_load2_noabort, 2, false);
+DEFINE_CHECK(__asan_load4_noabort, 4, false);
+DEFINE_CHECK(__asan_load8_noabort, 8, false);
+DEFINE_CHECK(__asan_load16_noabort, 16, false);
+DEFINE_CHECK(__asan_loadN_noabort, size, false, size_t size);
+DEFINE_CHECK(__asan_store1_noabort, 1, true);
+DEFINE_CHECK(__asan_store2_noabort, 2, true);
+DEFINE_CHECK(__asan_store4_noabort, 4, true);
+DEFINE_CHECK(__asan_store8_noabort, 8, true);
+DEFINE_CHECK(__asan_store16_noabort, 16, true);
+DEFINE_CHECK(__asan_storeN_noabort, size, true, size_t size);
+DEFINE_CHECK(ulp_check_read, size, false, unsigned int size);
+DEFINE_CHECK(ulp_check_write, size, true, unsigned int size);
+
+void __asan_handle_no_return(void);
+void __asan_handle_no_return(void)
+{
+}
+EXPORT_SYMBOL(__asan_handle_no_return);
+
+#endif

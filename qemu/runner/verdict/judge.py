@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The verdict on a case, from nothing but its transcript."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence, Set
+
+from ..protocol.transcript import End, Transcript
+from ..spec import known
+from ..spec.case import KMEMLEAK, Case
+from . import agent_reports, console, hits, kernel_reports, signals, timeline, trace
+from .console import Line
+from .failure import Failure
+from .hits import Hit
+from .result import Result
+
+_RDMA_LEAK = re.compile(r"(PD|CQ|QP|MR|SRQ|CM id) leaked")
+
+
+def _ending(transcript: Transcript, found: Sequence[Failure], time: float) -> Iterator[Failure]:
+    """What ended the guest, if none of its reports did."""
+    if transcript.end is End.SPUN:
+        if not any(item.signature.startswith("CPU spins") for item in found):
+            yield Failure("kernel", "CPU spins", time=time, crash=True, is_placed=False)
+    elif transcript.end is End.RESET and not any(item.is_fatal for item in found):
+        yield Failure("kernel", "the guest reset itself", time=time, crash=True, is_placed=False)
+
+
+def _merge_leaks(found: list[Failure]) -> list[Failure]:
+    """The agent counts the objects on a device, and the checker knows who made them."""
+    def kind(failure: Failure) -> str:
+        return leak[1] if (leak := _RDMA_LEAK.match(failure.signature)) else ""
+
+    placed = {kind(failure) for failure in found if failure.is_placed} - {""}
+    counted = [failure for failure in found if kind(failure) in placed and not failure.is_placed]
+    return [dataclasses.replace(failure, former=(*failure.former, *(
+        other.signature for other in counted if kind(other) == kind(failure))))
+        for failure in found if failure not in counted]
+
+
+def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None) -> list[Failure]:
+    """Each signature once, in the order in which they came, and with no regard to the faults."""
+    lines = console.parse(transcript.log) if lines is None else lines
+    end = lines[-1].time if lines else 0
+    scenario = case.scenario
+    listing = transcript.files.get(KMEMLEAK, b"").decode(errors="replace")
+    has_leaked = bool(console.facts(lines, "leak"))
+    found = [*kernel_reports.failures(lines, has_leaked), *signals.failures(lines),
+             *agent_reports.failures(lines, lambda at: scenario.line(at).text if scenario else at),
+             *kernel_reports.kmemleak(listing, end)]
+    found += _ending(transcript, found, end)
+    unique: dict[str, Failure] = {}
+    for failure in sorted(_merge_leaks(found), key=lambda failure: failure.time):
+        unique.setdefault(failure.signature, failure)
+    return list(unique.values())
+
+
+def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[str]]) -> Failure:
+    """One that names no function of the ULP is named after the last fault before it."""
+    if failure.check == "expectation":
+        return failure
+    if not fired or failure.signature in baseline():
+        return dataclasses.replace(failure, blame="baseline")
+    before = [hit for hit in fired if hit.time <= failure.time]
+    if before and not failure.is_placed:
+        failure = dataclasses.replace(
+            failure, signature=f"{failure.signature} after {before[-1].place}",
+            former=(*failure.former, failure.signature))
+    if failure.blame == "ulp" and not failure.crash and any(
+            hit.rule.breaks_promises for hit in before):
+        return dataclasses.replace(failure, blame="fault")
+    return failure
+
+
+def _error(transcript: Transcript, lines: list[Line]) -> str:
+    """Why the case was not carried out, if it was not."""
+    if errors := console.facts(lines, "error"):
+        said = [rest for _, _, rest in console.facts(lines[:lines.index(errors[0][0])], "|")]
+        return errors[0][2] + (f"; its last words: {said[-1]}" if said else "")
+    if transcript.end is End.LOST:
+        return transcript.error
+    if transcript.end is End.PAUSED and not console.facts(lines, "done"):
+        return "the guest stopped before its case was done"
+    return ""
+
+
+def _notes(transcript: Transcript, lines: list[Line]) -> Iterator[str]:
+    if off := kernel_reports.lockdep_switched_off(lines):
+        yield (f"the report at {off.time:.3f} s switched lockdep off, "
+               "so locking was not checked after it")
+    if lost := trace.lost(transcript.files.get("trace", b"")):
+        yield f"{lost} trace events were lost"
+    if transcript.end is End.SPUN:
+        yield ("the guest ran on without progress and was stopped with an NMI; "
+               "the digest covers its output until then")
+    if busy := console.facts(lines, "busy"):
+        yield (f"{busy[0][2]} kept a CPU busy; a program that polls through a fault gets a "
+               "hundredth of the time")
+    if flood := console.facts(lines, "flood"):
+        yield f"the steps printed too much, and the log lacks some from {flood[0][0].time:.3f} s on"
+
+
+def _unchecked(lines: list[Line]) -> Iterator[str]:
+    steps = timeline.phases(lines)
+    if steps and not any(rest == "unload-driver 0" for _, _, rest in console.facts(lines, "end")):
+        yield f"all that comes after {steps[-1][0]}, where the case ended"
+    if any(line.text == "ulp_check: out of room" for line in lines):
+        yield "some of the ULP's memory, for which the checker had no room"
+
+
+def digest(transcript: Transcript) -> str:
+    return hashlib.sha256(transcript.log[:transcript.exact] + transcript.records).hexdigest()[:32]
+
+
+def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
+          baseline: Callable[[], Set[str]] = frozenset, lines: list[Line] | None = None) -> Result:
+    """
+    `baseline` gives the signatures with which the case fails without its faults. `lines` is the
+    transcript's log with files and lines added, which tell of inlined functions.
+    """
+    lines = console.parse(transcript.log) if lines is None else lines
+    files = transcript.files
+    events = trace.parse(files.get("trace", b""), lines)
+    faults = [hits.count(rule, lines, events) for rule in case.rules]
+    fired = hits.first(case.rules, lines, events)
+    found = [_blamed(failure, fired, baseline) for failure in failures(transcript, case, lines)]
+    new = [failure for failure in found if not known.accepts(accepted, failure)]
+    error = _error(transcript, lines)
+    if new:
+        verdict = "fail"
+    elif error:
+        verdict = "error"
+    else:
+        verdict = "pass" if all(fault.injected for fault in faults) else "not-injected"
+    moments = timeline.build(lines, events, new)
+    return Result(
+        verdict, faults, new, [failure for failure in found if failure not in new],
+        list(_notes(transcript, lines)), list(_unchecked(lines)), known.warnings(accepted, found),
+        lines[-1].time if lines else 0, digest(transcript), moments,
+        timeline.recovery_seconds(moments), timeline.phases(lines), events, files, lines, error)
