@@ -26,8 +26,8 @@ from runner.spec import workload
 from runner.sweep import store
 
 SCRIPTS = Path(__file__).parent / "bugs"
-KERNEL = "debug"
-TARGET_SECONDS = 600
+KERNEL = kernel.DEFAULT
+TARGET_SECONDS = 180
 
 
 @dataclass(frozen=True)

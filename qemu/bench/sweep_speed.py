@@ -14,16 +14,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from runner import paths
+from runner import host, paths
 
 TARGETS = {"debian-6.12": 3600, "debug": 1200}
 TARGET_SPEEDUP = 1.8
+TURNS = 2
 
 
-def sweep(workload: str, kernel: str, out: Path, cases: int, jobs: int) -> tuple[float, float]:
+def sweep(workload: str, kernel: str, out: Path, cases: int, jobs: int,
+          root: Path = paths.ROOT) -> tuple[float, float]:
     """Returns the elapsed and CPU seconds."""
     before = os.times()
-    done = subprocess.run([paths.ROOT / "qemu/rxe-fi", "sweep", workload, f"--kernel={kernel}",
+    done = subprocess.run([root / "qemu/rxe-fi", "sweep", workload, f"--kernel={kernel}",
                            f"--cases={cases}", f"-j{jobs}", f"--out={out}", "--json"],
                           capture_output=True, text=True)
     if not done.stdout or json.loads(done.stdout)["errors"]:
@@ -33,14 +35,35 @@ def sweep(workload: str, kernel: str, out: Path, cases: int, jobs: int) -> tuple
             after.children_system - before.children_system)
 
 
+def compare(workload: str, kernel: str, cases: int, revision: str) -> None:
+    """The two sweeps take turns, so that a change in the host's load falls on both."""
+    with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
+        other = Path(scratch, "other")
+        host.run("git", "clone", "-q", "--no-checkout", paths.ROOT, other)
+        host.run("git", "checkout", "-q", revision, cwd=other)
+        seconds = {other: 0.0, paths.ROOT: 0.0}
+        for turn in range(TURNS + 1):
+            for number, root in enumerate(seconds):
+                _, cpu = sweep(workload, kernel, Path(scratch, str(number)),
+                               cases // TURNS if turn else 10, 1, root)
+                seconds[root] += cpu if turn else 0
+    before, now = (cpu / (cases // TURNS * TURNS) for cpu in seconds.values())
+    print(f"{workload} on {kernel}, {cases} cases: {now:.2f} CPU seconds each, against "
+          f"{before:.2f} with {revision}: {now / before:.2f} times as much", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="?", default="rnbd")
     parser.add_argument("--kernel", action="append", choices=TARGETS)
     parser.add_argument("--cases", type=int, default=100)
+    parser.add_argument("--against", metavar="REVISION", help="compare with that commit instead")
     args = parser.parse_args()
 
     for kernel in args.kernel or TARGETS:
+        if args.against:
+            compare(args.workload, kernel, args.cases, args.against)
+            continue
         with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
             one, two = Path(scratch, "one"), Path(scratch, "two")
             sweep(args.workload, kernel, one, 10, 2)

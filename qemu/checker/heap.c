@@ -5,6 +5,7 @@
  */
 #include "check.h"
 
+#include <linux/poison.h>
 #include <linux/tracepoint.h>
 
 #define MAX_QUARANTINE	(16 << 20)
@@ -107,6 +108,7 @@ static void mark_freed(struct record *object, unsigned long ip)
 static void on_kfree(void *data, unsigned long ip, const void *pointer)
 {
 	unsigned long address = (unsigned long)pointer, end = address, flags;
+	size_t poisoned = 0;
 	struct record *object;
 
 	if (!is_watched(address))
@@ -117,14 +119,18 @@ static void on_kfree(void *data, unsigned long ip, const void *pointer)
 	if (object) {
 		end += object->size;
 		/* A cache's objects can be allocated in bulk, which no tracepoint tells of. */
-		if (HAS_SHADOW && object->site->kind == KIND_SLAB && !object->is_freed)
+		if (HAS_SHADOW && object->site->kind == KIND_SLAB && !object->is_freed) {
 			mark_freed(object, ip);
-		else
+			poisoned = min(object->size, MAX_SUMMED + 0U) / sizeof(u64);
+		} else {
 			forget_object(object);
+		}
 	}
 	records_unlock(flags);
 	if (object)
 		timers_check_freed(address, end);
+	/* For the code that has no shadow, such as the core's when a ULP hands it this again. */
+	memset64((u64 *)address, REPEAT_BYTE(POISON_FREE), poisoned);
 }
 
 static void on_cache_free(void *data, unsigned long ip, const void *pointer,

@@ -170,7 +170,12 @@ static void disconnect(void)
 
 static void unload(void)
 {
-	must("unload", run("unload", unload_job, NULL));
+	struct step step;
+
+	start(&step, "unload", unload_job, NULL);
+	/* The time that two checks for leaks may wait, in two guests, is not the ULP's. */
+	step.started += 4 * LEAK_GRACE;
+	must("unload", join(&step));
 	must("remove-devices", run("remove-devices", remove_devices_job, NULL));
 	loaded = false;
 }

@@ -53,7 +53,7 @@ def instrumentation(kernel: Kernel) -> Instrumentation:
 
 
 def boot_words(kernel: Kernel) -> tuple[str, ...]:
-    """Padding for an overrun to land in, and poison in place of zeros in new and freed memory."""
+    """Padding for an overrun to land in, no cache shared between types, and no zeros for free."""
     if kernel.has("KASAN"):
         return ()
-    return "slub_debug=FZP,kmalloc-*", "slab_nomerge", "init_on_alloc=0"
+    return "slub_debug=Z,kmalloc-*", "slab_nomerge", "init_on_alloc=0"

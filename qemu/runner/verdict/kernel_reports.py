@@ -30,6 +30,7 @@ _LEFT_ON_DEVICE = ("rxe_pool_cleanup", "rdma_restrack_clean")
 _SAME_BUGS = (
     (re.compile(r"^KASAN: null-ptr-deref in range|^BUG: KASAN: null-ptr-deref", re.MULTILINE),
      "NULL dereference"),
+    (re.compile(r"general protection fault.* address 0x6b6b6b6b"), "KASAN slab-use-after-free"),
     (re.compile(r"^list_(add|del) (corruption|double add)", re.MULTILINE), "list corruption"),
     (re.compile(r"^ODEBUG: free active .*type: (timer_list|work_struct|hrtimer)", re.MULTILINE),
      "pending timer or work freed"),
