@@ -6,19 +6,29 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import layers
 
 from runner import host
-from runner.build import kernel as kernels
+from runner.build import checker, kernel as kernels
 from runner.paths import ROOT
 
 PYTHON = sys.executable
 MODULE = ("Kbuild", "rxe_fi", "include", "configfs-schema")
-TEST_MODULE = "selftests/kverbs"
+TEST_MODULES = ("selftests/kverbs", "qemu/runner/tests/lab")
+CHECKER = "qemu/checker"
+# What checkpatch objects to, and is these files' purpose.
+ALLOWED = {
+    # Macros that define functions, which only the compiler's or the table's calls reach
+    f"{CHECKER}/calls.c": "AVOID_EXTERNS,COMPLEX_MACRO,FUNCTION_ARGUMENTS,MACRO_WITH_FLOW_CONTROL",
+    f"{CHECKER}/shadow.c": "AVOID_EXTERNS",
+    # "BUG:" has to come before the module's name
+    f"{CHECKER}/check.h": "PREFER_PR_LEVEL",
+    "qemu/runner/tests/lab/lab.c": "RCU_TASKS_TRACE",
+}
 USER_FLAGS = ["-O2", "-D_GNU_SOURCE=1", "-Wall", "-Wextra", "-Werror"]
 
 
@@ -36,7 +46,7 @@ def tracked(*patterns: str) -> list[str]:
 
 
 def is_kernel_code(name: str) -> bool:
-    return name.startswith(("rxe_fi/", "include/", TEST_MODULE))
+    return name.startswith(("rxe_fi/", "include/", CHECKER, *TEST_MODULES))
 
 
 def source() -> Path:
@@ -44,8 +54,12 @@ def source() -> Path:
 
 
 def checkpatch() -> str:
-    return run(source() / "scripts/checkpatch.pl", "--no-tree", "--terse", "--show-types", "-q",
-               "-f", *filter(is_kernel_code, tracked("*.[ch]")))
+    def check(names: Iterable[str], *options: str) -> str:
+        return run(source() / "scripts/checkpatch.pl", "--no-tree", "--terse", "--show-types", "-q",
+                   "--no-summary", *options, "-f", *names)
+
+    names = [name for name in tracked("*.[ch]") if is_kernel_code(name) and name not in ALLOWED]
+    return check(names) + "".join(check([name], "--ignore", ALLOWED[name]) for name in ALLOWED)
 
 
 def kernel_warnings() -> str:
@@ -54,10 +68,12 @@ def kernel_warnings() -> str:
     ours = {name for name in tracked("*.[ch]") if is_kernel_code(name)}
     said = ""
     with tempfile.TemporaryDirectory() as scratch:
-        for name in tracked(*MODULE, TEST_MODULE):
+        for name in tracked(*MODULE, CHECKER, *TEST_MODULES):
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, Path(scratch, name))
-        for folder in (Path(scratch), Path(scratch, TEST_MODULE)):
+        for name, text in checker.headers(kernel).items():
+            Path(scratch, CHECKER, name).write_bytes(text)
+        for folder in (Path(scratch, name) for name in ("", CHECKER, *TEST_MODULES)):
             done = subprocess.run(
                 ["make", "-C", kernel.kdir(), f"M={folder}", f"KSRC={kernel.source()}", "W=1",
                  "C=1", f"-j{host.cores()}", "-Otarget", "CONFIG_DEBUG_INFO_BTF_MODULES=",

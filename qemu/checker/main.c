@@ -2,15 +2,13 @@
 /* Loading, following the ULP's modules as they come and go, and the agent's two questions. */
 #include "check.h"
 
-const char ulp_check_mark;
-EXPORT_SYMBOL(ulp_check_mark);
-
-static bool links_to_us(struct module *module)
+/* While a module comes, it still has all its symbols. */
+static bool is_built_for_us(struct module *module)
 {
-	struct module_use *use;
+	struct mod_kallsyms *symbols = rcu_dereference_raw(module->kallsyms);
 
-	list_for_each_entry(use, &module->target_list, target_list)
-		if (use->target == THIS_MODULE)
+	for (unsigned int i = 0; i < symbols->num_symtab; i++)
+		if (!strcmp(symbols->strtab + symbols->symtab[i].st_name, "ulp_check_mark"))
 			return true;
 	return false;
 }
@@ -25,7 +23,7 @@ static void mark(struct module *module, bool checked)
 
 static int module_event(struct notifier_block *block, unsigned long state, void *module)
 {
-	if (state == MODULE_STATE_COMING && links_to_us(module)) {
+	if (state == MODULE_STATE_COMING && is_built_for_us(module)) {
 		mark(module, true);
 		locks_exempt(module);
 	} else if (state == MODULE_STATE_LIVE) {

@@ -157,11 +157,10 @@ static __always_inline void check(unsigned long address, size_t size, bool write
 }
 
 #define DEFINE_CHECK(name, size, write, ...)					\
-	bool name(unsigned long address, ##__VA_ARGS__);			\
-	notrace bool name(unsigned long address, ##__VA_ARGS__)			\
+	void name(unsigned long address, ##__VA_ARGS__);			\
+	notrace void name(unsigned long address, ##__VA_ARGS__)			\
 	{									\
 		check(address, size, write, _RET_IP_);				\
-		return true;							\
 	}									\
 	EXPORT_SYMBOL(name)
 

@@ -3,8 +3,7 @@
 #include "redirect.h"
 
 /* How the checker tells the modules that it is to check. */
-extern const char ulp_check_mark;
-static const char *const ulp_check_marked __attribute__((__used__)) = &ulp_check_mark;
+static const char ulp_check_mark __used;
 
 #ifndef CONFIG_KASAN
 /* The kernel's headers would take it for a promise of KASAN's own functions. */
@@ -12,10 +11,15 @@ static const char *const ulp_check_marked __attribute__((__used__)) = &ulp_check
 
 /* In place of <linux/kasan-checks.h>, which atomics and bit operations use. */
 #define _LINUX_KASAN_CHECKS_H
-_Bool ulp_check_read(const volatile void *address, unsigned int size);
-_Bool ulp_check_write(const volatile void *address, unsigned int size);
-#define kasan_check_read	ulp_check_read
-#define kasan_check_write	ulp_check_write
-#define __kasan_check_read	ulp_check_read
-#define __kasan_check_write	ulp_check_write
+void ulp_check_read(unsigned long address, unsigned int size);
+void ulp_check_write(unsigned long address, unsigned int size);
+#define kasan_check_read(p, size)	ulp_check_read((unsigned long)(p), size)
+#define kasan_check_write(p, size)	ulp_check_write((unsigned long)(p), size)
+#define __kasan_check_read		kasan_check_read
+#define __kasan_check_write		kasan_check_write
+
+/* The compiler makes these calls itself, with no regard to redirect.h. */
+asm(".set memcpy, ulp_check_memcpy\n"
+    ".set memmove, ulp_check_memmove\n"
+    ".set memset, ulp_check_memset");
 #endif

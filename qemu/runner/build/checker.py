@@ -29,16 +29,20 @@ def _calls(kernel: Kernel) -> Iterator[tuple[str, str]]:
                         for symbol in (name, f"{name}_noprof") if symbol in exported)
 
 
+def headers(kernel: Kernel) -> dict[str, bytes]:
+    """Those that are made from the table."""
+    calls = list(_calls(kernel))
+    return {"wrappers.h": "".join(f"WRAP({hook}, {name});\n" for hook, name in calls).encode(),
+            "redirect.h": "".join(f"#pragma redefine_extname {name} {MODULE}_{name}\n"
+                                  for _, name in calls).encode()}
+
+
 def module(kernel: Kernel) -> Path:
     files = [path for path in workload.files_below(_SOURCE)
              if kernels.is_source(path) or path.name == "calls"]
 
     def prepare() -> tuple[module_build.Tree, list[str]]:
-        calls = list(_calls(kernel))
-        return {**{path.name: path.read_bytes() for path in files},
-                "wrappers.h": "".join(f"WRAP({hook}, {name});\n" for hook, name in calls).encode(),
-                "redirect.h": "".join(f"#pragma redefine_extname {name} {MODULE}_{name}\n"
-                                      for _, name in calls).encode()}, []
+        return {**{path.name: path.read_bytes() for path in files}, **headers(kernel)}, []
 
     return module_build.make(kernel, "checker", [], [kernel.source_key(), *files],
                              f"building the checker for {kernel.name}", prepare)

@@ -214,7 +214,7 @@ class Rig:
         # The kernel finishes calibrating its clock about a second after it boots.
         yield ("wait", "1000")
         yield ("write", "/proc/sys/kernel/print-fatal-signals", "1")
-        linger = load.recovery if self._unchecked_modules else 0
+        linger = load.recovery * any(module.name in self._unchecked_modules for module in load.ulps)
         yield ("limit", *(str(seconds * 1000) for seconds in (load.recovery, load.idle, linger)))
         for name, value in load.env.items():
             yield ("setenv", name, value)

@@ -39,7 +39,7 @@ def read(path: Path) -> dict[str, Any]:
 
 def fits(value: object, hint: Any) -> bool:
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if origin is types.UnionType:
+    if isinstance(hint, types.UnionType):
         return any(fits(value, choice) for choice in arguments)
     if isinstance(value, list) and origin is list:
         return all(fits(item, arguments[0]) for item in value)

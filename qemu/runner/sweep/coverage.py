@@ -58,11 +58,12 @@ class Lines:
 
 def read_lcov(path: Path) -> Lines:
     lines, file = Lines(set(), set()), ""
-    for number, text in enumerate(path.read_text().splitlines() if path.exists() else [], 1):
+    texts = path.read_text(errors="replace").splitlines() if path.exists() else []
+    for number, text in enumerate(texts, 1):
         if text.startswith("SF:"):
             file = text[3:]
         elif text.startswith("DA:"):
-            data = re.fullmatch(r"DA:(\d+),(\d+)", text)
+            data = re.fullmatch(r"DA:(\d{1,18}),(\d{1,18})", text)
             if not data:
                 raise UserError(f"{path}:{number}: damaged line record")
             lines.all.add((file, int(data[1])))
@@ -147,15 +148,21 @@ class Summary:
             f"{file}:{number}: {text}\n" for (file, number), text in self.unreached))
 
 
+def _read_error_paths(path: Path) -> dict[Line, str]:
+    try:
+        rows = store.read_json(path)["lines"] if path.exists() else []
+        return {(str(file), int(number)): str(text) for file, number, text in rows}
+    except (KeyError, TypeError, ValueError):
+        raise UserError(f"{path} is damaged: it has no list of lines") from None
+
+
 def load(folders: Iterable[Path]) -> Summary:
     """The sum of the coverage folders of one workload; those that do not exist add nothing."""
     summary = Summary(Lines(set(), set()), Lines(set(), set()), {})
     for folder in folders:
         summary.baseline.add(read_lcov(folder / "baseline.info"))
         summary.sweep.add(read_lcov(folder / "sweep.info"))
-        if (folder / "error-paths.json").exists():
-            for file, number, text in store.read_json(folder / "error-paths.json")["lines"]:
-                summary.error_paths[file, number] = text
+        summary.error_paths.update(_read_error_paths(folder / "error-paths.json"))
     return summary
 
 

@@ -36,11 +36,12 @@ class Scope:
         return self.has(phase, PHASES)
 
     def variants(self) -> list[Variant]:
-        """The lightest first and, of those, the ones that leave the device as it is."""
+        """The lightest first and, of those, the plainest that leave the device as it is."""
         kinds = schema.load().kinds
         return sorted((variant for kind in kinds.values() if self.has(kind.name, list(kinds))
                        for variant in kind.variants),
-                      key=lambda variant: (variant.weight, kinds[variant.kind].removes_device))
+                      key=lambda variant: (variant.weight, kinds[variant.kind].removes_device,
+                                           len(variant.settings)))
 
 
 def sites_for(variant: Variant, census: Census) -> list[Site]:

@@ -104,6 +104,10 @@ class Record:
             raise ValueError("its verdict or a blame is unknown")
 
     @property
+    def cause(self) -> Cause:
+        return self.workload, self.blame, self.signature
+
+    @property
     def causes(self) -> list[Cause]:
         pairs = [[self.blame, self.signature], *self.others] * (self.verdict == "fail")
         return [(self.workload, blame, signature) for blame, signature in pairs]

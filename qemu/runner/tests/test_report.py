@@ -68,7 +68,7 @@ def test_long_evidence_keeps_both_ends(tmp_path):
 @pytest.mark.parametrize("name, content, message", [
     ("sweep.json", None, "is not a sweep's folder"),
     ("sweep.json", '{"format": 99}', "has format 99"),
-    ("cases.jsonl", "{\n", "cases.jsonl:1: damaged record"),
+    ("cases.jsonl", "{\n", "cases.jsonl:1: the record is damaged"),
     ("findings/0/case.json", "{}", "findings/0 is damaged"),
     ("findings/0/log", None, "findings/0 is damaged"),
 ])

@@ -27,7 +27,7 @@ def judge():
         texts = [HIT.format(case.rules[0].name)] * fired + texts
         log = "".join(f"[{1 + n / 100:12.6f}] {text}\r\n" for n, text in enumerate(texts))
         return judged(Transcript(end, log.encode(), error="QEMU ended"), case,
-                            known.Known(map(known.normal, accepted)), lambda: set(baseline))
+                      known.Known(map(known.normal, accepted)), lambda: set(baseline))
     return run
 
 
@@ -60,9 +60,9 @@ def test_a_signature_ignores_numbers_and_compiler_suffixes(judge):
 
 
 @pytest.mark.parametrize("caller, end, found", [
-    ("my_ulp", [DONE], ("out of memory", "ulp")),
+    ("my_ulp", [DONE], ("out of memory after drop on client", "ulp")),
     ("my_ulp", ["Kernel panic - not syncing: System is deadlocked on memory"],
-     ("out of memory", "ulp")),
+     ("out of memory after drop on client", "ulp")),
     ("ib_core", [DONE], ("out of memory", "device"))])
 def test_running_out_of_memory_fails_the_one_who_asked_for_it(judge, caller, end, found):
     report = ["kworker/u4:1 invoked oom-killer: gfp_mask=0x2dc2(GFP_KERNEL), order=0", " <TASK>",

@@ -55,6 +55,9 @@ def _continues(report: _Report, form: Form, text: str) -> bool:
         return report.has_oops or bool(_CONSEQUENCE.match(text))
     if Trait.OOPS in form.traits:
         return Trait.OOPS_FOLLOWS in report.form.traits and not report.has_oops
+    # The scheduler resets the preempt count when it reports, so the unlock then takes it too low.
+    if report.title == "scheduling while atomic" and report.title in text:
+        return text.endswith("/0x00000000")
     # Newer kernels add a warning to each of the slab allocator's reports.
     return report.title.startswith("BUG ") and form.title == "WARNING" and "mm/slub.c" in text
 

@@ -1,0 +1,179 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Repeats a case in real time, as root, on a machine that may crash and that has rxe_fi, the ULP,
+# iproute2 and a C compiler. Exits 1 if a step hangs or never succeeds, or the kernel reports a bug.
+# The functions come first; the case itself is at the end.
+# shellcheck disable=SC2154 # the case sets $recovery, $idle, $devices and $ulps
+
+cd "$(dirname "$0")" || exit 2
+configfs=/sys/kernel/config/rxe_fi
+STEPS=$PWD/steps
+bin=$(mktemp -d) || exit 2
+export STEPS PATH="$bin:$PATH"
+is_set_up=false load_was_hit=false
+
+build() {
+	name=$1
+	shift
+	command -v "$name" >/dev/null || cc -O2 -D_GNU_SOURCE=1 -o "$bin/$name" "$@"
+}
+
+# shellcheck disable=SC2016 # the text of two scripts
+prepare() {
+	printf '#!/bin/sh\nexec "$@"\n' >"$bin/on_server"
+	printf '#!/bin/sh\ncd "$STEPS" && . ./steps.sh && "$@"\n' >"$bin/step"
+	chmod +x "$bin/on_server" "$bin/step"
+	[ -d "$configfs" ] || mount -t configfs none /sys/kernel/config
+	echo 1 >"$configfs/finite_retries"
+	echo "reproducing as $bin" >/dev/kmsg
+	for device in $devices; do
+		rdma link delete "$device" 2>/dev/null || true
+	done
+}
+
+arm() { echo 1 >"$configfs/$1/enable"; }
+fire() { echo 1 >"$configfs/$1/fire"; }
+
+disarm() {
+	echo 0 >"$configfs/$1/enable"
+	echo "$1: injected $(cat "$configfs/$1/injected")"
+}
+
+fail() {
+	echo "reproduced: $*"
+	exit 1
+}
+
+# Whether process $1 ends within the recovery limit.
+ends_in_time() {
+	tenths=$((recovery * 10))
+	while [ -e "/proc/$1/exe" ] || [ -e "/proc/$1/task/$1/fd/1" ]; do
+		[ $((tenths -= 1)) -gt 0 ] || return 1
+		sleep 0.1
+	done
+}
+
+# A step may block while a fault lasts; it has hung if it outlasts the faults too.
+watch() {
+	"$@" &
+	if ! ends_in_time $!; then
+		for enable in "$configfs"/*/*/enable; do
+			[ ! -e "$enable" ] || echo 0 >"$enable"
+		done
+		ends_in_time $! || fail "$* hangs"
+	fi
+	wait $!
+	status=$?
+	[ "$status" != 65 ] || fail "$* found wrong data"
+	return "$status"
+}
+
+add_devices_and_ulp() {
+	for device in $devices; do
+		rdma link add "$device" type rxe netdev "eth$device"
+	done
+	load_ulp && step eval '! command -v step_load >/dev/null || step_load'
+}
+
+remove_ulp_and_devices() {
+	for module in $ulps; do
+		while [ -d "/sys/module/$module" ] && ! rmmod "$module"; do
+			sleep 1
+		done
+	done
+	rdma resource show
+	for device in $devices; do
+		rdma link delete "$device"
+	done
+}
+
+do_load() {
+	watch add_devices_and_ulp
+	! grep -qsvx 0 "$configfs"/*/*/injected || load_was_hit=true
+}
+
+do_setup() { watch step step_setup && is_set_up=true; }
+do_run() { ! $is_set_up || watch step step_run; }
+do_idle() { sleep "$idle"; }
+do_verify() { watch step step_verify || fail "verify fails"; }
+
+do_recover() {
+	# No ULP tries again on a device on which it failed to start.
+	if $load_was_hit; then
+		do_teardown
+		is_set_up=false
+		watch add_devices_and_ulp
+	fi
+	deadline=$(($(date +%s) + recovery))
+	until { $is_set_up || do_setup; } && watch step step_probe; do
+		[ "$(date +%s)" -lt "$deadline" ] || fail "traffic does not flow again"
+		sleep 1
+	done
+}
+
+do_teardown() {
+	watch step step_teardown || fail "teardown fails"
+	watch remove_ulp_and_devices
+}
+
+finish() {
+	rmdir "$configfs"/*/*/ "$configfs"/*/ 2>/dev/null
+	rm -r "$bin"
+	! dmesg | sed -n "\\|reproducing as $bin|,\$p" | grep -E 'WARNING:|BUG:|Oops' ||
+		fail "the kernel reported a bug"
+}
+
+export PATHS=1
+export CLIENT0=10.0.0.1
+export SERVER0=10.0.0.2
+export SEED=0
+recovery=120 idle=12
+devices='client0 server0'
+ulps='rnbd_client rtrs_client rnbd_server rtrs_server rtrs_core'
+load_ulp() {
+	modprobe rtrs_server sess_queue_depth=8 || return
+	modprobe rnbd_server || return
+	modprobe rnbd_client || return
+	return 0
+}
+set -e
+build blkio -Isrc/lib src/lib/blkio.c src/lib/ioqueue.c src/lib/ledger.c src/lib/stamp.c src/lib/step.c
+modprobe crc32_generic
+modprobe configfs
+modprobe veth
+modprobe rdma_cm
+modprobe rxe_fi max_gids=16
+modprobe brd rd_nr=1 rd_size=8192
+prepare
+echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+echo 0 >/proc/sys/net/ipv4/conf/all/rp_filter
+echo 0 >/proc/sys/net/ipv4/conf/default/rp_filter
+echo 1 >/proc/sys/net/ipv6/conf/default/disable_ipv6
+[ -e /sys/class/net/ethclient0 ] || ip -batch - <<END
+link set lo up
+link add ethclient0 address 02:00:00:00:00:01 type veth peer name ethserver0 address 02:00:00:00:00:02
+address add 10.0.0.1/32 dev ethclient0
+link set ethclient0 up
+address add 10.0.0.2/32 dev ethserver0
+link set ethserver0 up
+route add 10.0.0.2/32 dev ethclient0 src 10.0.0.1
+neigh add 10.0.0.2 lladdr 02:00:00:00:00:02 dev ethclient0 nud permanent
+route add 10.0.0.1/32 dev ethserver0 src 10.0.0.2
+neigh add 10.0.0.1 lladdr 02:00:00:00:00:01 dev ethserver0 nud permanent
+END
+mkdir /sys/kernel/config/rxe_fi/port1
+echo client0 >/sys/kernel/config/rxe_fi/port1/device
+mkdir /sys/kernel/config/rxe_fi/port1/fail_verb
+echo post_send >/sys/kernel/config/rxe_fi/port1/fail_verb/verb
+echo complete_rdma_req >/sys/kernel/config/rxe_fi/port1/fail_verb/caller
+set +e
+do_load
+do_setup
+arm port1/fail_verb
+do_run
+disarm port1/fail_verb
+do_idle
+do_recover
+do_verify
+do_teardown
+finish

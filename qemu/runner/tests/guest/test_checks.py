@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each bug of the lab's ULP has one signature on every kernel, and its correct twin passes."""
+
+import functools
+
+import lab_bugs
+import pytest
+
+from runner.spec import known
+from runner.vm.kept import rewind
+
+rig = functools.cache(lab_bugs.rig)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_qemu_left():
+    yield
+    rewind.discard()
+
+
+def bugs(kernel, names, *marks):
+    return [pytest.param(kernel, name, marks=marks) for name in names]
+
+
+def others(kernel, names, *marks):
+    """What the kernel words itself differs most, so the rest is left to the soak."""
+    return [*bugs(kernel, [name for name in names if name in lab_bugs.logged(kernel)], *marks),
+            *bugs(kernel, [name for name in names if name not in lab_bugs.logged(kernel)],
+                  pytest.mark.soak)]
+
+
+@pytest.mark.parametrize("kernel, name", [
+    *bugs("debian-6.12", lab_bugs.seen_by("debian-6.12")),
+    *others("debian-6.1", lab_bugs.seen_by("debian-6.1")),
+    *others("debian-7.3", lab_bugs.seen_by("debian-7.3")),
+    *others("debug", lab_bugs.seen_by("debug"), pytest.mark.debug)])
+def test_the_bug_fails_and_its_twin_passes(tmp_path, kernel, name):
+    bug, twin = (rig(kernel).run(lab_bugs.case(name, fixed), tmp_path, warm=True)
+                 for fixed in (False, True))
+    assert [(failure.signature, failure.blame) for failure in bug.failures] == [
+        (signature, "ulp") for signature in lab_bugs.SIGNATURES[name]]
+    assert (bug.verdict, twin.verdict, twin.known) == ("fail", "pass", [])
+
+
+def run(run_json, tmp_path, name, *options, accept=()):
+    (tmp_path / "known").write_text("".join(f"{line}\n" for line in accept))
+    return run_json(lab_bugs.HERE / "lab", "-f", lab_bugs.case(name).rules[0], "--known", "known",
+                    *options)
+
+
+def test_a_known_warning_does_not_hide_the_crash_after_it(run_json, tmp_path):
+    warning, crash = lab_bugs.SIGNATURES["warns_and_crashes"]
+    result = run(run_json, tmp_path, "warns_and_crashes", accept=[warning])
+    assert (result["status"], [item["signature"] for item in result["failures"]]) == (1, [crash])
+    result = run(run_json, tmp_path, "warns_and_crashes", accept=[warning, crash])
+    assert result["status"] == 0 and "all that comes after run" in result["unchecked"][0]
+
+
+def test_a_broad_line_of_an_old_list_works_and_is_warned_of(run_json, tmp_path):
+    result = run(run_json, tmp_path, "waits", accept=["run never ends"])
+    assert result["status"] == 0 and 'write "run hangs in waits"' in result["warnings"][0]
+    stacks = result["known"][0]["detail"]
+    assert "waits+" in stacks and "worker_thread" not in stacks
+
+
+def test_a_result_says_what_went_unchecked(run_json, tmp_path):
+    checked = run(run_json, tmp_path, "leak_slab")
+    plain = run(run_json, tmp_path, "leak_slab", "--no-checker")
+    assert (checked["verdict"], plain["verdict"]) == ("fail", "pass")
+    assert "lock order" in checked["unchecked"]
+    assert [any("leaked memory" in text for text in result["unchecked"])
+            for result in (checked, plain)] == [False, True]
+
+
+@pytest.mark.debug
+def test_lockdep_stays_on_in_rds(run_json):
+    result = run_json("rds", "--kernel", "debug")
+    assert result["verdict"] == "pass" and not result["notes"]
+    assert not any("lockdep" in known.normal(item["signature"]) for item in result["known"])
+    assert "the order of the lock rds_trans_sem" in result["unchecked"]

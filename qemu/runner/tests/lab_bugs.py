@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""
+The bugs of lab/lab.c and their signatures, which are the same on every kernel that can see them.
+
+As a program it takes the names of kernels, and writes what their guests print to logs/.
+"""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from runner.run.rig import Rig, Target
+from runner.spec import rules, workload
+from runner.spec.case import Case
+
+HERE = Path(__file__).parent
+PATHS = re.findall(r"\w+", re.search(r"paths\[\]\)\(bool bug\) = {(.*?)}",
+                                     (HERE / "lab/lab.c").read_text(), re.DOTALL)[1])
+AFTER = " after fail_verb alloc_pd in io"
+NOISE = re.compile(r"\] +(\? |Code: |R[A-Z\d]+: [\da-f]{16})")
+FREED, OVERRUN = "KASAN slab-use-after-free in {}", "KASAN slab-out-of-bounds in {}"
+
+# {} is the path's name.
+ON_ANY_KERNEL = {
+    **dict.fromkeys(["use_after_free", "atomic_after_free", "cached_after_free",
+                     "id_after_destroy"], [FREED]),
+    **dict.fromkeys(["overrun", "copy_overrun"], [OVERRUN]),
+    "double_free": ["KASAN double-free in {}"],
+    **dict.fromkeys(["leak_slab", "leak_string", "leak_page", "leak_vmalloc", "leak_percpu"],
+                    ["memory leaked from {}"]),
+    "leak_workqueue": ["workqueue leaked from {}"],
+    "leak_id": ["CM id leaked from {}"],
+    "leak_pd": ["PD leaked from {}", "objects left on a device that was removed from {}"],
+    "leak_device": ["device reference leaked from {}"],
+    "leak_netdev": ["netdev reference leaked" + AFTER, "remove-links never ends" + AFTER],
+    "leak_module": ["module reference leaked from {}", "unload-driver fails" + AFTER],
+    "leak_thread": ["thread leaked from {}"],
+    "work_freed": ["pending timer or work freed in {}"],
+    "work_left": ["work left pending by {}"],
+    "timer_left": ["timer left pending by {}"],
+    "waits": ["run hangs in {}"],
+    "warns_and_crashes": ["WARNING (lab: lost count at N) in {}", "NULL dereference in {}"],
+    "warns": ["WARNING in {}"],
+    "hits_bug": ["BUG in {}"],
+    "resets": ["the guest reset itself" + AFTER],
+    "traps": ["int3 in {}"],
+    "corrupts_list": ["list corruption in {}"],
+    "names_twice": ["duplicate sysfs name in {}"],
+    "sleeps_atomic": ["scheduling while atomic in {}"],
+}
+WITH_DEBUGGING = {
+    "inverts_locks": ["lockdep: possible circular locking dependency detected in {}"],
+    "nests_wrongly": ["sleeping function in {}", "lockdep: invalid wait context in {}"],
+    "nests_deeply": ["lockdep: MAX_LOCK_DEPTH too low" + AFTER],
+    "shifts_too_far": ["UBSAN shift-out-of-bounds in {}"],
+}
+WITH_TASKS_RCU = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"]}
+SIGNATURES = {name: [text.format(name) for text in texts]
+              for name, texts in (ON_ANY_KERNEL | WITH_DEBUGGING | WITH_TASKS_RCU).items()}
+# The reports that the kernel itself words.
+LOGGED = ["use_after_free", "double_free", "leak_slab", "leak_netdev", "work_freed",
+          "warns_and_crashes", "warns", "hits_bug", "traps", "corrupts_list", "names_twice",
+          "sleeps_atomic"]
+
+
+def seen_by(kernel):
+    """Linux 7.3 has no stall warning for the flavour of RCU that a module can hold up."""
+    more = WITH_DEBUGGING if "debug" in kernel else WITH_TASKS_RCU if "6." in kernel else {}
+    return [*ON_ANY_KERNEL, *more]
+
+
+def logged(kernel):
+    return [name for name in seen_by(kernel) if name in LOGGED or name not in ON_ANY_KERNEL]
+
+
+def rig(kernel, **more):
+    return Rig(Target(kernel, **more), workload.find(HERE / "lab"))
+
+
+def case(name, fixed=False):
+    errno = 200 + PATHS.index(name) + 100 * fixed
+    return Case(rules.parse_all([f"fail_verb:verb=alloc_pd,caller=io,phase=run,errno={errno}"]))
+
+
+def write_logs(kernel):
+    lab = rig(kernel)
+    for name in logged(kernel):
+        with tempfile.TemporaryDirectory() as folder:
+            text = lab.run(case(name), Path(folder), warm=True).log.read_text()
+        # From the fault on, and without the lines that are many and say nothing.
+        lines = text[text.rindex("\n", 0, text.index("injecting on")) + 1:].splitlines(True)
+        (HERE / "logs" / kernel).mkdir(parents=True, exist_ok=True)
+        (HERE / "logs" / kernel / f"{name}.log").write_text("".join(
+            line for line in lines if not NOISE.search(line)))
+
+
+if __name__ == "__main__":
+    for argument in sys.argv[1:]:
+        write_logs(argument)
