@@ -20,7 +20,7 @@ printf '%s\\n' "${COMPREPLY[@]}"
     ("rxe-fi sweep rn", ["rnbd", "rnbd-multipath"]),
     ("rxe-fi run rtrs-failo", ["rtrs-failover"]),
     ("rxe-fi run rds --ker", ["--kernel"]),
-    ("rxe-fi run rds --kernel debu", ["debug"]),
+    ("rxe-fi run rds --kernel debu", ["debug", "debug-7.3"]),
     ("rxe-fi run rds -f remote_a", ["remote_access:"]),
     # Bash begins a new word at a colon and at an equals sign.
     ("rxe-fi run rds -f fail_verb:nth=3,ver", ["3,verb="]),

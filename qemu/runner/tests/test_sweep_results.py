@@ -27,9 +27,9 @@ def fill(folder, records, settings=SETTINGS):
     journal = Journal(folder, settings)
     for item in records:
         journal.append(item)
-        if item.verdict == "fail":
-            store.write_json(folder / store.FINDINGS / folder_name(item.cause) / store.GROUP, dict(
-                workload="w", blame=item.blame, signature=item.signature, check="kernel", detail="",
+        for cause in item.causes:
+            store.write_json(folder / store.FINDINGS / folder_name(cause) / store.GROUP, dict(
+                workload="w", blame=cause[1], signature=cause[2], check="kernel", detail="",
                 also=[], rules=item.rules, seed=0, command="rxe-fi run w", confirmed=True,
                 timing=False, found_after_cases=1, found_after_seconds=1))
     journal.close()
@@ -82,11 +82,27 @@ def test_shards_merge_to_one_finding_for_each_cause(tmp_path):
 
 @pytest.mark.parametrize("verdicts, known, status", [
     (["pass", "not-injected"], [], 0), (["pass", "fail"], [], 1), (["pass", "fail"], ["s"], 0),
-    (["pass", "error"], [], 2), (["not-injected"], [], 3)])
+    (["pass", "error"], [], 2), (["not-injected"], [], 3), ([], [], 3)])
 def test_exit_status(tmp_path, verdicts, known, status):
     fill(tmp_path, [record(number, verdict, signature="s", blame="ulp")
                     for number, verdict in enumerate(verdicts)])
     assert Summary(tmp_path, known).status == status
+
+
+def test_a_cases_known_failure_hides_none_of_its_others(tmp_path):
+    fill(tmp_path, [record(1, "fail", signature="warning", blame="ulp", others=[["ulp", "oops"]])])
+    summary, ktap = Summary(tmp_path, ["warning"]), io.StringIO()
+    summary.write_ktap(ktap)
+    assert summary.status == 1 and "not ok 1" in ktap.getvalue()
+    assert Summary(tmp_path, ["warning", "oops"]).status == 0
+
+
+def test_sweeps_of_different_builds_are_not_merged(rxe_fi, tmp_path):
+    for name, build in ("a", "one"), ("b", "one"), ("c", "other"):
+        fill(tmp_path / name, [record(1)], dataclasses.replace(SETTINGS, builds={"w": build}))
+    assert rxe_fi("report", "a", "b").returncode == 0
+    done = rxe_fi("report", "a", "c")
+    assert done.returncode == 2 and "different builds of w" in done.stderr
 
 
 def test_ktap_and_junit_count_each_verdict_apart_and_survive_a_guests_text(tmp_path):

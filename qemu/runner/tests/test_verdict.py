@@ -103,6 +103,20 @@ def test_a_known_failure_that_ends_the_case_passes(judge):
     assert judge(crash, end=End.RESET, accepted=["NULL dereference in f"]).verdict == "pass"
 
 
+@pytest.mark.parametrize("texts, end", [
+    (["Kernel panic - not syncing: sysrq triggered crash"], End.RESET), ([], End.RESET),
+    ([], End.SPUN), ([], End.LOST), ([], End.PAUSED)])
+def test_a_known_warning_excuses_no_guest_that_did_not_finish(judge, texts, end):
+    accepted = ["WARNING (count_t: went below N) in my_send"]
+    outcome = judge([*warning(), *texts], end=end, accepted=accepted)
+    assert len(outcome.known) == 1 and outcome.verdict in ("fail", "error")
+
+
+def test_a_steps_colours_do_not_reach_the_signature(judge):
+    said = ["rxe-fi: | data: \x1b[31mblock 7\x1b[0m differs", "rxe-fi: end verify 65", DONE]
+    assert judge(said).failures[0].signature == "block N differs after drop on client"
+
+
 def test_it_says_when_lockdep_is_off(judge):
     outcome = judge(["WARNING: possible recursive locking detected", DONE])
     assert "switched lockdep off" in outcome.notes[0]

@@ -1,18 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0
 """Short sweeps of real ULPs."""
 
+import dataclasses
 import json
 import os
+import re
+import shlex
 import signal
 import subprocess
 import time
 from pathlib import Path
 
+import lab_bugs
 import pytest
 
 from runner import paths
+from runner.cli import main
 from runner.sweep import coverage, store
+from runner.sweep.job import Fault
+from runner.sweep.subject import Subject
 
+OLD = lab_bugs.HERE / "format1"
 FEW = ["rnbd", "-j1", "--depth", "1", "--only", "remote_access,run"]
 
 
@@ -38,6 +46,39 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     again = sweep(rxe_fi, *args, "--cases", "1", "--known", known)
     assert again["cases"] == 5
     assert again["status"] == (len(again["findings"]) > len(result["findings"]))
+
+
+def test_a_sweep_that_has_no_case_does_not_pass(rxe_fi):
+    result = sweep(rxe_fi, "rnbd", "-j1", "--only", "limit,idle")
+    assert (result["status"], result["cases"], result["untested"]) == (3, 0, ["rnbd"])
+
+
+def test_a_failure_that_only_the_kept_qemu_shows_is_reported(monkeypatch, capsys, tmp_path):
+    """Such a failure cannot be had at will, so the kept QEMU gets another case, with a bug."""
+    real = Subject.run
+
+    def run(subject, job, folder, warm=False):
+        if warm and job.faults:
+            fault = Fault("fail_verb", tuple(lab_bugs.case("warns").rules[0].settings.items()), "run")
+            trial = real(subject, dataclasses.replace(job, faults=(fault,)), folder, warm)
+            return dataclasses.replace(trial, job=job)
+        return real(subject, job, folder, warm)
+
+    monkeypatch.setattr(Subject, "run", run)
+    monkeypatch.setattr("sys.argv", ["rxe-fi", "sweep", str(lab_bugs.HERE / "lab"), "-j1", "--only",
+                                     "fail_verb,run", "--cases=1", f"--out={tmp_path / 'out'}"])
+    assert main.main() == 1
+    assert re.search(r"WARNING in warns .*\[did not repeat\]", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("folder", sorted(OLD.glob("findings/*")), ids=lambda path: path.name[:12])
+def test_a_finding_of_the_first_release_replays_and_its_signature_still_matches(
+        rxe_fi, run_json, tmp_path, folder):
+    old = json.loads((folder / store.GROUP).read_text())
+    assert rxe_fi("replay", folder, "--out", "again").returncode == 1
+    (tmp_path / "known").write_text(old["signature"])
+    result = run_json(*shlex.split(old["command"])[2:], "--known", "known")
+    assert (result["verdict"], len(result["known"])) == ("pass", 1)
 
 
 def test_a_sweep_sees_past_the_crash_that_ends_every_rds_case_on_7_3(rxe_fi):
