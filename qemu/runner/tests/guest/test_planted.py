@@ -37,16 +37,18 @@ def assert_fails(result, check, signature, blame):
 
 
 @pytest.mark.parametrize("patch, arguments, check, signature, blame", [
-    bug("use-after-free", ["rnbd", *DEBUG], "kernel", "KASAN slab-use-after-free in rtrs_.*"),
+    *(bug("use-after-free", ["rnbd", *kernel], "kernel", "KASAN slab-use-after-free in rtrs_.*")
+      for kernel in ([], DEBUG)),
     bug("lock-inversion", ["rnbd", *DEBUG], "kernel", "lockdep: possible circular locking .*"),
-    bug("leaked-memory", ["rnbd", *DEBUG], "leaks", "memory leaked from alloc_path_reqs"),
+    *(bug("leaked-memory", ["rnbd", *kernel], "leaks", "memory leaked from alloc_path_reqs")
+      for kernel in ([], DEBUG)),
     bug("lost-write", ["rnbd"], "data", "acknowledged write .* is lost.*"),
     bug("duplicate-message", ["rds", "-f", CLIENT_HEARS_NOTHING], "data",
-        "message .* was delivered twice", "ulp"),
+        "message .* was delivered twice after drop on client", "ulp"),
     bug("no-reconnect", ["rnbd", "-f", "flush:phase=run,nth=20"], "recovery",
-        "no recovery: probe keeps failing", "ulp"),
+        "no recovery: probe keeps failing after flush on (client|server)", "ulp"),
     bug("teardown-hang", ["rnbd"], "teardown", "teardown hangs in rtrs_clt_close"),
-    bug("leaked-mr", ["rnbd"], "leaks", "MR leaked on client"),
+    bug("leaked-mr", ["rnbd"], "leaks", "MR leaked from alloc_path_reqs"),
     bug("panic", ["rnbd"], "kernel", "panic: planted in RTRS.*"),
 ])
 def test_a_planted_bug_fails_its_check(run_json, patch, arguments, check, signature, blame):
@@ -59,7 +61,7 @@ def test_a_planted_bug_fails_its_check(run_json, patch, arguments, check, signat
     ("fail_verb:verb=post_send,role=client,phase=run,caller=rtrs_clt_write_req", "kernel",
      r"WARNING \(refcount_t.*\) in rtrs_clt_write_req"),
     ("fail_verb:verb=post_send,role=client,phase=run,opcode=local_inv", "recovery",
-     "run (never ends|hangs in .*)"),
+     "run never ends after fail_verb post_send in complete_rdma_req"),
 ], ids=["write", "local_inv"])
 def test_a_real_bug_of_rtrs_fails_its_check(run_json, rule, check, signature):
     assert_fails(run_json("rnbd", "-f", rule), check, signature, "ulp")
