@@ -45,6 +45,8 @@ def summary(spec: Spec) -> str:
     text = f"{ACCESS[spec.get('access', 'rw')]}; {takes}."
     if "prefixes" in spec:
         text += f" May start with {' or '.join(f'``{word}``' for word in spec['prefixes'])}."
+    if "printed" in spec:
+        text += " Also takes the number or the words with which logs print a value."
     if spec.get("default") == "":
         text += " Empty by default."
     elif "default" in spec:
@@ -57,9 +59,21 @@ def attributes(folder: str, specs: Mapping[str, Spec]) -> Iterator[str]:
         yield entry(f"{folder}/{name}", spec["doc"], summary(spec))
 
 
+def choices(value: object) -> str:
+    if isinstance(value, dict):
+        return f"at most {value['max']}"
+    return " or ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def condition(when: Spec) -> str:
-    return " and ".join(f"{key} is {' or '.join(value) if isinstance(value, list) else value}"
-                        for key, value in when.items())
+    return " and ".join(f"{key} is {choices(value)}" for key, value in when.items())
+
+
+def grades(items: Sequence[Spec]) -> Iterator[str]:
+    for number, item in enumerate(items):
+        case = f"if {condition(item['when'])}" if "when" in item else "otherwise" * bool(number)
+        source = f" ({item['driver']}, {item['function']}())" if "driver" in item else ""
+        yield f"{item['grade']}{source} {case}".rstrip()
 
 
 def kind(name: str, spec: Spec) -> Iterator[str]:
@@ -72,7 +86,8 @@ def kind(name: str, spec: Spec) -> Iterator[str]:
         *(f"If {condition(item['when'])}, these must keep their defaults: "
           f"{', '.join(item['forbids'])}. {item['doc']}" for item in spec.get("conflicts", ())),
         *(f"If {condition(when)}, the fault breaks a promise of the verbs."
-          for when in spec.get("breaks_promises", ())))
+          for when in spec.get("breaks_promises", ())),
+        f"Grade: {'; '.join(grades(spec['grades']))}.")
     yield from attributes(folder, spec["attributes"])
 
 

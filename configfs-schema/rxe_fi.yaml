@@ -9,7 +9,8 @@
 #   bool     0 or 1; reads as that, and also takes y, n, yes, no, on, off, true and false
 #   int      decimal, or hexadecimal after 0x; reads as decimal
 #   percent  0 to 100 with up to four decimals; reads without trailing zeros
-#   enum     one of its values, in any case; reads in lower case, without a prefix
+#   enum     one of its values, in any case; reads in lower case, without a prefix. With
+#            "printed", also a value's number or words there, in which _ may stand for a space
 #   errno    a name or a number, with or without the sign; reads as a name such as ENOMEM, or as
 #            a number if there is none
 #   name     letters, digits and _ . - ; compared without regard to case
@@ -48,6 +49,21 @@ root:
     doc: >-
       Whether a retry count of 7 means seven retries, as on hardware (1), or no limit, as on
       stock rxe (0). With auto it is 1 from the first time that a rule is enabled or fired.
+  strict:
+    type: bool
+    default: 0
+    doc: >-
+      QPs and CQs that are made while this is 1 are as unforgiving as an adapter's. A kernel QP
+      has the send queue that it asked for, a request keeps its slot until it or a later one has
+      been polled, and the QP's completions go with it. An error completion has junk in the fields
+      that are not valid.
+  count_dma:
+    type: bool
+    default: 0
+    doc: >-
+      With 1, every device maps for DMA as an adapter does, and has the number of mappings in the
+      sysfs file dma_mappings. A device that has begun does not stop. Enabling a fail_dma rule
+      sets it. EOPNOTSUPP if the kernel lets no device have DMA operations of its own.
 
 port:
   device:
@@ -94,7 +110,9 @@ trigger:
     min: 0
     max: 4294967295
     default: 0
-    doc: With the number of the match, decides which matches the probability picks.
+    doc: >-
+      With the number of the match, decides which matches the probability picks. Enabled rules
+      with the same seed pick independently, each as its place among them decides.
   duration_ms:
     type: int
     min: 0
@@ -172,7 +190,7 @@ filter:
     type: name
     max_length: 127
     default: ""
-    doc: A function on the stack of the verb call. A suffix such as .isra.0 is ignored.
+    doc: A function on the stack of the call. A suffix such as .isra.0 is ignored.
 
 proof:
   matched:
@@ -186,13 +204,19 @@ proof:
     default: 0
     doc: Faults injected since the rule was last enabled.
 
-# Beside its attributes, a kind tells the sweep:
+# Beside its attributes, a kind has:
 #
+#   grades          How real it is. The first entry whose "when" a rule meets gives its grade:
+#     hardware        the "function" of the "driver" does that, or reports it (as of Linux 7.3);
+#     contract        only the verbs' contract allows it;
+#     beyond          neither. A sweep does not plan these.
+#   names           Settings that are part of a signature, beside those that it requires.
 #   sweep           The ways to try it. Without any, its defaults are tried with weight 2.
 #     weight          Low where each site is likely to have error handling of its own, and high
 #                     where the ULP should notice nothing or has seen the like before. Up to 2, the
 #                     ULP has to recover, and a second fault is tried while it does.
 #     set             Settings, each tried by itself. 40 s outlasts the kernel's ULPs' timeouts.
+#     at              The one of the kind's events that it is tried at.
 #     by              The fields of an event that tell sites apart.
 #     thorough        Several occurrences of a site are tried, and not one.
 #     can_last        It is also tried with times=-1.
@@ -224,9 +248,12 @@ kinds:
           recoverable delivers this completion and later ones as flush errors, lossy loses this
           one, and fatal delivers nothing more.
     breaks_promises: [{mode: lossy}, {mode: fatal}]
+    grades:
+      - {when: {mode: lossy}, grade: beyond}
+      - {grade: contract}
     sweep:
       - {weight: 1.5, by: [queue], thorough: true, can_last: true}
-      - {weight: 12, set: [mode=lossy, mode=fatal]}
+      - {weight: 12, set: [mode=fatal]}
 
   drop:
     doc: Loses a packet.
@@ -244,6 +271,8 @@ kinds:
         values: [rx, tx, any]
         default: rx
         doc: Packets that the device receives, or those that it sends.
+    grades:
+      - {grade: hardware, driver: mlx5, function: mlx5_handle_error_cqe}
     sweep:
       - {weight: 2, set: [times=-1], by: [packet], thorough: true}
       - {weight: 5, by: [packet], thorough: true}
@@ -254,6 +283,8 @@ kinds:
     events: [rdma_request]
     filters: *data_filters
     attributes: {}
+    grades: &qp_event
+      - {grade: hardware, driver: mlx5, function: mlx5_ib_handle_qp_event}
     sweep:
       - {weight: 1.5, by: [opcode], thorough: true, can_last: true}
 
@@ -269,7 +300,9 @@ kinds:
         min: 1
         max: 65535
         default: 28
-        doc: The reject reason; 28 is a reject by the consumer and 8 an invalid service ID.
+        doc: >-
+          The reject reason; 28 is a reject by the consumer, 8 an invalid service ID and 10 a
+          stale connection.
       errno:
         type: errno
         min: 0
@@ -288,17 +321,25 @@ kinds:
         values: [req, rep, rtu]
         default: req
         doc: The received message that is refused. With rep or rtu both ends see the reject.
+    grades:
+      - {when: {reason: 28}, grade: hardware, driver: rdma_cm, function: rdma_reject}
+      - {when: {reason: [8, 10], message: req}, grade: hardware, driver: ib_cm,
+         function: cm_match_req}
+      - {when: {reason: 10, message: rep}, grade: hardware, driver: ib_cm, function: cm_rep_handler}
+      - {when: {reason: [8, 10]}, grade: beyond}
+      - {grade: contract}
     sweep:
       - {weight: 1, set: [times=1], by: [message], thorough: true, can_last: true}
+      - {weight: 3, set: ["times=1,reason=10"], by: [message], can_last: true}
       - {weight: 6, set: ["times=1,reason=8"], by: [message]}
 
   fail_verb:
     doc: A verb returns an error and does nothing, or is slow.
     unit: call
     events: [verb]
-    filters: [ulp, role, service, qpn, peer, opcode, min_len, max_len, imm, caller]
+    filters: &verb_filters [ulp, role, service, qpn, peer, opcode, min_len, max_len, imm, caller]
     attributes:
-      verb:
+      verb: &verb
         type: enum
         values: [post_send, post_recv, post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr,
                  create_cq, create_qp, create_srq, modify_qp, query_qp]
@@ -318,8 +359,9 @@ kinds:
         default: 1
         doc: >-
           The work request of a chain that fails, counted from 1. Those before it are posted. A
-          shorter chain does not match.
-      state:
+          shorter chain does not match. map_mr_sg maps the entries before this one, and from 2 on
+          returns their number.
+      state: &state
         type: enum
         values: [reset, init, rtr, rts, sqd, sqe, err]
         prefixes: [IB_QPS_, IBV_QPS_]
@@ -341,14 +383,31 @@ kinds:
       - when:
           verb: [alloc_pd, alloc_mr, map_mr_sg, reg_user_mr, create_cq, create_qp, create_srq,
                  modify_qp, query_qp]
-        forbids: [opcode, imm, position]
+        forbids: [opcode, imm]
         doc: This verb takes no work requests.
+      - when:
+          verb: [alloc_pd, alloc_mr, create_cq, create_qp, create_srq, modify_qp, query_qp]
+        forbids: [position, min_len, max_len]
+        doc: This verb takes no list and has no length.
+      - when:
+          verb: [reg_user_mr]
+        forbids: [position]
+        doc: This verb takes no list.
       - when:
           verb: [post_send, post_recv, post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr,
                  create_cq, create_qp, create_srq, query_qp]
         forbids: [state]
         doc: Only modify_qp asks for a state.
-    breaks_promises: [{state: err}]
+    grades:
+      - {when: {errno: "0", delay_us: {max: 1000}, verb: [post_send, post_recv, post_srq_recv]},
+         grade: hardware, driver: mlx5, function: mlx5_ib_post_send}
+      - {when: {verb: [post_send, post_recv, post_srq_recv, map_mr_sg]}, grade: contract}
+      - {when: {errno: "0"}, grade: hardware, driver: mlx5, function: mlx5_cmd_exec}
+      - {when: {errno: ETIMEDOUT, verb: [alloc_mr, reg_user_mr, create_cq, create_qp, create_srq,
+                                         modify_qp, query_qp]},
+         grade: hardware, driver: bnxt_re, function: bnxt_qplib_rcfw_send_message}
+      - {when: {errno: ENOMEM}, grade: hardware, driver: mlx5, function: cmd_status_to_err}
+      - {grade: contract}
     slows:
       - verb=post_send,errno=0,delay_us=200,times=200
       - verb=modify_qp,errno=0,delay_us=20000,times=200
@@ -378,6 +437,7 @@ kinds:
         doc: >-
           1 sets the fault off at once, enabled or not, on each device or QP that passes the
           port and the ulp, role, service, qpn and peer filters. ENODEV if there is none.
+    grades: *qp_event
     sweep:
       - {weight: 1.5, set: [direction=rx], thorough: true, can_last: true}
 
@@ -394,15 +454,47 @@ kinds:
                  retry_exc_err, rnr_retry_exc_err, rem_abort_err, fatal_err, resp_timeout_err,
                  general_err]
         prefixes: [IB_WC_, IBV_WC_]
+        printed:
+          loc_len_err: [1, local length error]
+          loc_qp_op_err: [2, local QP operation error]
+          loc_prot_err: [4, local protection error]
+          wr_flush_err: [5, WR flushed, Work Request Flushed Error]
+          mw_bind_err: [6, memory bind operation error, memory management operation error]
+          bad_resp_err: [7, bad response error]
+          loc_access_err: [8, local access error]
+          rem_inv_req_err: [9, remote invalid request error, invalid request error]
+          rem_access_err: [10, remote access error]
+          rem_op_err: [11, remote operation error]
+          retry_exc_err: [12, transport retry counter exceeded]
+          rnr_retry_exc_err: [13, RNR retry counter exceeded]
+          rem_abort_err: [16, operation aborted, aborted error]
+          fatal_err: [19, fatal error]
+          resp_timeout_err: [20, response timeout error]
+          general_err: [21, general error]
         default: general_err
         doc: The status of the completion.
       queue:
         <<: *queue
         default: send
         doc: The work queue that the request is on.
+    grades:
+      - {when: {status: wr_flush_err}, grade: beyond}
+      - {when: {queue: [send, any], status: loc_access_err}, grade: beyond}
+      - when:
+          queue: [recv, any]
+          status: &of_a_request [bad_resp_err, rem_access_err, rem_op_err, retry_exc_err,
+                                 rnr_retry_exc_err]
+        grade: beyond
+      - {when: {queue: [recv, any], status: mw_bind_err}, grade: beyond}
+      - {when: {opcode: [local_inv, reg_mr, bind_mw], status: *of_a_request}, grade: beyond}
+      - {when: {opcode: [send, send_with_imm], status: rem_access_err}, grade: beyond}
+      - {when: {opcode: [rdma_write, rdma_read], status: rnr_retry_exc_err}, grade: beyond}
+      - {when: {status: resp_timeout_err}, grade: contract}
+      - {when: {status: fatal_err}, grade: hardware, driver: cxgb4, function: __c4iw_poll_cq_one}
+      - {grade: hardware, driver: mlx5, function: mlx5_handle_error_cqe}
     sweep:
       - {weight: 1, by: [queue, opcode, size], thorough: true, can_last: true}
-      - {weight: 6, set: [status=wr_flush_err], by: [queue, opcode]}
+      - {weight: 6, set: [status=retry_exc_err], by: [queue, opcode]}
 
   rnr:
     doc: The responder has no receive buffer.
@@ -410,6 +502,8 @@ kinds:
     events: [receive]
     filters: *data_filters
     attributes: {}
+    grades: &counted_on_the_wire
+      - {grade: hardware, driver: mlx5, function: mlx5_ib_get_hw_stats}
     sweep:
       - {weight: 4, thorough: true, can_last: true}
 
@@ -427,6 +521,7 @@ kinds:
         doc: How long the packet is held.
       packet: *packet
       direction: *direction
+    grades: *counted_on_the_wire
     sweep:
       - {weight: 8, set: [delay_us=20000], by: [packet], can_last: true}
 
@@ -438,6 +533,7 @@ kinds:
     attributes:
       packet: *packet
       direction: *direction
+    grades: *counted_on_the_wire
     sweep:
       - {weight: 8, by: [packet], can_last: true}
 
@@ -456,9 +552,11 @@ kinds:
       packet: *packet
       direction: *direction
     breaks_promises: [{silent: 1}]
+    grades:
+      - {when: {silent: 1}, grade: beyond}
+      - {grade: hardware, driver: mlx5, function: mlx5_ib_get_hw_stats}
     sweep:
       - {weight: 9, by: [packet]}
-      - {weight: 12, set: [silent=1]}
 
   drop_cm:
     doc: Loses a connection-management message.
@@ -471,6 +569,8 @@ kinds:
         values: [req, rep, rtu, dreq, drep, rej, mra, any]
         default: req
         doc: The received message that is lost.
+    grades:
+      - {grade: hardware, driver: ib_cm, function: cm_process_send_error}
     sweep:
       - {weight: 2, set: [times=-1], by: [message]}
       - {weight: 4, by: [message], thorough: true}
@@ -485,6 +585,9 @@ kinds:
         <<: *delay_us
         doc: How long the completion is held.
       queue: *queue
+    grades:
+      - {when: {delay_us: {max: 4095}}, grade: hardware, driver: mlx5, function: mlx5_ib_modify_cq}
+      - {grade: contract}
     slows: ["delay_us=2000,times=200"]
     sweep:
       - {weight: 2, set: [delay_us=40000000], by: [queue], thorough: true}
@@ -510,6 +613,15 @@ kinds:
       direction: *cue_direction
       fire: *fire
     requires: [event]
+    grades:
+      - {when: {event: [qp_fatal, qp_req_err, qp_access_err]}, grade: hardware, driver: mlx5,
+         function: mlx5_ib_handle_qp_event}
+      - {when: {event: [srq_err, srq_limit_reached]}, grade: hardware, driver: mlx5,
+         function: mlx5_ib_srq_event}
+      - {when: {event: [port_err, port_active]}, grade: hardware, driver: mlx5,
+         function: handle_port_change}
+      - {when: {event: qp_last_wqe_reached}, grade: beyond}
+      - {grade: contract}
     sweep:
       - weight: 3
         set:
@@ -532,11 +644,21 @@ kinds:
     events: [packet]
     filters: *data_filters
     attributes:
+      move_gids: &move_gids
+        type: bool
+        default: 0
+        doc: >-
+          With 1, the port's GIDs are deleted and added again when the link is back. Those in use
+          come back at another index, and what still has the old one cannot send.
       packet: *cue_packet
       direction: *cue_direction
       fire: *fire
+    grades:
+      - {when: {move_gids: 1}, grade: hardware, driver: ib_core, function: netdevice_event}
+      - {grade: hardware, driver: mlx5, function: handle_port_change}
     sweep:
       - {weight: 2, set: ["direction=rx,duration_ms=40000,times=1"], thorough: true}
+      - {weight: 3, set: ["direction=rx,duration_ms=500,times=1,move_gids=1"], thorough: true}
       - {weight: 6, set: ["direction=rx,duration_ms=500,times=1"]}
 
   limit:
@@ -550,8 +672,8 @@ kinds:
         type: enum
         values: [max_qp, max_qp_wr, max_send_sge, max_recv_sge, max_cq, max_cqe, max_mr,
                  max_mr_size, max_pd, max_qp_rd_atom, max_qp_init_rd_atom, max_srq, max_srq_wr,
-                 max_srq_sge, max_ah, max_mw, max_fast_reg_page_list_len, mem_mgt_extensions,
-                 mem_window, atomic]
+                 max_srq_sge, max_ah, max_mw, max_fast_reg_page_list_len, max_sgl_rd,
+                 mem_mgt_extensions, mem_window, atomic]
         prefixes: [IB_DEVICE_, IBV_DEVICE_]
         default: ""
         doc: The limit to lower, or the capability to take away.
@@ -567,7 +689,17 @@ kinds:
           attribute: [mem_mgt_extensions, mem_window, atomic]
         forbids: [value]
         doc: A capability can only be taken away.
+    grades:
+      - {when: {attribute: max_sgl_rd}, grade: hardware, driver: mlx5,
+         function: mlx5_ib_query_device}
+      - {when: {attribute: [mem_mgt_extensions, mem_window]}, grade: hardware, driver: mthca,
+         function: mthca_query_device}
+      - {when: {attribute: atomic}, grade: hardware, driver: cxgb4, function: c4iw_query_device}
+      - {when: {attribute: max_srq, value: 0}, grade: hardware, driver: erdma,
+         function: erdma_query_device}
+      - {grade: contract}
     sweep:
+      - {weight: 2, set: ["attribute=max_sgl_rd,value=1"]}
       - {weight: 4, set: [attribute=mem_mgt_extensions, attribute=atomic]}
       - weight: 5
         set:
@@ -598,5 +730,77 @@ kinds:
       direction: *cue_direction
       fire: *fire
     removes_device: true
+    grades:
+      - {grade: hardware, driver: mlx5, function: mlx5r_remove}
     sweep:
       - {weight: 1, set: [direction=rx], thorough: true}
+
+  device_dead:
+    doc: >-
+      The adapter stops. It is reset after duration_ms or, if that is 0, when the rule is disabled.
+    unit: packet or call
+    events: [packet, verb]
+    filters: *verb_filters
+    attributes:
+      model:
+        type: enum
+        values: [mlx5, bnxt_re]
+        default: mlx5
+        doc: The driver that it behaves like.
+      verb:
+        <<: *verb
+        doc: With this, state or caller, a call sets the fault off in place of a packet.
+      state: *state
+      packet: *cue_packet
+      direction: *cue_direction
+      fire: *fire
+    names: [model]
+    removes_device: true
+    grades:
+      - {when: {model: mlx5}, grade: hardware, driver: mlx5,
+         function: mlx5_ib_handle_internal_error}
+      - {grade: hardware, driver: bnxt_re, function: bnxt_re_suspend}
+    sweep:
+      - {weight: 1, set: ["direction=rx,duration_ms=5000,times=1"], at: packet, thorough: true}
+      - {weight: 2, set: ["duration_ms=5000,times=1"], at: verb}
+      - {weight: 3, set: ["model=bnxt_re,direction=rx,duration_ms=5000,times=1"], at: packet,
+         thorough: true}
+
+  fail_dma:
+    doc: A DMA mapping fails.
+    unit: mapping
+    events: [dma]
+    filters: [ulp, min_len, max_len, caller]
+    attributes: {}
+    grades:
+      - {grade: hardware, driver: swiotlb, function: swiotlb_tbl_map_single}
+    sweep:
+      - {weight: 1.5, thorough: true, can_last: true}
+
+  addr_change:
+    doc: The network device changes its hardware address, as a bond does when it fails over.
+    unit: packet
+    events: [packet]
+    filters: *data_filters
+    attributes:
+      move_gids:
+        <<: *move_gids
+        doc: With 1, the port's GIDs move first, as under port_down.
+      packet: *cue_packet
+      direction: *cue_direction
+      fire: *fire
+    grades:
+      - {grade: hardware, driver: bonding, function: bond_change_active_slave}
+    sweep:
+      - {weight: 1.5, set: [direction=rx], thorough: true}
+      - {weight: 4, set: ["direction=rx,move_gids=1"], thorough: true}
+
+  invalid_request:
+    doc: The responder refuses a request as invalid, and both QPs fail.
+    unit: operation
+    events: [request]
+    filters: *data_filters
+    attributes: {}
+    grades: *qp_event
+    sweep:
+      - {weight: 2, by: [opcode], thorough: true, can_last: true}

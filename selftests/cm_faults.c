@@ -181,4 +181,14 @@ TEST(drop_cm_of_a_reject_delays_it)
 	expect_counts("client/drop_cm", 2, 1);
 }
 
+TEST(refuse_connect_calls_a_connection_stale)
+{
+	arm("server/refuse_connect reason=10 times=1");
+	start_pair();
+	expect(client, .cm = "rejected(10)", .state = "-");
+	expect(server, .state = "none");
+	connect_pair(.service = SERVICE + 1);
+	expect_traffic();
+}
+
 SUITE_MAIN

@@ -30,12 +30,13 @@ static const struct operation {
 
 /* Every kind of the data path, and every filter. They all apply to both devices. */
 static const char * const near_misses[] = {
-	"drop ulp=rtrs", "drop.length min_len=100000", "remote_access opcode=rdma_read",
+	"drop ulp=rtrs", "drop.length min_len=4096", "remote_access opcode=rdma_read",
 	"remote_access.peer peer=198.18.9.9", "cq_overflow ulp=rds", "flush service=1",
 	"wc_error opcode=reg_mr", "rnr imm=0x80000000/0xf0000000", "delay qpn=9999",
 	"duplicate opcode=atomic_cmp_and_swp", "corrupt role=client ulp=nvme", "hold max_len=8",
 	"async_event event=comm_est ulp=nfs", "fail_verb verb=post_send caller=rtrs_clt_write_req",
-	"refuse_connect service=1", "port_down ulp=srp",
+	"refuse_connect service=1", "port_down ulp=srp", "invalid_request ulp=nvme",
+	"device_dead ulp=rds", "addr_change service=1", "fail_dma ulp=nfs",
 };
 
 static const char *state;

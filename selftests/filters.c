@@ -155,7 +155,7 @@ TEST(cm_messages)
 {
 	count("any/refuse_connect", "", 2);
 	count("any/refuse_connect", "role=server", 2);
-	count("any/refuse_connect", "role=client", 0);
+	count("any/drop_cm", "message=rej role=client", 0);
 	count("any/refuse_connect", text("service=%d", SERVICE), 1);
 	count("any/refuse_connect", "peer=" CLIENT_IPV6, 1);
 	count("any/refuse_connect", "peer=" SERVER_IPV4, 0);
@@ -167,6 +167,30 @@ TEST(cm_messages)
 	connect_pair();
 	connect_pair(.service = SERVICE + 1, .path = PATH_IPV6);
 	check_counts();
+}
+
+TEST(a_rule_that_cannot_match_is_refused)
+{
+	expect_not_enabled("any/fail_verb verb=post_send ulp=user", "use wc_error");
+	expect_not_enabled("any/fail_verb verb=post_recv ulp=USER", "use wc_error");
+	expect_not_enabled("any/fail_verb verb=post_srq_recv ulp=user", "use wc_error");
+	expect_not_enabled("any/device_dead verb=post_send ulp=user", "use wc_error");
+	expect_not_enabled("any/fail_verb verb=alloc_mr ulp=user", "only the kernel has alloc_mr");
+	expect_not_enabled("any/fail_verb verb=post_send opcode=recv", "never has the opcode recv");
+	expect_not_enabled("any/fail_verb verb=post_send opcode=ack", "ack never comes");
+	expect_not_enabled("any/fail_verb verb=post_recv opcode=send", "never has the opcode send");
+	expect_not_enabled("any/fail_verb verb=post_recv imm=1", "no immediate data");
+	expect_not_enabled("any/drop opcode=ack", "change packet");
+	expect_not_enabled("any/drop opcode=reg_mr packet=any", "reg_mr never comes");
+	expect_not_enabled("any/drop packet=response imm=1", "no immediate data");
+	expect_not_enabled("any/drop opcode=send imm=1", "no immediate data");
+	expect_not_enabled("any/drop min_len=4097", "one packet");
+	expect_not_enabled("any/wc_error opcode=recv", "change queue");
+	expect_not_enabled("any/hold queue=recv opcode=rdma_read", "change queue");
+	expect_not_enabled("any/remote_access opcode=send", "send never comes");
+	expect_not_enabled("any/rnr opcode=rdma_write", "rdma_write never comes");
+	expect_not_enabled("any/refuse_connect role=client", "only a server receives a req");
+	expect_not_enabled("any/drop_cm message=rep role=server", "only a client receives a rep");
 }
 
 SUITE_MAIN

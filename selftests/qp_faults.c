@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kinds that fail a QP: remote_access, flush and wc_error. */
+/* The kinds that fail a QP: remote_access, invalid_request, flush and wc_error. */
 #include "lib/schema.h"
 #include "lib/suite.h"
 
@@ -74,6 +74,78 @@ TEST(remote_access_stops_with_its_rule)
 	post(client, RDMA_WRITE, .count = 2);
 	expect(client, .send = "success*2");
 	expect_equal(injected("server/remote_access"), 1);
+}
+
+TEST(remote_access_with_an_immediate_completes_and_raises_nothing)
+{
+	connect_pair();
+	post_receives(server, 2);
+	arm("server/remote_access");
+	post(client, RDMA_WRITE_WITH_IMM);
+	expect(client, .send = "rem_access_err", .state = "err");
+	expect(server, .recv = "rem_access_err wr_flush_err", .state = "err");
+}
+
+TEST(invalid_request_fails_the_nth_request_and_both_qps)
+{
+	connect_pair();
+	post_receives(server, 3);
+	arm("server/invalid_request nth=3");
+	post(client, RDMA_WRITE, .len = 3 * MTU);
+	post(client, SEND, .count = 3, .len = 2 * MTU);
+	expect(client, .send = "success*2 rem_inv_req_err wr_flush_err", .state = "err");
+	expect(server, .recv = "success wr_flush_err*2", .events = "qp_req_err", .state = "err");
+	expect_counts("server/invalid_request", 3, 1);
+	ASSERT_TRUE(untouched(server, 2));
+}
+
+TEST(invalid_request_picks_by_the_whole_operation)
+{
+	connect_pair();
+	arm("server/invalid_request opcode=rdma_read min_len=%d", 2 * MTU);
+	post(client, RDMA_READ);
+	post(client, RDMA_WRITE, .len = 2 * MTU);
+	expect(client, .send = "success*2");
+	post(client, RDMA_READ, .len = 2 * MTU);
+	expect(client, .send = "rem_inv_req_err", .state = "err");
+	expect(server, .events = "qp_req_err", .state = "err");
+}
+
+TEST(invalid_request_leaves_uc_alone)
+{
+	connect_pair(.type = IBV_QPT_UC);
+	arm("any/invalid_request");
+	expect_traffic();
+	expect_counts("any/invalid_request", 0, 0);
+}
+
+/* The module's handler sleeps, and asks for the QP's state. */
+static void expect_event_from_a_workqueue(const char *events)
+{
+	expect(client, .events = events, .state = "err");
+	expect_equal(kernel_gather(client).atomic_events, 0);
+	expect_equal(kernel_gather(client).early_events, 0);
+}
+
+TEST(a_qps_events_come_from_a_workqueue_after_its_failure_and_in_order)
+{
+	char events[64];
+
+	NEED_KVERBS();
+	snprintf(events, sizeof(events), "%s", then_last_wqe("qp_req_err"));
+	connect_pair(.kernel_client = true, .srq = true);
+	arm("client/invalid_request");
+	post(server, SEND);
+	expect_event_from_a_workqueue(events);
+	/* rxe would repeat LAST_WQE_REACHED. */
+	expect_equal(kernel_call(client, KVERBS_FAIL_QP), 0);
+	watch(100);
+	expect(client, .state = "err");
+
+	connect_pair(.kernel_client = true);
+	arm("client/flush");
+	post(server, SEND);
+	expect_event_from_a_workqueue("qp_fatal");
 }
 
 TEST(flush_fails_a_qp_at_the_nth_packet)

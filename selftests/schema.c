@@ -177,6 +177,8 @@ static void give_good_values(const char *dir, const struct attribute *attribute)
 		takes(dir, attribute, upper(*value), *value);
 	for_each_word(prefix, attribute->prefixes)
 		takes(dir, attribute, text("%s%s", *prefix, upper(example)), example);
+	for (const char * const *pair = attribute->printed; *pair; pair += 2)
+		takes(dir, attribute, pair[0], pair[1]);
 	if (attribute->max_length)
 		takes(dir, attribute, repeat('a', attribute->max_length),
 		      repeat('a', attribute->max_length));
@@ -216,6 +218,7 @@ static const struct {
 	{ TYPE_BOOL, "2" }, { TYPE_BOOL, "yesterday" }, { TYPE_INT, "1.5" }, { TYPE_INT, "0x" },
 	{ TYPE_PERCENT, "100.0001" }, { TYPE_PERCENT, "0.00001" }, { TYPE_PERCENT, "1.2.3" },
 	{ TYPE_PERCENT, "." }, { TYPE_ENUM, "nonesuch" }, { TYPE_ERRNO, "ENONESUCH" },
+	{ TYPE_ENUM, "3" }, { TYPE_ENUM, "22" }, { TYPE_ENUM, "remote error" },
 	{ TYPE_ERRNO, "4096" }, { TYPE_ERRNO, "--5" }, { TYPE_NAME, "a/b" },
 	{ TYPE_ADDRESS, "1.2.3" }, { TYPE_ADDRESS, "1.2.3.256" }, { TYPE_ADDRESS, "1.2.3.4x" },
 	{ TYPE_ADDRESS, "1::2::3" }, { TYPE_MASK, "0x100000000" }, { TYPE_MASK, "1/" },

@@ -47,6 +47,8 @@ static const struct {
 	{ "drop_cm", "message", { "req", "rtu", "dreq", "any" } },
 	{ "fail_verb", "verb", { "modify_qp", "create_qp", "query_qp", "reg_user_mr" } },
 	{ "fail_verb", "errno", { "0", "0", "0", "EIO" } },
+	{ "device_dead", "model", { "mlx5", "bnxt_re", "mlx5", "bnxt_re" } },
+	{ "addr_change", "move_gids", { "0", "0", "0", "1" } },
 	{ "corrupt", "silent", { "0", "1", "0", "1" } },
 	{ "async_event", "event", { "cq_err", "srq_err", "comm_est", "gid_change" } },
 	{ "limit", "attribute", { "max_qp", "max_cq", "max_mr", "max_pd" } },
@@ -133,7 +135,7 @@ static void operate(void)
 	char port[16], rule[64];
 
 	/* A reset costs as much as hundreds of other operations. */
-	if (!strcmp(kind->name, "device_reset") && dice < 320 && random() % 8)
+	if (!strncmp(kind->name, "device_", strlen("device_")) && dice < 320 && random() % 8)
 		dice = 999;
 	snprintf(port, sizeof(port), "port%ld", random() % NR_PORTS);
 	snprintf(rule, sizeof(rule), "%s/%s", port, kind->name);
@@ -301,12 +303,14 @@ TEST(nothing_breaks_or_leaks)
 	MUST(tally != MAP_FAILED && nr_kinds <= (int)ARRAY_SIZE(tally->injected));
 	before = bytes_without_devices();
 	devices_recreate();
+	set(".", "strict", "1");
 	srandom(number_from("RXE_FI_SEED", 1));
 	/* Something is held back whenever a QP, CQ or device goes. */
 	arm("standing/delay times=-1 probability=10 delay_us=30000 packet=any direction=any");
 	arm("standing/hold times=-1 probability=20 delay_us=30000");
 	/* These kinds have few chances, and a passing rule would often miss them all. */
 	arm("standing/limit attribute=max_srq value=1000");
+	arm("standing/fail_dma times=-1 nth=5 interval=23");
 	arm("standing/refuse_connect nth=2 interval=5");
 	arm("standing/drop_cm times=-1 message=any nth=3 interval=11");
 	run_workers(operations);

@@ -101,6 +101,19 @@ TEST(a_hit_depends_on_the_seed_and_the_match_alone)
 	ASSERT_STRNE(first, hits_on(CLIENT, 40));
 }
 
+TEST(probabilities_are_independent)
+{
+	static const char * const rules[] = { RULE ".a", RULE ".b", RULE ".c" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		arm("%s verb=alloc_pd times=-1 probability=25", rules[i]);
+	hits_on(CLIENT, MANY);
+	/* A quarter of what the older ones leave, give or take four standard deviations. */
+	expect_range(injected(rules[0]), 65, 135);
+	expect_range(injected(rules[1]), 44, 106);
+	expect_range(injected(rules[2]), 28, 84);
+}
+
 TEST(duration_runs_from_the_first_hit)
 {
 	arm(FAIL " nth=2 duration_ms=1000");

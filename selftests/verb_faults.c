@@ -4,13 +4,6 @@
 
 #define RULE "client/fail_verb"
 
-#define expect_posted(call, wanted_error, wanted_posted) do {		\
-	struct posting seen = call;					\
-									\
-	expect_equal(seen.error, wanted_error);				\
-	expect_equal(seen.posted, wanted_posted);			\
-} while (0)
-
 /* Returns 0 or an errno. */
 static int user_call(const char *verb)
 {
@@ -101,6 +94,19 @@ TEST(post_send_posts_what_comes_before_the_position)
 	expect_posted(kernel_post(client, KVERBS_WRITE, KVERBS_READ, KVERBS_WRITE, KVERBS_WRITE),
 		      EINVAL, 2);
 	expect(client, .send = "success*4");
+}
+
+TEST(map_mr_sg_returns_a_short_count)
+{
+	NEED_KVERBS();
+	connect_pair(.kernel_client = true);
+	arm(RULE " verb=map_mr_sg position=%d", KVERBS_MR_PAGES + 1);
+	expect_equal(kernel_call(client, KVERBS_MAP_MR_SG), 0);
+	expect_counts(RULE, 0, 0);
+	arm(RULE " verb=map_mr_sg position=%d", KVERBS_MR_PAGES);
+	expect_equal(kernel_call(client, KVERBS_MAP_MR_SG), E2BIG);
+	expect_equal(kernel_call(client, KVERBS_MAP_MR_SG), 0);
+	expect_counts(RULE, 2, 1);
 }
 
 static void fail_receives(const char *verb)

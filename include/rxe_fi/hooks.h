@@ -12,14 +12,18 @@
 
 /* Where the responder goes with a refused rkey; through rxe's own event, if it has one. */
 #ifdef RXE_FI_HAVE_ACCESS_EVENT
-#define RXE_FI_RESPST_BAD_RKEY RESPST_ERR_RKEY_VIOLATION_EVENT
+#define RXE_FI_RESPST_BAD_RKEY(pkt) \
+	((pkt)->mask & RXE_IMMDT_MASK ? RESPST_ERR_RKEY_VIOLATION : RESPST_ERR_RKEY_VIOLATION_EVENT)
 #else
-#define RXE_FI_RESPST_BAD_RKEY RESPST_ERR_RKEY_VIOLATION
+#define RXE_FI_RESPST_BAD_RKEY(pkt) RESPST_ERR_RKEY_VIOLATION
 #endif
 
 /* On while a rule or a tracepoint needs to see the data path. */
 DECLARE_STATIC_KEY_FALSE(rxe_fi_key);
 #define rxe_fi_active() static_branch_unlikely(&rxe_fi_key)
+
+/* On once any QP may be strict. */
+DECLARE_STATIC_KEY_FALSE(rxe_fi_strict_key);
 
 extern bool rxe_fi_retries_are_finite;
 
@@ -45,11 +49,16 @@ void rxe_fi_setup_device(struct ib_device *ibdev, const char *name,
 
 void rxe_fi_post_send_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited,
 			  const struct rxe_send_wqe *wqe);
+int rxe_fi_post_flushed_send(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited);
 int rxe_fi_post_recv_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited);
 
 enum rxe_fi_fate rxe_fi_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 bool rxe_fi_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 bool rxe_fi_send_wqe(struct rxe_qp *qp, struct rxe_send_wqe *wqe);
+bool rxe_fi_send_unheard(struct rxe_qp *qp, struct rxe_send_wqe *wqe);
+bool rxe_fi_sq_is_full(struct rxe_qp *qp);
+void rxe_fi_before_flush(struct rxe_qp *qp);
+bool rxe_fi_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_receive(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_rdma_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_recv_wqe(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
@@ -73,6 +82,17 @@ static inline bool rxe_fi_hook_send_wqe(struct rxe_qp *qp, struct rxe_send_wqe *
 {
 	return (rxe_fi_active() || unlikely(wqe->status != IB_WC_SUCCESS)) &&
 	       rxe_fi_send_wqe(qp, wqe);
+}
+
+static inline bool rxe_fi_hook_sq_is_full(struct rxe_qp *qp)
+{
+	return static_branch_unlikely(&rxe_fi_strict_key) && rxe_fi_sq_is_full(qp);
+}
+
+/* True if the responder is to refuse the request that begins with this packet. */
+static inline bool rxe_fi_hook_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
+{
+	return rxe_fi_active() && pkt && (pkt->mask & RXE_START_MASK) && rxe_fi_request(qp, pkt);
 }
 
 /* True if the responder is to find no receive buffer. */

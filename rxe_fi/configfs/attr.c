@@ -59,7 +59,21 @@ static int parse_percentage(const char *text, s64 *value)
 	return digits && !*text ? 0 : -EINVAL;
 }
 
-static int parse_enum(const struct rxe_fi_attr *attr, const char *text, s64 *value)
+/* Where a value cannot have spaces, _ stands for one. */
+static int parse_phrase(const struct rxe_fi_attr *attr, char *text, s64 *value)
+{
+	if (!parse_int(text, value))
+		return *value >= 0 && *value <= attr->max && attr->names[*value] ? 0 : -EINVAL;
+	strreplace(text, '_', ' ');
+	for (const struct rxe_fi_phrase *phrase = attr->phrases; phrase->text; phrase++) {
+		*value = phrase->value;
+		if (!strcasecmp(text, phrase->text))
+			return 0;
+	}
+	return -EINVAL;
+}
+
+static int parse_enum(const struct rxe_fi_attr *attr, char *text, s64 *value)
 {
 	for (const char *const *prefix = attr->prefixes; prefix && *prefix; prefix++) {
 		if (!strncasecmp(text, *prefix, strlen(*prefix))) {
@@ -70,7 +84,7 @@ static int parse_enum(const struct rxe_fi_attr *attr, const char *text, s64 *val
 	for (*value = 0; *value <= attr->max; ++*value)
 		if (attr->names[*value] && !strcasecmp(text, attr->names[*value]))
 			return 0;
-	return -EINVAL;
+	return attr->phrases ? parse_phrase(attr, text, value) : -EINVAL;
 }
 
 /* Gives the errno's name, or its number if it has none. */
@@ -95,7 +109,7 @@ static int parse_errno(const char *text, s64 *value)
 	return -EINVAL;
 }
 
-static int store_number(const struct rxe_fi_attr *attr, s64 *field, const char *text)
+static int store_number(const struct rxe_fi_attr *attr, s64 *field, char *text)
 {
 	s64 value;
 	int err;

@@ -4,6 +4,7 @@
 
 #include "configfs/configfs.h"
 #include "faults/kinds.h"
+#include "hooks/hooks.h"
 
 #define RXE_FI_ABI_VERSION 1
 
@@ -147,14 +148,62 @@ static ssize_t root_finite_retries_store(struct config_item *item, const char *p
 	return err ?: len;
 }
 
+static const struct rxe_fi_attr strict = { .name = "strict", .type = RXE_FI_BOOL };
+
+static ssize_t root_strict_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&rxe_fi_lock);
+	return rxe_fi_attr_show(&strict, &rxe_fi_strict, page);
+}
+
+static ssize_t root_strict_store(struct config_item *item, const char *page, size_t len)
+{
+	s64 on;
+	int err;
+
+	err = rxe_fi_attr_store(&strict, &on, "", page, len);
+	if (err)
+		return err;
+	guard(mutex)(&rxe_fi_lock);
+	rxe_fi_set_strict(on);
+	return len;
+}
+
+static const struct rxe_fi_attr count_dma = { .name = "count_dma", .type = RXE_FI_BOOL };
+
+static ssize_t root_count_dma_show(struct config_item *item, char *page)
+{
+	guard(mutex)(&rxe_fi_lock);
+	return rxe_fi_attr_show(&count_dma, &rxe_fi_counts_dma, page);
+}
+
+static ssize_t root_count_dma_store(struct config_item *item, const char *page, size_t len)
+{
+	s64 on;
+	int err;
+
+	err = rxe_fi_attr_store(&count_dma, &on, "", page, len);
+	if (err)
+		return err;
+	guard(mutex)(&rxe_fi_lock);
+	if (on)
+		return rxe_fi_count_dma(count_dma.name) ?: len;
+	rxe_fi_counts_dma = false;
+	return len;
+}
+
 CONFIGFS_ATTR_RO(root_, features);
 CONFIGFS_ATTR_RO(root_, abi_version);
 CONFIGFS_ATTR(root_, finite_retries);
+CONFIGFS_ATTR(root_, strict);
+CONFIGFS_ATTR(root_, count_dma);
 
 static struct configfs_attribute *root_attrs[] = {
 	&root_attr_features,
 	&root_attr_abi_version,
 	&root_attr_finite_retries,
+	&root_attr_strict,
+	&root_attr_count_dma,
 	NULL
 };
 

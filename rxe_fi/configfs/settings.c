@@ -16,46 +16,50 @@ static const struct rxe_fi_attr triggers[] = {
 	{ TRIGGER(after), .type = RXE_FI_TEXT, MAX_LENGTH(trigger.after) },
 };
 
-/* Ordered so that each type of event has the first so many. */
+enum { ULP, ROLE, SERVICE, PEER, QPN, OPCODE, MIN_LEN, MAX_LEN, IMM, CALLER };
+
 static const struct rxe_fi_attr filters[] = {
-	{ RXE_FI_FILTER(ulp), .type = RXE_FI_NAME, MAX_LENGTH(filter.ulp) },
-	{ RXE_FI_FILTER(role), RXE_FI_ONE_OF(rxe_fi_role_names), RXE_FI_EMPTY },
-	{ RXE_FI_FILTER(service), RXE_FI_RANGE(0, U16_MAX), RXE_FI_EMPTY },
-	{ RXE_FI_FILTER(peer), .type = RXE_FI_IN6_ADDR, .optional = true },
-#define NR_CM_FILTERS 4
-	{ RXE_FI_FILTER(qpn), RXE_FI_RANGE(1, BTH_QPN_MASK), RXE_FI_EMPTY },
-	{ RXE_FI_FILTER(opcode), RXE_FI_ONE_OF(rxe_fi_opcode_names), RXE_FI_EMPTY,
-	  RXE_FI_PREFIXES("IB_WR_", "IBV_WR_", "IB_WC_", "IBV_WC_") },
-	{ RXE_FI_FILTER(min_len), RXE_FI_RANGE(0, U32_MAX), RXE_FI_EMPTY },
-	{ RXE_FI_FILTER(max_len), RXE_FI_RANGE(0, U32_MAX), RXE_FI_EMPTY },
-	{ RXE_FI_FILTER(imm), .type = RXE_FI_MASK, .optional = true },
-#define NR_DATA_FILTERS 9
-	{ RXE_FI_FILTER(caller), .type = RXE_FI_NAME, MAX_LENGTH(filter.caller) },
+	[ULP] = { RXE_FI_FILTER(ulp), .type = RXE_FI_NAME, MAX_LENGTH(filter.ulp) },
+	[ROLE] = { RXE_FI_FILTER(role), RXE_FI_ONE_OF(rxe_fi_role_names), RXE_FI_EMPTY },
+	[SERVICE] = { RXE_FI_FILTER(service), RXE_FI_RANGE(0, U16_MAX), RXE_FI_EMPTY },
+	[PEER] = { RXE_FI_FILTER(peer), .type = RXE_FI_IN6_ADDR, .optional = true },
+	[QPN] = { RXE_FI_FILTER(qpn), RXE_FI_RANGE(1, BTH_QPN_MASK), RXE_FI_EMPTY },
+	[OPCODE] = { RXE_FI_FILTER(opcode), RXE_FI_ONE_OF(rxe_fi_opcode_names), RXE_FI_EMPTY,
+		     RXE_FI_PREFIXES("IB_WR_", "IBV_WR_", "IB_WC_", "IBV_WC_") },
+	[MIN_LEN] = { RXE_FI_FILTER(min_len), RXE_FI_RANGE(0, U32_MAX), RXE_FI_EMPTY },
+	[MAX_LEN] = { RXE_FI_FILTER(max_len), RXE_FI_RANGE(0, U32_MAX), RXE_FI_EMPTY },
+	[IMM] = { RXE_FI_FILTER(imm), .type = RXE_FI_MASK, .optional = true },
+	[CALLER] = { RXE_FI_FILTER(caller), .type = RXE_FI_NAME, MAX_LENGTH(filter.caller) },
 };
 
-static unsigned int nr_filters(const struct rxe_fi_kind *kind)
+static unsigned long filters_of(const struct rxe_fi_kind *kind)
 {
 	switch (kind->type) {
 	case RXE_FI_ON_REGISTER:
 		return 0;
 	case RXE_FI_ON_CM:
-		return NR_CM_FILTERS;
+		return GENMASK(PEER, ULP);
+	case RXE_FI_ON_DMA:
+		return BIT(ULP) | BIT(MIN_LEN) | BIT(MAX_LEN) | BIT(CALLER);
 	case RXE_FI_ON_VERB:
-		return ARRAY_SIZE(filters);
+		return GENMASK(CALLER, ULP);
 	default:
-		return NR_DATA_FILTERS;
+		return GENMASK(IMM, ULP);
 	}
 }
 
 /* Returns NULL for the index after the last. */
 const struct rxe_fi_attr *rxe_fi_setting(const struct rxe_fi_kind *kind, unsigned int index)
 {
+	unsigned long shown = filters_of(kind);
+	unsigned int filter;
+
 	if (index < ARRAY_SIZE(triggers))
 		return &triggers[index];
 	index -= ARRAY_SIZE(triggers);
-	if (index < nr_filters(kind))
-		return &filters[index];
-	index -= nr_filters(kind);
+	for_each_set_bit(filter, &shown, ARRAY_SIZE(filters))
+		if (!index--)
+			return &filters[filter];
 	return kind->attrs && kind->attrs[index].name ? &kind->attrs[index] : NULL;
 }
 
@@ -72,6 +76,8 @@ void rxe_fi_settings_init(struct rxe_fi_rule *rule)
 	/* Those that the kind does not show have to be empty too. */
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++)
 		rxe_fi_attr_init(&filters[i], rule);
+	rule->filter.verb = RXE_FI_NONE;
+	rule->filter.state = RXE_FI_NONE;
 	for (unsigned int i = 0; (attr = rxe_fi_setting(rule->kind, i)); i++)
 		rxe_fi_attr_init(attr, rule);
 	update_default_times(rule);

@@ -1,16 +1,106 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Asynchronous events. Handlers expect an interrupt, so they are called from any context. */
+/*
+ * Asynchronous events. Those of a QP come from a workqueue, as ib_verbs.h promises, and in order.
+ * The handlers of CQs and SRQs expect an interrupt, so they are called from any context.
+ */
 #include "device/device.h"
 #include "device/trace.h"
 
+/* A failure and its LAST_WQE_REACHED must not be crowded out by events that can repeat. */
+#define ROOM_FOR_FAILURE 2
+
+/* Not in the QP, which may be freed as soon as its last event has been handled. */
+static DEFINE_SPINLOCK(events_lock);
+static DECLARE_WAIT_QUEUE_HEAD(events_done);
+
+static void rxe_fi_deliver_on_qp(struct work_struct *work)
+{
+	struct rxe_fi_qp *qp = container_of(work, struct rxe_fi_qp, deliver);
+	struct ib_qp *ibqp = &qp->rxe.ibqp;
+	u8 type;
+
+	spin_lock_irq(&events_lock);
+	while (kfifo_get(&qp->events, &type)) {
+		struct ib_event event = { .device = ibqp->device, .element.qp = ibqp, .event = type };
+
+		spin_unlock_irq(&events_lock);
+		qp->handler(&event, ibqp->qp_context);
+		spin_lock_irq(&events_lock);
+	}
+	qp->delivering = false;
+	spin_unlock_irq(&events_lock);
+	wake_up_all(&events_done);
+}
+
+static void enqueue(struct rxe_fi_qp *qp, enum ib_event_type type)
+{
+	unsigned int room = test_bit(RXE_FI_QP_FAILED, &qp->flags) ? 0 : ROOM_FOR_FAILURE;
+	unsigned long flags;
+
+	/* rxe repeats this one each time that a failed responder runs. */
+	if (type == IB_EVENT_QP_LAST_WQE_REACHED &&
+	    test_and_set_bit(RXE_FI_QP_HAD_LAST_WQE, &qp->flags))
+		return;
+	spin_lock_irqsave(&events_lock, flags);
+	if (qp->handler && kfifo_avail(&qp->events) > room)
+		kfifo_put(&qp->events, type);
+	spin_unlock_irqrestore(&events_lock, flags);
+}
+
+/* Gives an event its place in the order. It waits there for rxe_fi_events_send(). */
+void rxe_fi_note_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type)
+{
+	rxe_fi_trace_async_event(rxe_fi_dev_of(qp), qp, type);
+	enqueue(qp, type);
+}
+
+void rxe_fi_events_send(struct rxe_fi_qp *qp)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&events_lock, flags);
+	if (!qp->delivering && !kfifo_is_empty(&qp->events) &&
+	    !test_bit(RXE_FI_QP_DYING, &qp->flags)) {
+		qp->delivering = true;
+		queue_work(rxe_fi_slow_wq, &qp->deliver);
+	}
+	spin_unlock_irqrestore(&events_lock, flags);
+}
+
 void rxe_fi_raise_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type)
 {
-	struct ib_qp *ibqp = &qp->rxe.ibqp;
-	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp, .event = type };
+	rxe_fi_note_on_qp(qp, type);
+	rxe_fi_events_send(qp);
+}
 
-	rxe_fi_trace_async_event(rxe_fi_dev_of(qp), qp, type);
-	if (ibqp->event_handler)
-		ibqp->event_handler(&event, ibqp->qp_context);
+/* rxe calls this with its locks held, and tells of a bad rkey before the QP has failed. */
+static void rxe_fi_stock_event(struct ib_event *event, void *context)
+{
+	struct rxe_fi_qp *qp = to_fi_qp(event->element.qp);
+
+	if (event->event == IB_EVENT_QP_ACCESS_ERR) {
+		WRITE_ONCE(qp->owed_event, event->event);
+		return;
+	}
+	enqueue(qp, event->event);
+	rxe_fi_events_send(qp);
+}
+
+void rxe_fi_events_init(struct rxe_fi_qp *qp)
+{
+	INIT_KFIFO(qp->events);
+	INIT_WORK(&qp->deliver, rxe_fi_deliver_on_qp);
+	qp->handler = qp->rxe.ibqp.event_handler;
+	if (qp->handler)
+		qp->rxe.ibqp.event_handler = rxe_fi_stock_event;
+}
+
+/* For a dying QP. Not flush_work(): a ULP may destroy a QP from work that reclaims memory. */
+void rxe_fi_events_wait(struct rxe_fi_qp *qp)
+{
+	spin_lock_irq(&events_lock);
+	wait_event_lock_irq(events_done, !qp->delivering, events_lock);
+	spin_unlock_irq(&events_lock);
 }
 
 void rxe_fi_raise_on_srq(struct rxe_fi_qp *qp, enum ib_event_type type)

@@ -5,6 +5,8 @@
 #include "device/device.h"
 #include "device/trace.h"
 
+#define JUNK 0x5a5a5a5a
+
 struct held_cqe {
 	struct rxe_fi_held held;
 	struct rxe_cqe cqe;
@@ -25,6 +27,7 @@ void rxe_fi_cq_init(struct rxe_fi_cq *cq)
 {
 	spin_lock_init(&cq->lock);
 	INIT_LIST_HEAD(&cq->held);
+	cq->strict = READ_ONCE(rxe_fi_strict);
 }
 
 /* Whether the CQ has overflowed in the life of one of its QPs. */
@@ -141,6 +144,20 @@ static bool keep_back(struct rxe_fi_cq *cq, const struct rxe_cqe *cqe, int solic
 	return entry;
 }
 
+/* Of an error completion, only wr_id, status, the QP and vendor_err are valid. */
+static void spoil(const struct rxe_fi_cq *cq, struct rxe_cqe *cqe)
+{
+	cqe->ibwc.opcode = JUNK;
+	cqe->ibwc.byte_len = JUNK;
+	if (cq->rxe.is_user) {
+		cqe->uibwc.ex.invalidate_rkey = JUNK;
+		cqe->uibwc.wc_flags = JUNK;
+	} else {
+		cqe->ibwc.ex.invalidate_rkey = JUNK;
+		cqe->ibwc.wc_flags = JUNK;
+	}
+}
+
 int rxe_fi_cq_deliver(struct rxe_fi_cq *cq, struct rxe_cqe *cqe, int solicited,
 		      enum rxe_fi_opcode opcode)
 {
@@ -149,6 +166,8 @@ int rxe_fi_cq_deliver(struct rxe_fi_cq *cq, struct rxe_cqe *cqe, int solicited,
 	if (trace_rxe_fi_wc_error_enabled() && cqe->ibwc.status != IB_WC_SUCCESS)
 		rxe_fi_trace_wc_error(to_fi_dev(cq->rxe.ibcq.device), qpn_of(cq, cqe),
 				      cqe->ibwc.status, opcode);
+	if (cq->strict && cqe->ibwc.status != IB_WC_SUCCESS)
+		spoil(cq, cqe);
 	if (READ_ONCE(cq->holding) && keep_back(cq, cqe, solicited))
 		return 0;
 	return rxe_fi_stock_cq_post(&cq->rxe, cqe, solicited);

@@ -4,6 +4,7 @@
 
 DEFINE_MUTEX(rxe_fi_lock);	/* see device.h */
 LIST_HEAD(rxe_fi_devices);
+s64 rxe_fi_strict;
 
 const struct ib_device_ops *rxe_fi_stock_ops __read_mostly;
 

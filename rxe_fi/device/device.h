@@ -3,12 +3,15 @@
 #ifndef RXE_FI_DEVICE_H
 #define RXE_FI_DEVICE_H
 
+#include <linux/kfifo.h>
+
 #include "event/event.h"
 
 struct rxe_fi_rule;
 
 #define RXE_FI_MAX_HELD_PACKETS		4096
 #define RXE_FI_MAX_HELD_COMPLETIONS	4096
+#define RXE_FI_MAX_QP_EVENTS		64
 
 /* For allocations in hooks. If one fails, a fault does less, and there is nothing to report. */
 #define RXE_FI_GFP (GFP_ATOMIC | __GFP_NOWARN)
@@ -38,7 +41,14 @@ struct rxe_fi_agenda {
 enum {
 	RXE_FI_DEV_RESETTING,
 	RXE_FI_DEV_LEFT_UDP_PORT,
+	RXE_FI_DEV_OWES_DEATH,		/* spread is still to tell of it */
+	RXE_FI_DEV_OWES_ADDR_CHANGE,
+	RXE_FI_DEV_OWES_GID_MOVE,
+	RXE_FI_DEV_MOVED_GIDS,
 };
+
+/* Whose driver a dead device behaves like */
+enum rxe_fi_death { RXE_FI_ALIVE, RXE_FI_AS_MLX5, RXE_FI_AS_BNXT_RE };
 
 struct rxe_fi_dev {
 	struct rxe_dev rxe;
@@ -57,6 +67,13 @@ struct rxe_fi_dev {
 	atomic_t held_packets;
 	atomic_t outages;		/* no packet passes while there is one */
 
+	int death;
+	struct rxe_fi_pending revival;
+	struct work_struct readdress;
+
+	atomic_long_t dma_mappings;
+	struct device_dma_parameters dma_parms;
+
 	struct mutex agent_lock;	/* guards agent */
 	struct ib_mad_agent *agent;	/* sends rejects */
 
@@ -68,6 +85,8 @@ enum {
 	RXE_FI_QP_FAILED,
 	RXE_FI_QP_DYING,
 	RXE_FI_QP_FLUSH_TRACED,
+	RXE_FI_QP_HAD_LAST_WQE,
+	RXE_FI_QP_FLUSHED,
 };
 
 struct rxe_fi_qp {
@@ -77,6 +96,15 @@ struct rxe_fi_qp {
 	struct rxe_fi_conn *conn;
 	unsigned long flags;
 	int owed_event;			/* to be raised when the QP fails */
+
+	/* The user's handler, and the events on their way to it. async.c has the lock. */
+	void (*handler)(struct ib_event *event, void *context);
+	DECLARE_KFIFO(events, u8, RXE_FI_MAX_QP_EVENTS);
+	struct work_struct deliver;
+	bool delivering;
+
+	bool strict;
+	u32 reaped;			/* if so, the send WQEs before this one are free again */
 
 	/* These counts as they were when the QP was made or reset. It fails if one moves on. */
 	int scq_overflows;
@@ -93,6 +121,7 @@ struct rxe_fi_qp {
 struct rxe_fi_cq {
 	struct rxe_cq rxe;
 	atomic_t overflows;
+	bool strict;
 	bool dead;
 	bool holding;			/* held is not empty */
 	spinlock_t lock;		/* guards holding and held; nests outside cq_lock */
@@ -122,7 +151,8 @@ static inline bool rxe_fi_qp_is_live(const struct rxe_fi_qp *qp)
 
 static inline bool rxe_fi_link_is_down(struct rxe_fi_dev *dev)
 {
-	return unlikely(atomic_read(&dev->outages) || test_bit(RXE_FI_DEV_RESETTING, &dev->flags));
+	return unlikely(atomic_read(&dev->outages) || test_bit(RXE_FI_DEV_RESETTING, &dev->flags) ||
+			READ_ONCE(dev->death));
 }
 
 static inline struct rxe_fi_event rxe_fi_qp_event(struct rxe_fi_qp *qp, enum rxe_fi_point point,
@@ -140,6 +170,7 @@ static inline struct rxe_fi_event rxe_fi_qp_event(struct rxe_fi_qp *qp, enum rxe
 /* device.c: the lock guards the list of devices, and ports, rules and rulesets. */
 extern struct mutex rxe_fi_lock;
 extern struct list_head rxe_fi_devices;
+extern s64 rxe_fi_strict;
 extern const struct ib_device_ops *rxe_fi_stock_ops;
 extern struct workqueue_struct *rxe_fi_wq;	/* for short work, which verbs wait for */
 extern struct workqueue_struct *rxe_fi_slow_wq;	/* for work that waits for the ULPs */
@@ -155,12 +186,35 @@ struct rxe_fi_place {
 void rxe_fi_vacate_place(struct rxe_fi_dev *dev, struct rxe_fi_place *place);
 int rxe_fi_fill_place(struct rxe_fi_place *place);
 
+/* spread.c */
+void rxe_fi_spread(struct work_struct *work);
+
+/* reset.c: the first two work in any context. A reservation has to be started. */
+struct rxe_fi_reset *rxe_fi_reset_reserve(struct rxe_fi_dev *dev, gfp_t gfp);
+void rxe_fi_reset_start(struct rxe_fi_reset *reset, const struct rxe_fi_rule *rule,
+			unsigned int delay_us);
+void rxe_fi_reset_hurry(const struct rxe_fi_rule *rule);
+
+/* death.c */
+void rxe_fi_kill(struct rxe_fi_dev *dev, const struct rxe_fi_rule *rule, ktime_t until);
+void rxe_fi_tell_of_death(struct rxe_fi_dev *dev);
+int rxe_fi_dead_error(const struct rxe_fi_dev *dev, struct rxe_fi_call *call);
+
+/* address.c: @what is one of the device's flags that owe something. */
+void rxe_fi_readdress(struct rxe_fi_dev *dev, int what);
+void rxe_fi_readdress_work(struct work_struct *work);
+
+/* strict.c */
+void rxe_fi_set_strict(bool on);
+void rxe_fi_mark_send_cqe(struct rxe_fi_qp *qp, struct rxe_cqe *cqe, u32 ahead);
+int rxe_fi_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc);
+void rxe_fi_purge_cqs(struct rxe_fi_qp *qp);
+
 /* qp.c */
 void rxe_fi_qp_init(struct rxe_fi_qp *qp);
 void rxe_fi_qp_add(struct rxe_fi_qp *qp);
 void rxe_fi_qp_reset(struct rxe_fi_qp *qp);
 int rxe_fi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
-void rxe_fi_spread(struct work_struct *work);
 
 /* qp.c: these work in any context that holds none of rxe's locks. */
 void rxe_fi_fail_qp(struct rxe_fi_qp *qp, int event);
@@ -168,6 +222,10 @@ void rxe_fi_fail_srq(struct rxe_fi_qp *qp);
 void rxe_fi_fail_device(struct rxe_fi_dev *dev);
 
 /* async.c */
+void rxe_fi_events_init(struct rxe_fi_qp *qp);
+void rxe_fi_events_wait(struct rxe_fi_qp *qp);
+void rxe_fi_note_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type);
+void rxe_fi_events_send(struct rxe_fi_qp *qp);
 void rxe_fi_raise_on_qp(struct rxe_fi_qp *qp, enum ib_event_type type);
 void rxe_fi_raise_on_srq(struct rxe_fi_qp *qp, enum ib_event_type type);
 void rxe_fi_raise_on_cq(struct rxe_fi_cq *cq, enum ib_event_type type);
@@ -202,7 +260,8 @@ void rxe_fi_agenda_close(struct rxe_fi_dev *dev);
 
 /* link.c: the first two are for a kind's reserve() and inject(). */
 bool rxe_fi_link_reserve(struct rxe_fi_event *event);
-void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event, ktime_t until);
+void rxe_fi_link_down(const struct rxe_fi_rule *rule, struct rxe_fi_event *event, ktime_t until,
+		      bool move_gids);
 void rxe_fi_link_up(struct rxe_fi_dev *dev);
 
 /* wire.c */

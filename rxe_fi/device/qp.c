@@ -8,6 +8,7 @@ void rxe_fi_qp_init(struct rxe_fi_qp *qp)
 {
 	rxe_fi_owner_init(&qp->owner, &qp->rxe.ibqp.pd->res);
 	qp->owed_event = RXE_FI_NONE;
+	rxe_fi_events_init(qp);
 }
 
 /* CQs are pooled, so a failure concerns only the QPs that were there when it happened. */
@@ -29,13 +30,17 @@ void rxe_fi_qp_add(struct rxe_fi_qp *qp)
 void rxe_fi_qp_reset(struct rxe_fi_qp *qp)
 {
 	rxe_fi_conn_unbind(qp);
+	rxe_fi_purge_cqs(qp);
 
 	guard(mutex)(&rxe_fi_dev_of(qp)->qps_lock);
 	forget_failures(qp);
 	qp->owed_event = RXE_FI_NONE;
 	qp->epoch = 0;
+	qp->reaped = queue_get_consumer(qp->rxe.sq.queue, QUEUE_TYPE_FROM_CLIENT);
 	clear_bit(RXE_FI_QP_FAILED, &qp->flags);
 	clear_bit(RXE_FI_QP_FLUSH_TRACED, &qp->flags);
+	clear_bit(RXE_FI_QP_HAD_LAST_WQE, &qp->flags);
+	clear_bit(RXE_FI_QP_FLUSHED, &qp->flags);
 }
 
 static void let_go(struct rxe_fi_qp *qp)
@@ -60,9 +65,11 @@ int rxe_fi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	/* Once so that rxe gets its references back, and again for what its tasks still did. */
 	set_bit(RXE_FI_QP_DYING, &qp->flags);
+	rxe_fi_events_wait(qp);
 	let_go(qp);
 	err = rxe_fi_stock_ops->destroy_qp(ibqp, udata);
 	let_go(qp);
+	rxe_fi_purge_cqs(qp);
 	rxe_fi_conn_unbind(qp);
 	/* rxe would refuse the next QP 1, which a device needs after a move to a namespace. */
 	if (rxe_fi_is_qp1(qp))
@@ -79,9 +86,11 @@ void rxe_qp_error(struct rxe_qp *rxe_qp)
 
 	if (first)
 		rxe_fi_trace_qp_error(qp);
-	rxe_fi_stock_qp_error(rxe_qp);
+	/* It comes before rxe's LAST_WQE_REACHED, and its handler finds the QP in error. */
 	if (first && event != RXE_FI_NONE)
-		rxe_fi_raise_on_qp(qp, event);
+		rxe_fi_note_on_qp(qp, event);
+	rxe_fi_stock_qp_error(rxe_qp);
+	rxe_fi_events_send(qp);
 }
 
 /* A QP fails only once. @event may be RXE_FI_NONE. */
@@ -104,28 +113,4 @@ void rxe_fi_fail_device(struct rxe_fi_dev *dev)
 {
 	atomic_inc(&dev->owed_failures);
 	queue_work(rxe_fi_wq, &dev->spread);
-}
-
-/* Fails the QPs whose CQ, SRQ or device has failed. */
-void rxe_fi_spread(struct work_struct *work)
-{
-	struct rxe_fi_dev *dev = container_of(work, struct rxe_fi_dev, spread);
-	int failures = atomic_xchg(&dev->owed_failures, 0);
-	struct rxe_fi_qp *qp;
-
-	for (int i = atomic_xchg(&dev->owed_gid_changes, 0); i > 0; i--)
-		rxe_fi_deliver_on_device(dev, IB_EVENT_GID_CHANGE);
-	/* The ULPs hear of the device's failure before any of their work is flushed. */
-	for (int i = 0; i < failures; i++)
-		rxe_fi_deliver_on_device(dev, IB_EVENT_DEVICE_FATAL);
-
-	guard(mutex)(&dev->qps_lock);
-	list_for_each_entry(qp, &dev->qps, node) {
-		if (rxe_fi_cq_failed_qp(to_fi_cq(&qp->rxe.scq->ibcq), qp) ||
-		    rxe_fi_cq_failed_qp(to_fi_cq(&qp->rxe.rcq->ibcq), qp) ||
-		    (qp->rxe.srq && READ_ONCE(qp->rxe.srq->error)))
-			rxe_fi_fail_qp(qp, IB_EVENT_QP_FATAL);
-		else if (failures && !rxe_fi_is_qp1(qp))
-			rxe_fi_fail_qp(qp, RXE_FI_NONE);
-	}
 }

@@ -76,7 +76,7 @@ static const char *role(const struct rxe_fi_owner *owner)
 	return NAME(rxe_fi_role_names, owner->role);
 }
 
-static void describe_call(char *buf, struct rxe_fi_call *call)
+static size_t describe_call(char *buf, const struct rxe_fi_call *call)
 {
 	const void *cursor = NULL;
 	struct rxe_fi_op op;
@@ -85,16 +85,17 @@ static void describe_call(char *buf, struct rxe_fi_call *call)
 	len = scnprintf(buf, MAX_DETAILS, " verb=%s state=%s chain=%s wrs=%s",
 			rxe_fi_verb_names[call->verb], NAME(rxe_fi_state_names, call->state),
 			DECIMAL(call->chain ? (s64)call->chain : RXE_FI_NONE),
-			call->chain ? "" : "-");
+			rxe_fi_has_wrs(call) ? "" : "-");
 	for (start = len; len < MAX_WRS_TEXT && rxe_fi_next_op(call, &cursor, &op);)
 		len += scnprintf(buf + len, MAX_DETAILS - len, "%s%s", len > start ? "," : "",
 				 NAME(rxe_fi_opcode_names, op.opcode));
-	len += scnprintf(buf + len, MAX_DETAILS - len, " stack=");
-	rxe_fi_format_stack(buf + len, MAX_DETAILS - len, call);
+	return len;
 }
 
-static void describe(char *buf, const struct rxe_fi_event *event)
+static void describe(char *buf, struct rxe_fi_event *event)
 {
+	size_t len = 0;
+
 	switch (rxe_fi_type_of(event->point)) {
 	case RXE_FI_ON_PACKET:
 		snprintf(buf, MAX_DETAILS, " direction=%s packet=%s",
@@ -110,7 +111,11 @@ static void describe(char *buf, const struct rxe_fi_event *event)
 		snprintf(buf, MAX_DETAILS, " message=%s", rxe_fi_message_names[event->cm->message]);
 		break;
 	case RXE_FI_ON_VERB:
-		describe_call(buf, event->call);
+		len = describe_call(buf, event->call);
+		fallthrough;
+	case RXE_FI_ON_DMA:
+		len += scnprintf(buf + len, MAX_DETAILS - len, " stack=");
+		rxe_fi_format_stack(buf + len, MAX_DETAILS - len, event);
 		break;
 	default:
 		*buf = '\0';
@@ -129,7 +134,7 @@ void rxe_fi_trace_event(struct rxe_fi_event *event)
 			   DECIMAL(op->len), HEX(op->imm != RXE_FI_NONE, op->imm), details);
 }
 
-void rxe_fi_trace_inject(const char *rule, const char *kind, const struct rxe_fi_event *event)
+void rxe_fi_trace_inject(const char *rule, const char *kind, struct rxe_fi_event *event)
 {
 	struct rxe_pkt_info *pkt = event->pkt;
 	bool remote = pkt && (pkt->mask & (RXE_RETH_MASK | RXE_ATMETH_MASK));
@@ -141,7 +146,7 @@ void rxe_fi_trace_inject(const char *rule, const char *kind, const struct rxe_fi
 		raddr = pkt->mask & RXE_RETH_MASK ? reth_va(pkt) : atmeth_va(pkt);
 		rkey = pkt->mask & RXE_RETH_MASK ? reth_rkey(pkt) : atmeth_rkey(pkt);
 	}
-	if (event->point == RXE_FI_AT_VERB || event->point == RXE_FI_AT_CM)
+	if (event->stack || event->cm)
 		describe(details, event);
 	trace_rxe_fi_inject(rule, kind, event->dev->name,
 			    DECIMAL(qpn(event->qp)), ulp(event->owner), role(event->owner),

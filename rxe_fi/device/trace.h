@@ -13,7 +13,7 @@ void rxe_fi_trace_events_off(void);
 int rxe_fi_trace_packets_on(void);
 
 void rxe_fi_trace_event(struct rxe_fi_event *event);
-void rxe_fi_trace_inject(const char *rule, const char *kind, const struct rxe_fi_event *event);
+void rxe_fi_trace_inject(const char *rule, const char *kind, struct rxe_fi_event *event);
 void rxe_fi_trace_qp_error(const struct rxe_fi_qp *qp);
 void rxe_fi_trace_cm(const struct rxe_fi_event *event);
 void rxe_fi_trace_wc_error(struct rxe_fi_dev *dev, u32 qpn, enum ib_wc_status status,

@@ -22,6 +22,8 @@ enum rxe_fi_type {
 	RXE_FI_ON_VERB,
 	RXE_FI_ON_CM,
 	RXE_FI_ON_REGISTER,
+	RXE_FI_ON_REQUEST,
+	RXE_FI_ON_DMA,
 	RXE_FI_NR_TYPES
 };
 
@@ -37,10 +39,12 @@ enum rxe_fi_point {
 	RXE_FI_AT_SEND_WQE,
 	RXE_FI_AT_RECV_WQE,
 	RXE_FI_AT_RECEIVE,
+	RXE_FI_AT_REQUEST,
 	RXE_FI_AT_VERB,
 	RXE_FI_NR_QP_POINTS,	/* the rest never have a QP */
 	RXE_FI_AT_CM = RXE_FI_NR_QP_POINTS,
 	RXE_FI_AT_REGISTER,
+	RXE_FI_AT_DMA,
 	RXE_FI_NR_POINTS,
 	RXE_FI_AT_FIRE		/* not an event of the device, but a write to "fire" */
 };
@@ -88,6 +92,8 @@ enum rxe_fi_verb {
 	RXE_FI_NR_VERBS
 };
 
+#define RXE_FI_POSTS	(BIT(RXE_FI_POST_SEND) | BIT(RXE_FI_POST_RECV) | BIT(RXE_FI_POST_SRQ_RECV))
+
 enum rxe_fi_message {
 	RXE_FI_CM_REQ,
 	RXE_FI_CM_REP,
@@ -123,18 +129,22 @@ struct rxe_fi_op {
 
 #define RXE_FI_NO_OP ((struct rxe_fi_op){ RXE_FI_OP_NONE, RXE_FI_NONE, RXE_FI_NONE })
 
+struct rxe_fi_stack {
+	unsigned int depth;			/* 0 until it is needed */
+	unsigned long frames[RXE_FI_STACK_DEPTH];
+};
+
 struct rxe_fi_call {
 	enum rxe_fi_verb verb;
 	int state;				/* what modify_qp asks for */
 	const struct ib_send_wr *send_wr;
 	const struct ib_recv_wr *recv_wr;
-	unsigned int chain;			/* how many of those there are */
-	unsigned int depth;			/* of the stack; 0 until it is needed */
-	unsigned long stack[RXE_FI_STACK_DEPTH];
+	unsigned int chain;			/* how many of those, or of entries to map */
+	struct rxe_fi_stack stack;
 
 	/* Set by a fault */
 	int err;
-	unsigned int accepted;			/* work requests to post before failing */
+	unsigned int accepted;			/* how much of the chain to take first */
 	unsigned int delay_us;
 };
 
@@ -159,6 +169,7 @@ struct rxe_fi_event {
 	struct rxe_pkt_info *pkt;
 	struct rxe_fi_cq *cq;
 	struct rxe_fi_call *call;
+	struct rxe_fi_stack *stack;
 	struct rxe_fi_cm *cm;
 
 	u64 match;				/* its number, for the rule that hits it */
@@ -188,6 +199,10 @@ static inline enum rxe_fi_type rxe_fi_type_of(enum rxe_fi_point point)
 		return RXE_FI_ON_CM;
 	case RXE_FI_AT_REGISTER:
 		return RXE_FI_ON_REGISTER;
+	case RXE_FI_AT_REQUEST:
+		return RXE_FI_ON_REQUEST;
+	case RXE_FI_AT_DMA:
+		return RXE_FI_ON_DMA;
 	default:
 		return RXE_FI_ON_PACKET;
 	}
@@ -214,6 +229,11 @@ extern const u8 rxe_fi_packet_opcodes[RXE_FI_BTH_OPERATION + 1];
 extern const u8 rxe_fi_wr_opcodes[IB_WR_REG_MR + 1];
 struct rxe_fi_op rxe_fi_wqe_op(const struct rxe_send_wqe *wqe);
 bool rxe_fi_next_op(const struct rxe_fi_call *call, const void **cursor, struct rxe_fi_op *op);
+
+static inline bool rxe_fi_has_wrs(const struct rxe_fi_call *call)
+{
+	return call->send_wr || call->recv_wr;
+}
 
 /* The opcode may come straight from user space. */
 static inline enum rxe_fi_opcode rxe_fi_wr_opcode(u32 opcode)
@@ -243,8 +263,10 @@ void rxe_fi_owner_init(struct rxe_fi_owner *owner, const struct rdma_restrack_en
 void rxe_fi_format_address(char *buf, size_t size, const struct in6_addr *addr);
 
 /* stack.c */
-bool rxe_fi_called_by(struct rxe_fi_call *call, const char *function);
-void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_call *call);
+bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function);
+bool rxe_fi_is_drain(struct rxe_fi_stack *stack);
+bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner);
+void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_event *event);
 
 /* names.c: spelt as in the schema */
 extern const char *const rxe_fi_type_names[RXE_FI_NR_TYPES];

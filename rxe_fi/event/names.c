@@ -11,6 +11,8 @@ const char *const rxe_fi_type_names[RXE_FI_NR_TYPES] = {
 	[RXE_FI_ON_VERB] = "verb",
 	[RXE_FI_ON_CM] = "cm",
 	[RXE_FI_ON_REGISTER] = "register",
+	[RXE_FI_ON_REQUEST] = "request",
+	[RXE_FI_ON_DMA] = "dma",
 };
 
 const char *const rxe_fi_direction_names[] = { "rx", "tx", "any" };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The functions that led to a verb call, for the filter "caller" and the trace. */
+/* The functions that led to a verb call or a DMA mapping. */
 #include <linux/kallsyms.h>
 #include <linux/stacktrace.h>
 
@@ -7,11 +7,11 @@
 
 #define TRACED_FRAMES 7
 
-static void capture(struct rxe_fi_call *call)
+static void capture(struct rxe_fi_stack *stack)
 {
 #ifdef CONFIG_STACKTRACE
-	if (!call->depth)
-		call->depth = stack_trace_save(call->stack, ARRAY_SIZE(call->stack), 0);
+	if (!stack->depth)
+		stack->depth = stack_trace_save(stack->frames, ARRAY_SIZE(stack->frames), 0);
 #endif
 }
 
@@ -34,32 +34,72 @@ static const char *look_up(char *buf, unsigned long address)
 	return module;
 }
 
-bool rxe_fi_called_by(struct rxe_fi_call *call, const char *function)
+bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function)
 {
 	size_t len = strcspn(function, ".");
 	char name[KSYM_SYMBOL_LEN];
 
-	capture(call);
-	for (unsigned int i = 0; i < call->depth; i++)
-		if (look_up(name, call->stack[i]) && !strncasecmp(name, function, len) &&
+	capture(stack);
+	for (unsigned int i = 0; i < stack->depth; i++)
+		if (look_up(name, stack->frames[i]) && !strncasecmp(name, function, len) &&
 		    !name[len])
 			return true;
 	return false;
 }
 
-/* Writes "f1,f2@module,...", innermost first, with as many whole names as fit. */
-void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_call *call)
+/* Whether the core posts to drain a QP. If the kernel cannot tell, it may be so. */
+bool rxe_fi_is_drain(struct rxe_fi_stack *stack)
 {
+	char name[KSYM_SYMBOL_LEN];
+
+	capture(stack);
+	for (unsigned int i = 0; i < stack->depth; i++)
+		if (look_up(name, stack->frames[i]))
+			return strstr(name, "ib_drain_");
+	return true;
+}
+
+/*
+ * A DMA mapping has no owner but the module that asks for it, maybe through the core's helpers
+ * or a wrapper of the DMA API. False for those of QP 1.
+ */
+bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner)
+{
+	char name[KSYM_SYMBOL_LEN];
+
+	*owner = rxe_fi_nobody;
+	capture(stack);
+	for (unsigned int i = 0; i < stack->depth; i++) {
+		const char *module = look_up(name, stack->frames[i]);
+
+		if (!module)
+			continue;
+		if (!strcmp(name, "ib_send_mad") || !strcmp(name, "ib_mad_post_receive_mads"))
+			return false;
+		if (!*module || !strcmp(module, "ib_core") || strstr(name, "_dma_map_"))
+			continue;
+		strscpy(owner->ulp, strcmp(module, "ib_uverbs") ? rxe_fi_ulp_of_module(module) :
+			"user", sizeof(owner->ulp));
+		break;
+	}
+	return true;
+}
+
+/* Writes "f1,f2@module,...", innermost first, with as many whole names as fit. */
+void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_event *event)
+{
+	struct rxe_fi_stack *stack = event->stack;
 	char name[KSYM_SYMBOL_LEN];
 	unsigned int frames = 0;
 	size_t len = 0;
 
-	capture(call);
+	capture(stack);
 	strscpy(buf, "-", size);
-	for (unsigned int i = 0; i < call->depth && frames < TRACED_FRAMES; i++) {
-		const char *module = look_up(name, call->stack[i]);
+	for (unsigned int i = 0; i < stack->depth && frames < TRACED_FRAMES; i++) {
+		const char *module = look_up(name, stack->frames[i]);
 
-		if (!module)
+		/* The DMA API's own frames are the same each time. */
+		if (!module || (event->point == RXE_FI_AT_DMA && !frames && !*module))
 			continue;
 		if (len + strlen(name) + strlen(module) + sizeof(",@") > size)
 			break;

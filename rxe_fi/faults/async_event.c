@@ -67,7 +67,7 @@ static void raise_for_device(const struct rxe_fi_rule *rule, struct rxe_fi_event
 		rxe_fi_fail_device(event->dev);
 		break;
 	case IB_EVENT_PORT_ERR:
-		rxe_fi_link_down(rule, event, rxe_fi_fault_end(rule, event));
+		rxe_fi_link_down(rule, event, rxe_fi_fault_end(rule, event), false);
 		break;
 	case IB_EVENT_PORT_ACTIVE:
 		rxe_fi_link_up(event->dev);

@@ -6,7 +6,7 @@
 enum {
 	MAX_QP, MAX_QP_WR, MAX_SEND_SGE, MAX_RECV_SGE, MAX_CQ, MAX_CQE, MAX_MR, MAX_MR_SIZE, MAX_PD,
 	MAX_QP_RD_ATOM, MAX_QP_INIT_RD_ATOM, MAX_SRQ, MAX_SRQ_WR, MAX_SRQ_SGE, MAX_AH, MAX_MW,
-	MAX_FAST_REG_PAGE_LIST_LEN,
+	MAX_FAST_REG_PAGE_LIST_LEN, MAX_SGL_RD,
 	FIRST_CAPABILITY,
 	MEM_MGT_EXTENSIONS = FIRST_CAPABILITY, MEM_WINDOW, ATOMIC
 };
@@ -14,7 +14,7 @@ enum {
 static const char *const attributes[] = {
 	"max_qp", "max_qp_wr", "max_send_sge", "max_recv_sge", "max_cq", "max_cqe", "max_mr",
 	"max_mr_size", "max_pd", "max_qp_rd_atom", "max_qp_init_rd_atom", "max_srq", "max_srq_wr",
-	"max_srq_sge", "max_ah", "max_mw", "max_fast_reg_page_list_len",
+	"max_srq_sge", "max_ah", "max_mw", "max_fast_reg_page_list_len", "max_sgl_rd",
 	"mem_mgt_extensions", "mem_window", "atomic"
 };
 
@@ -45,6 +45,7 @@ static const struct {
 	[MAX_SRQ_WR] = SIZE(max_srq_wr),
 	[MAX_SRQ_SGE] = SIZE(max_srq_sge),
 	[MAX_FAST_REG_PAGE_LIST_LEN] = SIZE(max_fast_reg_page_list_len),
+	[MAX_SGL_RD] = SIZE(max_sgl_rd),
 };
 
 struct limit {
@@ -83,6 +84,9 @@ static bool limit_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_ev
 
 	if (settings->attribute == MAX_MR_SIZE)
 		return settings->value <= rxe->attr.max_mr_size;
+	/* rxe has 0 there, for no limit. */
+	if (settings->attribute == MAX_SGL_RD && !rxe->attr.max_sgl_rd)
+		return true;
 	return settings->attribute >= FIRST_CAPABILITY ||
 	       settings->value <= *field(rxe, places[settings->attribute].reported);
 }

@@ -8,7 +8,6 @@
 struct refuse_connect {
 	s64 reason;
 	s64 errno;
-	s64 message;
 	char private_data[2 * RXE_FI_REJ_DATA_SIZE + 1];
 };
 
@@ -19,17 +18,10 @@ static const struct rxe_fi_attr refuse_connect_attrs[] = {
 	  .initial = ENETDOWN },
 	{ RXE_FI_OWN(struct refuse_connect, private_data), .type = RXE_FI_HEX,
 	  .max = 2 * RXE_FI_REJ_DATA_SIZE, .optional = true },
-	{ RXE_FI_OWN(struct refuse_connect, message), .type = RXE_FI_ENUM,
-	  .names = rxe_fi_message_names, .max = RXE_FI_CM_RTU, .initial = RXE_FI_CM_REQ },
+	{ RXE_FI_FILTER(message), .type = RXE_FI_ENUM, .names = rxe_fi_message_names,
+	  .max = RXE_FI_CM_RTU, .initial = RXE_FI_CM_REQ },
 	{}
 };
-
-static bool refuse_connect_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_event *event)
-{
-	const struct refuse_connect *settings = rxe_fi_settings(rule);
-
-	return event->cm->message == settings->message;
-}
 
 /* RTRS takes empty data for success and stalls, while RTRS's data would strand RDS. */
 static void refuse_connect_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
@@ -56,6 +48,5 @@ static const struct rxe_fi_kind refuse_connect_kind = {
 	.attrs = refuse_connect_attrs,
 	.size = sizeof(struct refuse_connect),
 	.is_state = true,
-	.matches = refuse_connect_matches,
 	.inject = refuse_connect_inject,
 };

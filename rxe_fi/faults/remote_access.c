@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The responder refuses a READ, WRITE or atomic as if its rkey were bad. */
-#include "device/trace.h"
 #include "rules/kind.h"
 
 /*
  * A hit takes rxe's own path for a bad rkey, which sends the NAK and then fails the QP. A UC
- * responder only drops the message. Hardware raises an event, which an older rxe does not.
+ * responder only drops the message. Where no receive request can report the error, hardware
+ * raises an event, which an older rxe does not.
  */
 static void remote_access_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
-	if (qp_type(&event->qp->rxe) != IB_QPT_RC)
-		return;
-	if (__is_defined(RXE_FI_HAVE_ACCESS_EVENT))
-		rxe_fi_trace_async_event(event->dev, event->qp, IB_EVENT_QP_ACCESS_ERR);
-	else
+	if (!__is_defined(RXE_FI_HAVE_ACCESS_EVENT) && qp_type(&event->qp->rxe) == IB_QPT_RC &&
+	    !(event->pkt->mask & RXE_IMMDT_MASK))
 		WRITE_ONCE(event->qp->owed_event, IB_EVENT_QP_ACCESS_ERR);
 }
 

@@ -6,14 +6,17 @@
 static void make_flush_error(const struct rxe_fi_cq *cq, struct rxe_fi_qp *qp, struct rxe_cqe *cqe)
 {
 	u64 wr_id = cqe->ibwc.wr_id;
+	u32 mark = cqe->ibwc.src_qp;
 
 	memset(cqe, 0, sizeof(*cqe));
 	cqe->ibwc.wr_id = wr_id;
 	cqe->ibwc.status = IB_WC_WR_FLUSH_ERR;
-	if (cq->rxe.is_user)
+	if (cq->rxe.is_user) {
 		cqe->uibwc.qp_num = qp->rxe.ibqp.qp_num;
-	else
+	} else {
 		cqe->ibwc.qp = &qp->rxe.ibqp;
+		cqe->ibwc.src_qp = mark;
+	}
 }
 
 static enum rxe_fi_opcode recv_opcode(const struct rxe_cqe *cqe)
@@ -63,7 +66,8 @@ static noinline int post_slowly(struct rxe_fi_qp *qp, struct rxe_cqe *cqe, int s
 /* A CQ's faults outlast their rules, so the static key alone does not decide. */
 static bool is_unusual(const struct rxe_fi_cq *cq, const struct rxe_cqe *cqe)
 {
-	return unlikely(cqe->ibwc.status | atomic_read(&cq->overflows) | READ_ONCE(cq->holding));
+	return unlikely(cqe->ibwc.status | atomic_read(&cq->overflows) | READ_ONCE(cq->holding) |
+			READ_ONCE(cq->dead));
 }
 
 void rxe_fi_post_send_cqe(struct rxe_qp *rxe_qp, struct rxe_cqe *cqe, int solicited,
@@ -72,11 +76,19 @@ void rxe_fi_post_send_cqe(struct rxe_qp *rxe_qp, struct rxe_cqe *cqe, int solici
 	struct rxe_fi_cq *cq = to_fi_cq(&rxe_qp->scq->ibcq);
 	struct rxe_fi_qp *qp = to_fi_qp(&rxe_qp->ibqp);
 
+	if (static_branch_unlikely(&rxe_fi_strict_key))
+		rxe_fi_mark_send_cqe(qp, cqe, 0);
 	if (is_unusual(cq, cqe) ||
 	    (rxe_fi_active() && rxe_fi_wants_wqe(qp, RXE_FI_AT_SEND_CQE, wqe)))
 		post_slowly(qp, cqe, solicited, wqe);
 	else
 		rxe_fi_stock_cq_post(&cq->rxe, cqe, solicited);
+}
+
+int rxe_fi_post_flushed_send(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited)
+{
+	rxe_fi_mark_send_cqe(to_fi_qp(&qp->ibqp), cqe, 1);
+	return rxe_cq_post(qp->scq, cqe, solicited);
 }
 
 int rxe_fi_post_recv_cqe(struct rxe_qp *rxe_qp, struct rxe_cqe *cqe, int solicited)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Between the files of this folder, and for main.c. rxe sees include/rxe_fi/hooks.h. */
+/* Between the files of this folder, and for those who turn them on. rxe sees include/rxe_fi/hooks.h. */
 #ifndef RXE_FI_HOOKS_PRIVATE_H
 #define RXE_FI_HOOKS_PRIVATE_H
 
@@ -11,6 +11,11 @@ void rxe_fi_devices_exit(void);
 
 /* verbs.c */
 extern const struct ib_device_ops rxe_fi_verb_ops;
+
+/* dma.c: these need rxe_fi_lock. @who is for the log. */
+extern s64 rxe_fi_counts_dma;
+int rxe_fi_count_dma(const char *who);
+void rxe_fi_dma_attach(struct rxe_fi_dev *dev);
 
 /* cm.c */
 int rxe_fi_cm_attach(struct rxe_fi_dev *dev);

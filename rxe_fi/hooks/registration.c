@@ -21,6 +21,7 @@ static void rxe_fi_dealloc_driver(struct ib_device *ibdev)
 	mutex_unlock(&rxe_fi_lock);
 
 	cancel_work_sync(&dev->spread);
+	cancel_work_sync(&dev->readdress);
 	rxe_fi_conns_forget(dev);
 	if (dev->no_atomics)
 		rxe_fi_hooks_put();
@@ -39,9 +40,23 @@ static int rxe_fi_query_port(struct ib_device *ibdev, u32 port, struct ib_port_a
 	return err;
 }
 
+/* Before any client gets the device, and again after a move to another namespace. */
+static int rxe_fi_enable_driver(struct ib_device *ibdev)
+{
+	struct rxe_fi_dev *dev = to_fi_dev(ibdev);
+
+	mutex_lock(&rxe_fi_lock);
+	WRITE_ONCE(dev->death, RXE_FI_ALIVE);
+	rxe_fi_dma_attach(dev);
+	mutex_unlock(&rxe_fi_lock);
+	return rxe_fi_stock_ops->enable_driver(ibdev);
+}
+
 static const struct ib_device_ops device_ops = {
 	.dealloc_driver = rxe_fi_dealloc_driver,
 	.destroy_qp = rxe_fi_destroy_qp,
+	.enable_driver = rxe_fi_enable_driver,
+	.poll_cq = rxe_fi_poll_cq,
 	.query_port = rxe_fi_query_port,
 
 	INIT_RDMA_OBJ_SIZE(ib_cq, rxe_fi_cq, rxe.ibcq),
@@ -73,6 +88,7 @@ void rxe_fi_setup_device(struct ib_device *ibdev, const char *name,
 	mutex_init(&dev->agent_lock);
 	INIT_LIST_HEAD(&dev->qps);
 	INIT_WORK(&dev->spread, rxe_fi_spread);
+	INIT_WORK(&dev->readdress, rxe_fi_readdress_work);
 	rxe_fi_agenda_init(dev);
 
 	guard(mutex)(&rxe_fi_lock);

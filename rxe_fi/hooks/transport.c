@@ -57,6 +57,24 @@ bool rxe_fi_send_wqe(struct rxe_qp *rxe_qp, struct rxe_send_wqe *wqe)
 	return unlikely(wqe->status != IB_WC_SUCCESS) && fail_send_wqe(rxe_qp, wqe);
 }
 
+static noinline bool offer_request(struct rxe_fi_qp *qp, struct rxe_pkt_info *pkt)
+{
+	struct rxe_fi_event event = rxe_fi_qp_event(qp, RXE_FI_AT_REQUEST, rxe_fi_packet_op(pkt));
+
+	event.pkt = pkt;
+	if (pkt->mask & RXE_RETH_MASK)
+		event.op.len = reth_len(pkt);
+	return rxe_fi_qp_is_live(qp) && rxe_fi_offer(&event);
+}
+
+/* Only an RC responder can answer. */
+bool rxe_fi_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
+{
+	return qp_type(qp) == IB_QPT_RC &&
+	       rxe_fi_wanted(to_fi_qp(&qp->ibqp), RXE_FI_AT_REQUEST, rxe_fi_packet_opcode(pkt)) &&
+	       offer_request(to_fi_qp(&qp->ibqp), pkt);
+}
+
 static noinline bool offer_receive(struct rxe_fi_qp *qp, struct rxe_pkt_info *pkt)
 {
 	struct rxe_fi_event event = rxe_fi_qp_event(qp, RXE_FI_AT_RECEIVE, rxe_fi_packet_op(pkt));

@@ -13,7 +13,27 @@ static bool may_sleep(enum rxe_fi_verb verb)
 	       verb != RXE_FI_POST_SRQ_RECV && verb != RXE_FI_MAP_MR_SG;
 }
 
-/* Shows a call to the rules, takes the time that they ask for, and returns their error. */
+static bool is_dead(struct ib_device *ibdev)
+{
+	return unlikely(READ_ONCE(to_fi_dev(ibdev)->death));
+}
+
+static bool is_watched(struct ib_device *ibdev)
+{
+	return rxe_fi_active() || is_dead(ibdev);
+}
+
+static void take_time(const struct rxe_fi_call *call)
+{
+	if (call->delay_us && may_sleep(call->verb)) {
+		fsleep(call->delay_us);
+	} else if (call->delay_us) {
+		mdelay(call->delay_us / USEC_PER_MSEC);
+		udelay(call->delay_us % USEC_PER_MSEC);
+	}
+}
+
+/* Shows a call to the rules, unless the device is dead, and returns the error that it is to get. */
 static int offer(struct rxe_fi_call *call, struct ib_device *ibdev, struct rxe_fi_qp *qp,
 		 const struct rdma_restrack_entry *res, s64 len)
 {
@@ -25,6 +45,7 @@ static int offer(struct rxe_fi_call *call, struct ib_device *ibdev, struct rxe_f
 		.owner = qp ? &qp->owner : &owner,
 		.op = { RXE_FI_OP_NONE, len, RXE_FI_NONE },
 		.call = call,
+		.stack = &call->stack,
 	};
 	const void *cursor = NULL;
 	struct rxe_fi_op op;
@@ -34,14 +55,11 @@ static int offer(struct rxe_fi_call *call, struct ib_device *ibdev, struct rxe_f
 	while (rxe_fi_next_op(call, &cursor, &op))
 		if (!call->chain++)
 			event.op = op;
-	if (!rxe_fi_offer(&event))
-		return 0;
-
-	if (call->delay_us && may_sleep(call->verb)) {
-		fsleep(call->delay_us);
-	} else if (call->delay_us) {
-		mdelay(call->delay_us / USEC_PER_MSEC);
-		udelay(call->delay_us % USEC_PER_MSEC);
+	if (!is_dead(ibdev) && rxe_fi_offer(&event))
+		take_time(call);
+	if (!call->err) {
+		call->accepted = 0;
+		call->err = rxe_fi_dead_error(event.dev, call);
 	}
 	return call->err;
 }
@@ -52,26 +70,30 @@ static noinline int offer_verb(enum rxe_fi_verb verb, struct ib_device *ibdev,
 {
 	struct rxe_fi_call call = { .verb = verb, .state = RXE_FI_NONE };
 
-	return rxe_fi_active() ? offer(&call, ibdev, NULL, res, len) : 0;
+	return is_watched(ibdev) ? offer(&call, ibdev, NULL, res, len) : 0;
 }
 
 static noinline int offer_qp_verb(enum rxe_fi_verb verb, struct ib_qp *ibqp, int state)
 {
 	struct rxe_fi_call call = { .verb = verb, .state = state };
 
-	return rxe_fi_active() ? offer(&call, ibqp->device, to_fi_qp(ibqp), NULL, RXE_FI_NONE) : 0;
+	if (!is_watched(ibqp->device))
+		return 0;
+	return offer(&call, ibqp->device, to_fi_qp(ibqp), NULL, RXE_FI_NONE);
 }
 
 /*
  * User space only rings a doorbell here. Posts to a failed QP are how it is drained, and the
- * verbs promise that those work.
+ * verbs promise that those work while the device does.
  */
-static bool post_is_wanted(struct ib_qp *ibqp)
+static __always_inline bool post_is_wanted(struct ib_qp *ibqp)
 {
 	struct rxe_fi_qp *qp = to_fi_qp(ibqp);
 
-	return !qp->rxe.is_user && qp_state(&qp->rxe) != IB_QPS_ERR &&
-	       rxe_fi_wanted(qp, RXE_FI_AT_VERB, RXE_FI_OP_NONE);
+	if (qp->rxe.is_user)
+		return false;
+	return is_dead(ibqp->device) || (rxe_fi_active() && qp_state(&qp->rxe) != IB_QPS_ERR &&
+					 rxe_fi_wanted(qp, RXE_FI_AT_VERB, RXE_FI_OP_NONE));
 }
 
 /* The chain belongs to the caller, so it is cut short in a copy. */
@@ -124,7 +146,7 @@ static noinline int offer_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 static int rxe_fi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			    const struct ib_send_wr **bad_wr)
 {
-	if (rxe_fi_active() && post_is_wanted(ibqp))
+	if (post_is_wanted(ibqp))
 		return offer_send(ibqp, wr, bad_wr);
 	return rxe_fi_stock_ops->post_send(ibqp, wr, bad_wr);
 }
@@ -168,7 +190,7 @@ static noinline int offer_recv(struct ib_qp *ibqp, struct ib_srq *srq, const str
 static int rxe_fi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			    const struct ib_recv_wr **bad_wr)
 {
-	if (rxe_fi_active() && post_is_wanted(ibqp))
+	if (post_is_wanted(ibqp))
 		return offer_recv(ibqp, NULL, wr, bad_wr);
 	return rxe_fi_stock_ops->post_recv(ibqp, wr, bad_wr);
 }
@@ -176,7 +198,7 @@ static int rxe_fi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 static int rxe_fi_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
 				const struct ib_recv_wr **bad_wr)
 {
-	if (rxe_fi_active())
+	if (is_watched(srq->device))
 		return offer_recv(NULL, srq, wr, bad_wr);
 	return rxe_fi_stock_ops->post_srq_recv(srq, wr, bad_wr);
 }
@@ -201,23 +223,28 @@ static struct ib_mr *rxe_fi_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32
 	return rxe_fi_stock_ops->alloc_mr(pd, type, max_num_sg);
 }
 
-static noinline int offer_map(struct ib_mr *mr, struct scatterlist *list, int nents)
+/* A failure after the first entry is a short count. */
+static noinline int offer_map(struct ib_mr *mr, struct scatterlist *list, int nents,
+			      unsigned int *offset)
 {
+	struct rxe_fi_call call = { .verb = RXE_FI_MAP_MR_SG, .state = RXE_FI_NONE, .chain = nents };
 	struct scatterlist *sg;
 	s64 len = 0;
 	int i;
 
 	for_each_sg(list, sg, nents, i)
 		len += sg_dma_len(sg);
-	return offer_verb(RXE_FI_MAP_MR_SG, mr->device, &mr->pd->res, len);
+	if (offer(&call, mr->device, NULL, &mr->pd->res, len) && !call.accepted)
+		return call.err;
+	return rxe_fi_stock_ops->map_mr_sg(mr, list, call.accepted ?: nents, offset);
 }
 
 static int rxe_fi_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
 			    unsigned int *offset)
 {
-	int err = rxe_fi_active() ? offer_map(mr, sg, nents) : 0;
-
-	return err ?: rxe_fi_stock_ops->map_mr_sg(mr, sg, nents, offset);
+	if (rxe_fi_active())
+		return offer_map(mr, sg, nents, offset);
+	return rxe_fi_stock_ops->map_mr_sg(mr, sg, nents, offset);
 }
 
 static struct ib_mr *rxe_fi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
@@ -245,18 +272,28 @@ static int rxe_fi_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr
 static int rxe_fi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr,
 			    struct ib_udata *udata)
 {
+	struct rxe_fi_qp *qp = to_fi_qp(ibqp);
+	u32 depth = attr->cap.max_send_wr;
 	int err;
 
 	/* A type that rxe is about to refuse */
 	if (!ibqp->pd)
 		return rxe_fi_stock_ops->create_qp(ibqp, attr, udata);
 
-	rxe_fi_qp_init(to_fi_qp(ibqp));
+	rxe_fi_qp_init(qp);
 	err = offer_verb(RXE_FI_CREATE_QP, ibqp->device, &ibqp->pd->res, RXE_FI_NONE) ?:
 	      rxe_fi_stock_ops->create_qp(ibqp, attr, udata);
-	if (!err)
-		rxe_fi_qp_add(to_fi_qp(ibqp));
-	return err;
+	if (err)
+		return err;
+
+	/* User space keeps its queues itself. rxe rounds the depth up, which an adapter need not. */
+	qp->strict = READ_ONCE(rxe_fi_strict) && !qp->rxe.is_user;
+	if (qp->strict) {
+		qp->rxe.sq.max_wr = depth;
+		attr->cap.max_send_wr = depth;
+	}
+	rxe_fi_qp_add(qp);
+	return 0;
 }
 
 static int rxe_fi_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr,

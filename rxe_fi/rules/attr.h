@@ -30,6 +30,11 @@ struct rxe_fi_mask {
 	u32 mask;
 };
 
+struct rxe_fi_phrase {
+	int value;
+	const char *text;
+};
+
 struct rxe_fi_attr {
 	const char *name;
 	enum rxe_fi_attr_type type;
@@ -40,6 +45,7 @@ struct rxe_fi_attr {
 	bool optional;			/* takes the empty value; as a number that is RXE_FI_NONE */
 	const char *const *names;	/* of an enum's values; may have holes */
 	const char *const *prefixes;	/* ends with NULL */
+	const struct rxe_fi_phrase *phrases;	/* how logs print an enum; it then takes numbers too */
 };
 
 #define RXE_FI_RANGE(min_, max_)	.type = RXE_FI_INT, .min = (min_), .max = (max_)

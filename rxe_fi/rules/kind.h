@@ -8,13 +8,14 @@
 /**
  * struct rxe_fi_kind - a kind of fault
  * @name: as in the name of a rule's directory
- * @type: the events that it listens to
+ * @type: the events that it listens to, which decide what filters it has
  * @attrs: its own attributes, up to one without a name
  * @size: of the settings that they describe
  * @is_state: "times" defaults to unlimited
  * @stacks: hits an event even if another rule does
  * @has_fire: its rules have "fire"
- * @check: optional; refuses, with rxe_fi_refuse(), settings that do not go together
+ * @listens_to: optional; for a kind whose settings choose the type
+ * @check: optional; refuses, with rxe_fi_refuse(), a rule that cannot work
  * @matches: optional; a further filter
  * @reserve: optional; gets what @inject needs. If it cannot, there is no hit.
  * @inject: optional; the effect, beyond what the hook makes of a hit
@@ -31,6 +32,7 @@ struct rxe_fi_kind {
 	bool is_state;
 	bool stacks;
 	bool has_fire;
+	enum rxe_fi_type (*listens_to)(const struct rxe_fi_rule *rule);
 	int (*check)(const struct rxe_fi_rule *rule);
 	bool (*matches)(const struct rxe_fi_rule *rule, const struct rxe_fi_event *event);
 	bool (*reserve)(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);
@@ -62,6 +64,12 @@ static inline const void *rxe_fi_settings(const struct rxe_fi_rule *rule)
 	{ RXE_FI_FILTER(direction), RXE_FI_ONE_OF(rxe_fi_direction_names), .initial = (initial_) }
 #define RXE_FI_QUEUE(initial_) \
 	{ RXE_FI_FILTER(queue), RXE_FI_ONE_OF(rxe_fi_queue_names), .initial = (initial_) }
+#define RXE_FI_VERB \
+	{ RXE_FI_FILTER(verb), RXE_FI_ONE_OF(rxe_fi_verb_names), RXE_FI_EMPTY, \
+	  RXE_FI_PREFIXES("IB_", "IBV_") }
+#define RXE_FI_STATE \
+	{ RXE_FI_FILTER(state), RXE_FI_ONE_OF(rxe_fi_state_names), RXE_FI_EMPTY, \
+	  RXE_FI_PREFIXES("IB_QPS_", "IBV_QPS_") }
 #define RXE_FI_PACKET(last, initial_) \
 	{ RXE_FI_FILTER(packet), .type = RXE_FI_ENUM, .names = rxe_fi_packet_names, \
 	  .max = (last), .initial = (initial_) }

@@ -16,10 +16,10 @@ static bool listens_at(const struct rxe_fi_rule *rule, enum rxe_fi_point point)
 {
 	const struct rxe_fi_filter *filter = &rule->filter;
 
-	if (rxe_fi_type_of(point) != rule->kind->type)
+	if (rxe_fi_type_of(point) != rule->type)
 		return false;
 
-	switch (rule->kind->type) {
+	switch (rule->type) {
 	case RXE_FI_ON_PACKET:
 		return filter->packet != RXE_FI_NO_PACKET &&
 		       filter->packet != (rxe_fi_is_response(point) ? RXE_FI_REQUEST :
@@ -38,12 +38,13 @@ void rxe_fi_prepare_filter(struct rxe_fi_rule *rule)
 {
 	const struct rxe_fi_filter *filter = &rule->filter;
 
+	rule->type = rule->kind->listens_to ? rule->kind->listens_to(rule) : rule->kind->type;
 	rule->points = 0;
 	for (int point = 0; point < RXE_FI_NR_POINTS; point++)
 		if (listens_at(rule, point))
 			rule->points |= BIT(point);
 	rule->opcodes = filter->opcode == RXE_FI_NONE ? U32_MAX : BIT(filter->opcode);
-	if (filter->imm.set && rule->kind->type != RXE_FI_ON_VERB)
+	if (filter->imm.set && rule->type != RXE_FI_ON_VERB)
 		rule->opcodes &= MAY_HAVE_IMM;
 	/* An empty max_len is the largest u32. */
 	rule->classes = GENMASK(rxe_fi_length_class(filter->max_len),
@@ -102,6 +103,14 @@ static noinline bool chain_matches(const struct rxe_fi_rule *rule, const struct 
 	return opcode && len && imm;
 }
 
+/* The move to the error state begins a drain, which only a rule that names the state meets. */
+static bool call_matches(const struct rxe_fi_filter *filter, const struct rxe_fi_call *call)
+{
+	return passes(filter->verb, call->verb) &&
+	       (filter->state == RXE_FI_NONE ? call->state != IB_QPS_ERR :
+					       call->state == filter->state);
+}
+
 /* The cheapest tests come first. */
 static bool matches(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 {
@@ -109,14 +118,19 @@ static bool matches(const struct rxe_fi_rule *rule, struct rxe_fi_event *event)
 
 	if (!(rule->points & BIT(event->point)))
 		return false;
-	if (event->call && event->call->chain > 1 ? !chain_matches(rule, event->call) :
+	if (event->call && !call_matches(&rule->filter, event->call))
+		return false;
+	if (event->cm && rule->filter.message != RXE_FI_CM_ANY &&
+	    rule->filter.message != event->cm->message)
+		return false;
+	if (event->call && rxe_fi_has_wrs(event->call) ? !chain_matches(rule, event->call) :
 	    !len_matches(rule, op) || !opcode_matches(rule, op) || !imm_matches(rule, op))
 		return false;
 	if (rule->after && !atomic64_read(&rule->after->injected))
 		return false;
 	return rxe_fi_owner_matches(rule, event->owner, event->qp) &&
 	       (!rule->kind->matches || rule->kind->matches(rule, event)) &&
-	       (!rule->filter.caller[0] || rxe_fi_called_by(event->call, rule->filter.caller));
+	       (!rule->filter.caller[0] || rxe_fi_called_by(event->stack, rule->filter.caller));
 }
 
 static u32 wanted_by(struct rxe_fi_ruleset *set, const struct rxe_fi_event *event)
@@ -154,6 +168,19 @@ static void remember_wanted(const struct rxe_fi_event *event)
 	classes = atomic_read(&rxe_fi_event_tracers) ? U32_MAX :
 		  wanted_by(&rxe_fi_any_device, event) | (set ? wanted_by(set, event) : 0);
 	atomic64_set(cached, (u64)generation << 32 | classes);
+}
+
+bool rxe_fi_is_heard(struct rxe_fi_dev *dev, enum rxe_fi_type type)
+{
+	struct rxe_fi_ruleset *set;
+	bool heard;
+
+	rcu_read_lock();
+	set = rcu_dereference(dev->rules);
+	heard = atomic_read(&rxe_fi_event_tracers) || !list_empty(&rxe_fi_any_device.rules[type]) ||
+		(set && !list_empty(&set->rules[type]));
+	rcu_read_unlock();
+	return heard;
 }
 
 /*

@@ -145,10 +145,27 @@ static struct rxe_fi_rule *find_after(const struct rxe_fi_rule *rule)
 	return NULL;
 }
 
-static int check(const struct rxe_fi_rule *rule)
+/* Rules with the same seed would pick the same matches, and only the oldest would ever hit. */
+static u32 free_stream(const struct rxe_fi_rule *rule)
+{
+	DECLARE_BITMAP(taken, RXE_FI_MAX_RULES) = {};
+	struct rxe_fi_rule *other;
+
+	if (rule->trigger.probability == RXE_FI_ALWAYS)
+		return 0;
+	list_for_each_entry(other, &all_rules, node)
+		if (other->set && other->trigger.probability != RXE_FI_ALWAYS &&
+		    other->trigger.seed == rule->trigger.seed)
+			__set_bit(other->stream, taken);
+	return find_first_zero_bit(taken, RXE_FI_MAX_RULES);
+}
+
+static int check(struct rxe_fi_rule *rule)
 {
 	const struct rxe_fi_filter *filter = &rule->filter;
 
+	if (!rule->set)
+		rxe_fi_prepare_filter(rule);
 	if (filter->max_len != RXE_FI_NONE && filter->min_len > filter->max_len)
 		return rxe_fi_refuse(rule, "min_len is above max_len, so nothing can match");
 	return rule->kind->check ? rule->kind->check(rule) : 0;
@@ -161,7 +178,7 @@ int rxe_fi_rule_enable(struct rxe_fi_rule *rule)
 	int err;
 
 	lockdep_assert_held(&rxe_fi_lock);
-	err = check(rule);
+	err = check(rule) ?: rxe_fi_check_can_match(rule);
 	if (err)
 		return err;
 	if (rule->trigger.after[0]) {
@@ -180,7 +197,7 @@ int rxe_fi_rule_enable(struct rxe_fi_rule *rule)
 	atomic64_set(&rule->claimed, 0);
 	atomic64_set(&rule->injected, 0);
 	atomic64_set(&rule->ends_at, 0);
-	rxe_fi_prepare_filter(rule);
+	rule->stream = free_stream(rule);
 	if (after)
 		config_item_get(&after->item);
 	rule->after = after;
@@ -188,7 +205,7 @@ int rxe_fi_rule_enable(struct rxe_fi_rule *rule)
 	rule->port->nr_enabled++;
 
 	start(rule);
-	list_add_tail_rcu(&rule->live, &set->rules[rule->kind->type]);
+	list_add_tail_rcu(&rule->live, &set->rules[rule->type]);
 	rxe_fi_forget_wanted();
 	return 0;
 }
@@ -241,8 +258,6 @@ int rxe_fi_rule_fire(struct rxe_fi_rule *rule)
 	err = check(rule);
 	if (err)
 		return err;
-	if (!rule->set)
-		rxe_fi_prepare_filter(rule);
 
 	list_for_each_entry(dev, &rxe_fi_devices, node) {
 		if (port_has(rule->port, dev) && ib_device_try_get(&dev->rxe.ib_dev)) {

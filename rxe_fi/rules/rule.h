@@ -39,6 +39,9 @@ struct rxe_fi_filter {
 	s64 direction;
 	s64 packet;
 	s64 queue;
+	s64 verb;
+	s64 state;
+	s64 message;
 };
 
 struct rxe_fi_trigger {
@@ -55,9 +58,11 @@ struct rxe_fi_trigger {
 /* While it is enabled, only the atomic members of a rule change. */
 struct rxe_fi_rule {
 	struct list_head live;		/* in its ruleset */
+	enum rxe_fi_type type;		/* of the events that it listens to */
 	unsigned long points;		/* those that it listens at */
 	u32 opcodes;			/* those that pass its filter, as bits */
 	u32 classes;			/* of the lengths that pass it */
+	u32 stream;			/* of random numbers, among those of its seed */
 	const char *ulp;		/* the filter, by the name that events use */
 	struct rxe_fi_filter filter;
 	struct rxe_fi_trigger trigger;
@@ -102,6 +107,9 @@ extern struct rxe_fi_ruleset rxe_fi_any_device;
 void rxe_fi_prepare_filter(struct rxe_fi_rule *rule);
 bool rxe_fi_owner_matches(const struct rxe_fi_rule *rule, const struct rxe_fi_owner *owner,
 			  const struct rxe_fi_qp *qp);
+
+/* possible.c */
+int rxe_fi_check_can_match(const struct rxe_fi_rule *rule);
 
 /* trigger.c */
 bool rxe_fi_claim(struct rxe_fi_rule *rule, struct rxe_fi_event *event, u64 match);

@@ -5,10 +5,10 @@
 #include "device/trace.h"
 #include "rules/kind.h"
 
-/* A random number that depends on the seed and the number of the match alone. */
+/* A random number that depends on the seed, the stream and the number of the match alone. */
 u64 rxe_fi_draw(const struct rxe_fi_rule *rule, u64 match)
 {
-	const siphash_key_t key = { { rule->trigger.seed } };
+	const siphash_key_t key = { { rule->trigger.seed, rule->stream } };
 
 	return siphash_1u64(match, &key);
 }

@@ -13,6 +13,7 @@
 struct kverbs_create {
 	char device[64];
 	__u32 with_srq;
+	__u32 hears_device;	/* gather the device's events too */
 	__u32 qpn;		/* out */
 };
 
@@ -28,6 +29,7 @@ enum kverbs_op {
 	KVERBS_READ,
 	KVERBS_REG_MR,
 	KVERBS_LOCAL_INV,
+	KVERBS_QUIET_WRITE,	/* unsignalled */
 	KVERBS_RECV,		/* a chain is all receives, or has none */
 };
 
@@ -43,7 +45,15 @@ struct kverbs_post {
 struct kverbs_gather {
 	__u64 wr_ids[KVERBS_MAX_SEEN];
 	__u32 statuses[KVERBS_MAX_SEEN], events[KVERBS_MAX_SEEN];
-	__u32 nr_completions, nr_events, state;
+	__u32 nr_completions, nr_events;
+	__u32 state;		/* ~0 if the query fails */
+
+	/* These count from the start. */
+	__u32 strays;		/* completions of KVERBS_PASSING_QP */
+	__u32 junk;		/* error completions with a length */
+	__u32 atomic_events;	/* a QP's, outside a workqueue or where it could not sleep */
+	__u32 early_events;	/* a QP's, with the QP not in error */
+	__u32 late_events;	/* a device's, with completions waiting */
 };
 
 /* The argument of KVERBS_CALL, which returns the verb's error. What it makes is freed again. */
@@ -51,12 +61,18 @@ enum kverbs_call {
 	KVERBS_ALLOC_PD,
 	KVERBS_ALLOC_MR,
 	KVERBS_ALLOC_BIG_MR,	/* of 2 * KVERBS_MR_PAGES pages */
-	KVERBS_MAP_MR_SG,
+	KVERBS_MAP_MR_SG,	/* of KVERBS_MR_PAGES entries; E2BIG for one fewer */
 	KVERBS_CREATE_CQ,
 	KVERBS_CREATE_QP,
 	KVERBS_CREATE_SRQ,
 	KVERBS_QUERY_QP,
 	KVERBS_FAIL_QP,
+	KVERBS_RESET_QP,
+	KVERBS_PASSING_QP,	/* on the same CQ, and destroyed with two completions there */
+	KVERBS_MAKE_SPARE,	/* a QP with a CQ of its own, which stays */
+	KVERBS_DRAIN_SPARE,
+	KVERBS_DMA_SINGLE,	/* of 100 bytes */
+	KVERBS_DMA_SG,		/* of all the pages */
 };
 
 #define KVERBS_CREATE	_IOWR('k', 1, struct kverbs_create)

@@ -32,7 +32,10 @@ void kverbs_unload(void)
 
 void kernel_create(struct end *end, const char *device)
 {
-	struct kverbs_create arg = { .with_srq = end->pair->options.srq };
+	struct kverbs_create arg = {
+		.with_srq = end->pair->options.srq,
+		.hears_device = end->pair->options.hears_device,
+	};
 
 	snprintf(arg.device, sizeof(arg.device), "%s", device);
 	end->kernel_fd = open("/dev/kverbs", O_RDWR | O_CLOEXEC);
@@ -78,7 +81,7 @@ int kernel_call(struct end *end, enum kverbs_call call)
 	return ioctl(end->kernel_fd, KVERBS_CALL, (unsigned long)call) ? errno : 0;
 }
 
-int kernel_gather(struct end *end)
+struct kverbs_gather kernel_gather(struct end *end)
 {
 	struct kverbs_gather arg = {};
 
@@ -87,5 +90,5 @@ int kernel_gather(struct end *end)
 		record_completion(arg.wr_ids[i], arg.statuses[i]);
 	for (unsigned int i = 0; i < arg.nr_events; i++)
 		journal_add(&end->events, event_name(arg.events[i]));
-	return arg.state;
+	return arg;
 }

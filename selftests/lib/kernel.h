@@ -26,13 +26,21 @@ struct posting kernel_post_chain(struct end *end, const struct chain *chain);
 	AT(kernel_post_chain(end, &(struct chain){					\
 		{ __VA_ARGS__ }, ARRAY_SIZE(((enum kverbs_op[]){ __VA_ARGS__ })) }))
 
+#define expect_posted(call, wanted_error, wanted_posted) do {		\
+	struct posting seen = call;					\
+									\
+	expect_equal(seen.error, wanted_error);				\
+	expect_equal(seen.posted, wanted_posted);			\
+} while (0)
+
+/* Records completions and events, and returns all that the module has seen. */
+struct kverbs_gather kernel_gather(struct end *end);
+
 /* Returns 0 or an errno. */
 int kernel_call(struct end *end, enum kverbs_call call);
 
 /* Between the files of the library. */
 void kernel_create(struct end *end, const char *device);
 void kernel_make_ready(struct end *end);
-/* Records completions and events, and returns the QP's state. */
-int kernel_gather(struct end *end);
 
 #endif

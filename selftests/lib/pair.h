@@ -31,6 +31,7 @@ struct options {
 	bool srq;
 	bool without_cm;		/* implied by UC, UD and kernel_client */
 	bool kernel_client;		/* the client's objects belong to kverbs.ko */
+	bool hears_device;		/* and it gets the device's events too */
 	bool no_listener;
 	bool one_cq;			/* for both queues of an end */
 	int cqe;			/* 2 * QUEUE_DEPTH */
@@ -80,6 +81,7 @@ struct end {
 	struct queue send, recv;
 	struct journal events, cm;
 	int last_wqes;
+	int junk;			/* error completions with a length */
 	unsigned char reject_data[148];
 };
 

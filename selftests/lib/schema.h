@@ -20,6 +20,7 @@ struct attribute {
 	int max_length;
 	const char * const *values;
 	const char * const *prefixes;
+	const char * const *printed;	/* pairs of a form and its value */
 };
 
 struct conflict {

@@ -28,7 +28,9 @@ def attribute(name: str, node: Node) -> str:
     fields = [string(name), "TYPE_" + node["type"].upper(), int("shared" in node),
               int(access != "wo"), int(access != "ro"), string(node.get("default")),
               node.get("min", 0), node.get("max", 0), node.get("max_length", 0),
-              words(node.get("values", [])), words(node.get("prefixes", []))]
+              words(node.get("values", [])), words(node.get("prefixes", [])),
+              words(word for value, forms in node.get("printed", {}).items() for form in forms
+                    for word in (form, value))]
     return f"\n\t{{ {', '.join(map(str, fields))} }}"
 
 

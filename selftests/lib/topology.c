@@ -186,8 +186,11 @@ void topology_reset(void)
 		MUST(use_driver(usual));
 	if (device_index(CLIENT) != client_index || device_index(SERVER) != server_index)
 		devices_recreate();
-	if (loaded_driver() == RXE_FI)
-		set(".", "finite_retries", "1");
+	if (loaded_driver() != RXE_FI)
+		return;
+	set(".", "finite_retries", "1");
+	set(".", "strict", "0");
+	set(".", "count_dma", "0");
 }
 
 void topology_destroy(void)

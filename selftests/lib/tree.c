@@ -148,6 +148,17 @@ static void remove_port(const char *path)
 	remove_dir(path);
 }
 
+void tree_expect_not_enabled(const char *rule, const char *reason)
+{
+	char dir[PATH_SIZE];
+
+	snprintf(dir, sizeof(dir), "%.*s", (int)strcspn(rule, " "), rule);
+	tree_make_rule(rule, false);
+	kernel_lines("", "");
+	if (try_set(dir, "enable", "1") != EINVAL || kernel_lines(dir, reason) != 1)
+		fail("%s is not refused with \"%s\"", dir, reason);
+}
+
 void tree_clear(void)
 {
 	for_each_child(".", remove_port);

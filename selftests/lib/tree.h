@@ -23,6 +23,8 @@ void tree_expect(const char *dir, const char *name, const char *wanted);
 void tree_make_rule(const char *rule, bool enable);
 void tree_expect_counts(const char *rule, long nr_matched, long nr_injected);
 void tree_clear(void);
+/* Enabling @rule fails, and the log gives a reason that has @reason in it. */
+void tree_expect_not_enabled(const char *rule, const char *reason);
 
 long matched(const char *rule);
 long injected(const char *rule);
@@ -33,6 +35,7 @@ long injected(const char *rule);
 #define arm(...)			AT(tree_make_rule(text(__VA_ARGS__), true))
 #define disarm(rule)			set(rule, "enable", "0")
 #define fire(rule)			set(rule, "fire", "1")
+#define expect_not_enabled(rule, reason) AT(tree_expect_not_enabled(rule, reason))
 #define expect_counts(rule, m, i)	AT(tree_expect_counts(rule, m, i))
 
 #endif

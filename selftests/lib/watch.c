@@ -89,13 +89,15 @@ void record_completion(uint64_t wr_id, int status)
 	journal_add(&queue->journal, NAME(statuses, status));
 }
 
-static void drain_cq(struct ibv_cq *cq)
+static void drain_cq(struct end *end, struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
 
 	ibv_req_notify_cq(cq, 0);
-	while (ibv_poll_cq(cq, 1, &wc) > 0)
+	while (ibv_poll_cq(cq, 1, &wc) > 0) {
+		end->junk += wc.status != IBV_WC_SUCCESS && wc.byte_len;
 		record_completion(wc.wr_id, wc.status);
+	}
 }
 
 static bool concerns(const struct ibv_async_event *event, const struct end *end)
@@ -175,9 +177,9 @@ void watch_once(long ms)
 		if (end->kernel_fd)
 			kernel_gather(end);
 		if (end->qp && end->send.posted != end->send.completed)
-			drain_cq(end->send.cq);
+			drain_cq(end, end->send.cq);
 		if (end->qp && end->recv.posted != end->recv.completed)
-			drain_cq(end->recv.cq);
+			drain_cq(end, end->recv.cq);
 	}
 }
 
@@ -202,11 +204,11 @@ static const char *state_of(struct end *end)
 {
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
-	int state;
+	unsigned int state;
 
 	if (end->kernel_fd) {
-		state = kernel_gather(end);
-		return NAME(states, state);
+		state = kernel_gather(end).state;
+		return state < ARRAY_SIZE(states) ? states[state] : "gone";
 	}
 	if (!end->qp)
 		return "none";

@@ -9,94 +9,8 @@
 #include <linux/module.h>
 #include <linux/rtnetlink.h>
 #include <linux/uaccess.h>
-#include <rdma/ib_verbs.h>
 
-#include "kverbs.h"
-
-#define DEPTH		KVERBS_MAX_SEEN
-#define BUFFER_SIZE	(KVERBS_MR_PAGES * PAGE_SIZE)
-#define ACCESS		(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ)
-
-struct kverbs {
-	struct mutex lock;	/* one ioctl at a time */
-	struct ib_device *device;
-	struct ib_pd *pd;
-	struct ib_cq *cq;
-	struct ib_srq *srq;
-	struct ib_qp *qp;
-	struct ib_mr *mr;
-	void *buffer;
-	struct scatterlist sg;
-
-	spinlock_t events_lock;	/* events and nr_events */
-	u32 events[KVERBS_MAX_SEEN];
-	u32 nr_events;
-
-	union {
-		struct kverbs_create create;
-		struct kverbs_connect connect;
-		struct kverbs_post post;
-		struct kverbs_gather gather;
-	} arg;
-	union {
-		struct ib_rdma_wr rdma;
-		struct ib_reg_wr reg;
-		struct ib_recv_wr recv;
-	} wrs[KVERBS_MAX_CHAIN];
-};
-
-static void kverbs_event(struct ib_event *event, void *context)
-{
-	struct kverbs *kv = context;
-	unsigned long flags;
-
-	spin_lock_irqsave(&kv->events_lock, flags);
-	if (kv->nr_events < KVERBS_MAX_SEEN)
-		kv->events[kv->nr_events++] = event->event;
-	spin_unlock_irqrestore(&kv->events_lock, flags);
-}
-
-static struct ib_cq *kverbs_new_cq(struct kverbs *kv)
-{
-	struct ib_cq_init_attr attr = { .cqe = 2 * DEPTH };
-
-	return ib_create_cq(kv->device, NULL, kverbs_event, kv, &attr);
-}
-
-static struct ib_srq *kverbs_new_srq(struct kverbs *kv)
-{
-	struct ib_srq_init_attr attr = {
-		.event_handler = kverbs_event,
-		.srq_context = kv,
-		.attr = { .max_wr = DEPTH, .max_sge = 1 },
-	};
-
-	return ib_create_srq(kv->pd, &attr);
-}
-
-static struct ib_qp *kverbs_new_qp(struct kverbs *kv)
-{
-	struct ib_qp_init_attr attr = {
-		.event_handler = kverbs_event,
-		.qp_context = kv,
-		.send_cq = kv->cq,
-		.recv_cq = kv->cq,
-		.srq = kv->srq,
-		.cap = { .max_send_wr = DEPTH, .max_recv_wr = DEPTH, .max_send_sge = 1,
-			 .max_recv_sge = 1 },
-		.sq_sig_type = IB_SIGNAL_ALL_WR,
-		.qp_type = IB_QPT_RC,
-	};
-
-	return ib_create_qp(kv->pd, &attr);
-}
-
-static noinline int kverbs_map(struct kverbs *kv)
-{
-	int mapped = ib_map_mr_sg(kv->mr, &kv->sg, 1, NULL, PAGE_SIZE);
-
-	return mapped == 1 ? 0 : mapped < 0 ? mapped : -E2BIG;
-}
+#include "file.h"
 
 static struct ib_device *kverbs_find(const char *name)
 {
@@ -116,35 +30,13 @@ static struct ib_device *kverbs_find(const char *name)
 	return device;
 }
 
-/* Whatever this leaves half made is freed with the file. */
 static int kverbs_create(struct kverbs *kv, struct kverbs_create *arg)
 {
 	if (kv->device)
 		return -EBUSY;
 	arg->device[sizeof(arg->device) - 1] = '\0';
 	kv->device = kverbs_find(arg->device);
-	if (!kv->device)
-		return -ENODEV;
-	kv->pd = ib_alloc_pd(kv->device, 0);
-	if (IS_ERR(kv->pd))
-		return PTR_ERR(kv->pd);
-	kv->cq = kverbs_new_cq(kv);
-	if (IS_ERR(kv->cq))
-		return PTR_ERR(kv->cq);
-	kv->srq = arg->with_srq ? kverbs_new_srq(kv) : NULL;
-	if (IS_ERR(kv->srq))
-		return PTR_ERR(kv->srq);
-	kv->mr = ib_alloc_mr(kv->pd, IB_MR_TYPE_MEM_REG, KVERBS_MR_PAGES);
-	if (IS_ERR(kv->mr))
-		return PTR_ERR(kv->mr);
-	kv->qp = kverbs_new_qp(kv);
-	if (IS_ERR(kv->qp))
-		return PTR_ERR(kv->qp);
-	arg->qpn = kv->qp->qp_num;
-	/* rxe's DMA addresses are virtual ones, with nothing to unmap. */
-	sg_init_one(&kv->sg, kv->buffer, BUFFER_SIZE);
-	ib_dma_map_sg(kv->device, &kv->sg, 1, DMA_BIDIRECTIONAL);
-	return kverbs_map(kv);
+	return kv->device ? kverbs_make(kv, arg) : -ENODEV;
 }
 
 static int kverbs_connect(struct kverbs *kv, struct kverbs_connect *arg)
@@ -209,6 +101,7 @@ static noinline void kverbs_post_sends(struct kverbs *kv, struct kverbs_post *ar
 		[KVERBS_READ] = IB_WR_RDMA_READ,
 		[KVERBS_REG_MR] = IB_WR_REG_MR,
 		[KVERBS_LOCAL_INV] = IB_WR_LOCAL_INV,
+		[KVERBS_QUIET_WRITE] = IB_WR_RDMA_WRITE,
 	};
 	const struct ib_send_wr *bad = NULL;
 	u32 i;
@@ -220,6 +113,7 @@ static noinline void kverbs_post_sends(struct kverbs *kv, struct kverbs_post *ar
 		wr->next = i + 1 < arg->count ? &kv->wrs[i + 1].rdma.wr : NULL;
 		wr->wr_id = arg->wr_id + i;
 		wr->opcode = opcodes[arg->ops[i] % ARRAY_SIZE(opcodes)];
+		wr->send_flags = arg->ops[i] == KVERBS_QUIET_WRITE ? 0 : IB_SEND_SIGNALED;
 		if (wr->opcode == IB_WR_REG_MR) {
 			kv->wrs[i].reg.mr = kv->mr;
 			kv->wrs[i].reg.key = kv->mr->rkey;
@@ -241,7 +135,7 @@ static noinline void kverbs_post_sends(struct kverbs *kv, struct kverbs_post *ar
 static int kverbs_post(struct kverbs *kv, struct kverbs_post *arg)
 {
 	struct ib_sge sge = {
-		.addr = sg_dma_address(&kv->sg),
+		.addr = sg_dma_address(kv->sg),
 		.length = arg->len,
 		.lkey = kv->pd->local_dma_lkey,
 	};
@@ -255,70 +149,26 @@ static int kverbs_post(struct kverbs *kv, struct kverbs_post *arg)
 	return 0;
 }
 
-static int kverbs_query(struct kverbs *kv, u32 *state)
-{
-	struct ib_qp_init_attr init;
-	struct ib_qp_attr attr = {};
-	int err = ib_query_qp(kv->qp, &attr, IB_QP_STATE, &init);
-
-	*state = attr.qp_state;
-	return err;
-}
-
 static int kverbs_gather(struct kverbs *kv, struct kverbs_gather *arg)
 {
 	struct ib_wc wc;
 
-	memset(arg, 0, sizeof(*arg));
+	spin_lock_irq(&kv->events_lock);
+	*arg = kv->seen;
+	kv->seen.nr_events = 0;
+	spin_unlock_irq(&kv->events_lock);
 	while (arg->nr_completions < KVERBS_MAX_SEEN && ib_poll_cq(kv->cq, 1, &wc) > 0) {
+		if (wc.wr_id == STRAY_ID) {
+			arg->strays = ++kv->seen.strays;
+			continue;
+		}
+		if (wc.status != IB_WC_SUCCESS && wc.byte_len)
+			arg->junk = ++kv->seen.junk;
 		arg->wr_ids[arg->nr_completions] = wc.wr_id;
 		arg->statuses[arg->nr_completions++] = wc.status;
 	}
-	spin_lock_irq(&kv->events_lock);
-	memcpy(arg->events, kv->events, sizeof(arg->events));
-	arg->nr_events = kv->nr_events;
-	kv->nr_events = 0;
-	spin_unlock_irq(&kv->events_lock);
-	return kverbs_query(kv, &arg->state);
-}
-
-#define MAKE_AND_FREE(make, free) ({			\
-	typeof(make) object_ = (make);			\
-							\
-	if (!IS_ERR(object_))				\
-		free(object_);				\
-	PTR_ERR_OR_ZERO(object_);			\
-})
-
-static noinline int kverbs_call(struct kverbs *kv, unsigned long call)
-{
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
-	u32 state;
-
-	switch (call) {
-	case KVERBS_ALLOC_PD:
-		return MAKE_AND_FREE(ib_alloc_pd(kv->device, 0), ib_dealloc_pd);
-	case KVERBS_ALLOC_MR:
-		return MAKE_AND_FREE(ib_alloc_mr(kv->pd, IB_MR_TYPE_MEM_REG, KVERBS_MR_PAGES),
-				     ib_dereg_mr);
-	case KVERBS_ALLOC_BIG_MR:
-		return MAKE_AND_FREE(ib_alloc_mr(kv->pd, IB_MR_TYPE_MEM_REG, 2 * KVERBS_MR_PAGES),
-				     ib_dereg_mr);
-	case KVERBS_MAP_MR_SG:
-		return kverbs_map(kv);
-	case KVERBS_CREATE_CQ:
-		return MAKE_AND_FREE(kverbs_new_cq(kv), ib_destroy_cq);
-	case KVERBS_CREATE_QP:
-		return MAKE_AND_FREE(kverbs_new_qp(kv), ib_destroy_qp);
-	case KVERBS_CREATE_SRQ:
-		return MAKE_AND_FREE(kverbs_new_srq(kv), ib_destroy_srq);
-	case KVERBS_QUERY_QP:
-		return kverbs_query(kv, &state);
-	case KVERBS_FAIL_QP:
-		return ib_modify_qp(kv->qp, &attr, IB_QP_STATE);
-	default:
-		return -EINVAL;
-	}
+	kverbs_query(kv, &arg->state);
+	return 0;
 }
 
 static int kverbs_dispatch(struct kverbs *kv, unsigned int command, unsigned long arg)
@@ -378,16 +228,7 @@ static int kverbs_release(struct inode *inode, struct file *file)
 {
 	struct kverbs *kv = file->private_data;
 
-	if (!IS_ERR_OR_NULL(kv->qp))
-		ib_destroy_qp(kv->qp);
-	if (!IS_ERR_OR_NULL(kv->mr))
-		ib_dereg_mr(kv->mr);
-	if (!IS_ERR_OR_NULL(kv->srq))
-		ib_destroy_srq(kv->srq);
-	if (!IS_ERR_OR_NULL(kv->cq))
-		ib_destroy_cq(kv->cq);
-	if (!IS_ERR_OR_NULL(kv->pd))
-		ib_dealloc_pd(kv->pd);
+	kverbs_free(kv);
 	if (kv->device)
 		ib_device_put(kv->device);
 	kfree(kv->buffer);
