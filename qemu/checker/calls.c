@@ -198,6 +198,40 @@ HOOK(put_device)
 	return pass(call);
 }
 
+/* A mapping is noted by its address or its list, inverted so that freeing that does not end it. */
+HOOK(map)
+{
+	dma_addr_t address = pass(call);
+
+	if (address != DMA_MAPPING_ERROR)
+		handle_get(~address, KIND_DMA, 0, call->ip);
+	return address;
+}
+
+HOOK(map_list)
+{
+	unsigned int mapped = pass(call);
+
+	if (mapped)
+		handle_get(~call->arg[1], KIND_DMA, 0, call->ip);
+	return mapped;
+}
+
+HOOK(map_table)
+{
+	int err = pass(call);
+
+	if (!err)
+		handle_get(~(unsigned long)((struct sg_table *)call->arg[1])->sgl, KIND_DMA, 0, call->ip);
+	return err;
+}
+
+HOOK(unmap)
+{
+	handle_put(~call->arg[1], KIND_DMA, KIND_DMA);
+	return pass(call);
+}
+
 #define ARMER(name, kind, index) \
 	HOOK(name) { timers_note(call->arg[index], kind, call->ip); return pass(call); }
 

@@ -14,6 +14,7 @@ static const char *const names[NR_KINDS] = {
 	[KIND_THREAD] = "thread",
 	[KIND_MODULE] = "module reference",
 	[KIND_DEVICE] = "device reference",
+	[KIND_DMA] = "DMA mapping",
 	[KIND_CM_ID] = "CM id",
 	[KIND_PD] = "PD",
 	[KIND_CQ] = "CQ",

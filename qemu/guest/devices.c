@@ -14,8 +14,9 @@
 #define MAX_DEVICES	16
 #define ABSENT		(-1)
 
-static const char * const resources[] = { "pd", "cq", "qp", "mr", "srq", "cm_id" };
-#define RES_CQ 1
+static const char * const resources[] = { "pd", "cq", "qp", "mr", "srq", "cm_id", "dma" };
+#define RES_CQ	1
+#define RES_DMA	6
 
 struct device {
 	char name[32], netdev[32];
@@ -157,7 +158,10 @@ static int note_counts(const struct nlmsghdr *nlh, void *data)
 static bool count(struct device *dev)
 {
 	int err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
+	char text[32];
 
+	if (read_file(text, sizeof(text), "/sys/class/infiniband/%s/dma_mappings", dev->name) > 0)
+		dev->count[RES_DMA] = number(text);
 	if (err && look_up(dev))
 		die("cannot count the objects on %s: %s", dev->name, strerror(err));
 	dev->count[RES_CQ] -= dev->pooled_cqs;
@@ -205,8 +209,9 @@ int devices_add(char **args)
 		mnl_attr_put_strz(nlh, RDMA_NLDEV_ATTR_DEV_NAME, dev->name);
 		mnl_attr_put_strz(nlh, RDMA_NLDEV_ATTR_LINK_TYPE, "rxe");
 		mnl_attr_put_strz(nlh, RDMA_NLDEV_ATTR_NDEV_NAME, dev->netdev);
+		/* A reset that was under way when the devices were deleted has brought it back. */
 		err = talk(nlh, NULL, NULL);
-		if (err || !look_up(dev)) {
+		if (!look_up(dev)) {
 			say("| cannot add %s: %s", dev->name, strerror(err ?: ENODEV));
 			return 1;
 		}

@@ -24,7 +24,6 @@ prepare() {
 	printf '#!/bin/sh\ncd "$STEPS" && . ./steps.sh && "$@"\n' >"$bin/step"
 	chmod +x "$bin/on_server" "$bin/step"
 	[ -d "$configfs" ] || mount -t configfs none /sys/kernel/config
-	echo 1 >"$configfs/finite_retries"
 	echo "reproducing as $bin" >/dev/kmsg
 	for device in $devices; do
 		rdma link delete "$device" 2>/dev/null || true
@@ -82,6 +81,7 @@ remove_ulp_and_devices() {
 		done
 	done
 	rdma resource show
+	grep -Hs . /sys/class/infiniband/*/dma_mappings
 	leaks=/sys/module/ulp_check/parameters/leaks
 	[ ! -e $leaks ] || { sleep 5 && echo 1 >$leaks; }
 	for device in $devices; do

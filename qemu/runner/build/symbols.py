@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Adding file and line to the stack frames of a log."""
+"""What binaries tell of their functions, and adding file and line to the frames of a log."""
 
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from .. import host, x86
@@ -17,7 +17,7 @@ _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|
 
 
 @functools.cache
-def _functions(binary: Path) -> dict[str, list[tuple[str, int, int]]]:
+def functions(binary: Path) -> dict[str, list[tuple[str, int, int]]]:
     """Section, address and size by name. Static functions may share one."""
     found: dict[str, list[tuple[str, int, int]]] = {}
     for address, section, size, name in _SYMBOL.findall(host.run("objdump", "-t", binary)):
@@ -25,10 +25,21 @@ def _functions(binary: Path) -> dict[str, list[tuple[str, int, int]]]:
     return found
 
 
+def inlined_into(binary: Path, function: str) -> Iterator[str]:
+    """The symbols that hold code of a function. Without debug data, that is only its own."""
+    if binary.suffix != ".ko":
+        return
+    listing = host.run("objdump", "--disassemble", "--line-numbers", "--inlines", binary)
+    name = re.escape(function)
+    mention = re.compile(rf"(?mi)^(?:{name}\(\):|inlined by .* \({name}\))$")
+    _, *parts = re.split(r"^[0-9a-f]+ <(\S+)>:$", listing, flags=re.MULTILINE)
+    yield from (symbol for symbol, code in zip(parts[::2], parts[1::2]) if mention.search(code))
+
+
 def _locate(binary: Path, frame: re.Match[str]) -> tuple[str, int] | None:
     """The kernel counts the padding after a function in its size."""
     size = int(frame[4], 16)
-    fitting = [item for item in _functions(binary).get(frame[2], ()) if 0 <= size - item[2] < 128]
+    fitting = [item for item in functions(binary).get(frame[2], ()) if 0 <= size - item[2] < 128]
     if not fitting:
         return None
     section, address, _ = max(fitting, key=lambda item: item[2])

@@ -31,7 +31,7 @@ def add_kernel(parser: argparse.ArgumentParser, cpus: bool = True) -> None:
                             help="the guest's CPUs (default: 1)")
 
 
-def add_target(parser: argparse.ArgumentParser) -> None:
+def add_target(parser: argparse.ArgumentParser, strict: bool = False) -> None:
     add_kernel(parser)
     parser.add_argument("--patch", type=Path, action="append", default=[], metavar="FILE",
                         help="apply a patch to a private copy of the source of any module that the "
@@ -39,6 +39,9 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-checker", action="store_true",
                         help="run the ULP as its kernel built it, without the checks of its "
                              "memory, timers and leaks")
+    parser.add_argument("--strict", action=argparse.BooleanOptionalAction, default=strict,
+                        help="queues as unforgiving as an adapter's: they fill, are purged, and "
+                             "have junk in error completions")
     parser.add_argument("--diagnostics", action="store_true",
                         help="apply our diagnostic patches to RTRS and RDS")
 
@@ -52,7 +55,7 @@ def add_interactive(parser: argparse.ArgumentParser) -> None:
 def target(args: argparse.Namespace) -> Target:
     return Target(kernel.check_name(args.kernel), tuple(map(patches.lasting, args.patch)),
                   args.diagnostics, args.cpus, getattr(args, "coverage", False),
-                  tuple(map(patches.lasting, args.config)), not args.no_checker)
+                  tuple(map(patches.lasting, args.config)), not args.no_checker, args.strict)
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:

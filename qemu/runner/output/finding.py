@@ -33,7 +33,7 @@ def command(rig: Rig, case: Case) -> str:
         words += [option, str(value)] * (value != default)
     for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
                        ("--kmemleak", case.kmemleak), ("--census", case.census),
-                       ("--no-checker", not target.checker)):
+                       ("--no-checker", not target.checker), ("--strict", target.strict)):
         words += [option] * on
     words += [word for patch in target.patches for word in ("--patch", str(patch))]
     words += [word for config in target.configs for word in ("--config", str(config))]
@@ -158,6 +158,7 @@ class _Record:
     command: str = ""
     configs: list[str] = dataclasses.field(default_factory=list)
     checker: bool = False
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if not (0 < self.cpus <= machine.MAX_CPUS and 0 <= self.live_guests <= 2
@@ -185,5 +186,5 @@ def load(folder: Path) -> Finding:
     patches, configs = (tuple((folder / name).absolute() for name in names)
                         for names in (record.patches, record.configs))
     target = Target(record.kernel, patches, record.diagnostics, record.cpus, record.coverage,
-                    configs, record.checker)
+                    configs, record.checker, record.strict)
     return Finding(target, load, case, record.live_guests, record.environment, record.result)

@@ -46,8 +46,13 @@ def _is_noise(line: console.Line) -> bool:
                 or line.text.startswith(("---", "===")))
 
 
+def _title(failure: Failure) -> str:
+    return f"{failure.signature} (check: {failure.check}, blame: {failure.blame})"
+
+
 def _failure(failure: Failure) -> Iterator[str]:
-    yield f"failure: {failure.signature} (check: {failure.check}, blame: {failure.blame})"
+    yield f"failure: {_title(failure)}"
+    yield f"grade: {failure.grade}"
     lines = [text for text in failure.detail.split("\n")
              if text.startswith(x86.INSTRUCTION) or not _REGISTERS.match(text)]
     if len(lines) > _MAX_DETAIL and failure.crash:
@@ -66,7 +71,7 @@ def lines(result: Result) -> Iterator[str]:
     for failure in result.failures:
         yield from _failure(failure)
     for failure in result.known:
-        yield f"known: {failure.signature} (check: {failure.check}, blame: {failure.blame})"
+        yield f"known: {_title(failure)}"
     for note in result.notes:
         yield f"note: {note}"
     if result.unchecked:

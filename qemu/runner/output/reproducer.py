@@ -63,7 +63,8 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
         *(_command("modprobe", module.name, *module.parameters.split()) for module in rig.resident
           if module.name != checker.MODULE),
         "echo 1 >/proc/sys/kernel/print-fatal-signals",
-        "prepare", *(f"echo {value} >/proc/sys/{name}" for name, value in network.SYSCTLS.items()),
+        "prepare", *map(_line, rig.driver_settings()),
+        *(f"echo {value} >/proc/sys/{name}" for name, value in network.SYSCTLS.items()),
         f"[ -e /sys/class/net/{ends[0].netdev} ] || ip -batch - <<END",
         *network.commands(load.paths), "END", "",
         *(_line(op) for rule in case.rules for op in cases.make_rule(rule, case.seed)),

@@ -13,6 +13,10 @@ _OPTIONS = {
 }
 
 
+def can_count_dma(kernel: Kernel) -> bool:
+    return kernel.has("ARCH_HAS_DMA_OPS") or kernel.has("DMA_OPS")
+
+
 def of(kernel: Kernel, unchecked_modules: Sequence[str], unordered: Sequence[str],
        kmemleak: bool) -> Iterator[str]:
     """`unchecked_modules` are those of the ULP that were not built against the checker."""
@@ -28,5 +32,7 @@ def of(kernel: Kernel, unchecked_modules: Sequence[str], unordered: Sequence[str
     yield from (text for option, text in _OPTIONS.items() if not kernel.has(option))
     if kernel.has("PROVE_LOCKING"):
         yield from (f"the order of the lock {name}" for name in unordered)
+    if not can_count_dma(kernel):
+        yield "leaked DMA mappings"
     if not kmemleak:
         yield "memory that other modules allocate for the ULP"

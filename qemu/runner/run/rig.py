@@ -45,6 +45,7 @@ class Target:
     coverage: bool = False
     configs: tuple[Path, ...] = ()
     checker: bool = True
+    strict: bool = False
 
 
 def core_modules(library: Library) -> list[Module]:
@@ -196,12 +197,17 @@ class Rig:
             files[f"/workload/{path.name}"] = _workload_file(path)
         return files
 
+    def driver_settings(self) -> list[Op]:
+        wanted = {"finite_retries": True, "strict": self.target.strict,
+                  "count_dma": blind_spots.can_count_dma(self.kernel)}
+        return [("write", f"{cases.CONFIGFS}/{name}", "1") for name, on in wanted.items() if on]
+
     def preparation(self, sides: Sequence[str] = network.SIDES) -> Iterator[Op]:
         """From a booted guest with our files to one that is ready for the `load` step."""
         load = self.workload
         yield from load_ops(self.library, self.resident)
         yield MOUNT_CONFIGFS
-        yield ("write", f"{cases.CONFIGFS}/finite_retries", "1")
+        yield from self.driver_settings()
         yield from network.ops(load.paths, sides)
         # The log's clock. A trace that a crash dumps counts from this write.
         yield ("write", f"{cases.TRACING}/trace_clock", "perf")
@@ -234,9 +240,10 @@ class Rig:
         sources = [path for program in load.programs for path in program.sources]
         return cache.key([
             self.kernel.source_key(*load.sources), *(patch.text for patch in self._patches),
-            str(self._is_checked), load.folder / "manifest", load.folder / "steps.sh", *load.files,
-            *sources, *(path for folder in load.kbuilds for path in workloads.files_below(folder)
-                        if kernels.is_source(path))])
+            str(self._is_checked), *["strict"] * self.target.strict, load.folder / "manifest",
+            load.folder / "steps.sh", *load.files, *sources,
+            *(path for folder in load.kbuilds for path in workloads.files_below(folder)
+              if kernels.is_source(path))])
 
     def blind_spots(self, kmemleak: bool) -> list[str]:
         return list(blind_spots.of(self.kernel, self._unchecked_modules,

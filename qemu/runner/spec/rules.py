@@ -50,6 +50,10 @@ class Rule:
         return any(map(self.meets, schema.load().kinds[self.kind].breaks_promises))
 
     @property
+    def grade(self) -> schema.Grade:
+        return next(item for item in schema.load().kinds[self.kind].grades if self.meets(item.when))
+
+    @property
     def fires(self) -> bool:
         """Whether it goes off as soon as it is armed."""
         return self.settings.get("fire") == "1"

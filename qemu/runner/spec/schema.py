@@ -5,8 +5,8 @@ import errno
 import functools
 import ipaddress
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -14,10 +14,19 @@ import yaml
 from .. import paths
 from ..errors import unknown
 
-Condition = Mapping[str, tuple[str, ...]]
+Condition = Mapping[str, Container[str]]
+
+# From the most real to the least.
+GRADES = ("hardware", "contract", "beyond")
+HARDWARE, _, BEYOND = GRADES
 
 # A fault of this weight or less makes the ULP recover.
 DISRUPTIVE = 2.0
+
+
+def least_real(grades: Iterable[str]) -> str:
+    """What needs no fault can happen on hardware."""
+    return max(grades, key=GRADES.index, default=HARDWARE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,7 @@ class Attribute:
     max_length: int = 0
     values: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
+    printed: Mapping[str, list[int | str]] = field(default_factory=dict)
 
     def check(self, text: str) -> str:
         """The value in its usual spelling. A ValueError says what the attribute takes."""
@@ -70,6 +80,10 @@ class Attribute:
         for prefix in ("", *self.prefixes):
             word = text.lower().removeprefix(prefix.lower())
             if word in self.values:
+                return word
+        said = text.lower().replace("_", " ") if _number(text) is None else str(_number(text))
+        for word, forms in self.printed.items():
+            if said in (str(form).lower() for form in forms):
                 return word
         raise ValueError(unknown(self.name, text, self.values))
 
@@ -124,6 +138,25 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class Grade:
+    when: Condition
+    grade: str
+    driver: str = ""
+    function: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.grade} ({self.driver}, {self.function})" if self.driver else self.grade
+
+
+@dataclass(frozen=True)
+class _AtMost:
+    limit: int
+
+    def __contains__(self, value: object) -> bool:
+        return int(str(value)) <= self.limit
+
+
+@dataclass(frozen=True)
 class Variant:
     """One way in which a sweep tries a kind. The schema explains the fields."""
 
@@ -133,6 +166,7 @@ class Variant:
     by: tuple[str, ...] = ()
     thorough: bool = False
     can_last: bool = False
+    events: tuple[str, ...] = ()
 
     @property
     def settings(self) -> tuple[tuple[str, str], ...]:
@@ -159,6 +193,8 @@ class Kind:
     variants: tuple[Variant, ...]
     slows: tuple[Variant, ...]
     removes_device: bool
+    grades: tuple[Grade, ...]
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -177,7 +213,8 @@ def _attribute(name: str, spec: Mapping[str, Any]) -> Attribute:
 
 
 def _condition(spec: Mapping[str, Any]) -> Condition:
-    return {key: tuple(map(str, value if isinstance(value, list) else [value]))
+    return {key: _AtMost(value["max"]) if isinstance(value, dict)
+            else tuple(map(str, value if isinstance(value, list) else [value]))
             for key, value in spec.items()}
 
 
@@ -194,11 +231,15 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
               for item in spec.get("conflicts", ())),
         tuple(map(_condition, spec.get("breaks_promises", ()))),
         tuple(Variant(name, text, way["weight"], tuple(way.get("by", ())),
-                      way.get("thorough", False), way.get("can_last", False))
+                      way.get("thorough", False), way.get("can_last", False),
+                      (way["at"],) if "at" in way else tuple(spec["events"]))
               for way in spec.get("sweep", [{"weight": DISRUPTIVE, "thorough": True}])
               for text in way.get("set", [""])),
         tuple(Variant(name, text, 0) for text in spec.get("slows", ())),
-        spec.get("removes_device", False))
+        spec.get("removes_device", False),
+        tuple(Grade(**{**item, "when": _condition(item.get("when", {}))})
+              for item in spec["grades"]),
+        (*spec.get("requires", ()), *spec.get("names", ())))
 
 
 @functools.cache

@@ -10,11 +10,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterable
 
+from ..spec.schema import GRADES
 from .job import Job
 
 WAITING, RUNNING, DONE = range(3)
 # Among jobs of equal rank, the families take turns.
-TURN = 0.01
+TURN = 0.005
+# But first come the more real faults. It is less than any difference in weight.
+GRADE = 0.2
 
 
 class Backlog:
@@ -50,7 +53,8 @@ class Backlog:
                     continue
                 alike = self._count(f"{job.workload} group {job.group}")
                 turn = self._count(f"{job.workload} family {job.family} {alike}")
-                rank = job.floor + alike * job.weight + turn * TURN
+                rank = (job.floor + alike * job.weight + GRADES.index(job.grade) * GRADE
+                        + turn * TURN)
                 self._db.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)",
                                  (id, WAITING, rank, job.workload, job.kind, job.encode()))
 

@@ -12,6 +12,8 @@ from .job import Pairs
 FRAMES = 4
 # ULPs tend to handle their control messages apart from their data.
 SMALL_MESSAGE = 256
+# The events that have a stack.
+CALLS = ("verb", "dma")
 
 
 class Shape(NamedTuple):
@@ -27,6 +29,7 @@ class Shape(NamedTuple):
     verb: str
     state: str
     wrs: tuple[str, ...]
+    length: int     # of the chain; of a list to map, only whether it is 1 or more
     stack: tuple[str, ...]
     callers: tuple[str, ...]
 
@@ -66,7 +69,7 @@ def _shape(event: Mapping[str, str]) -> Shape | None:
     # What the core does on its own behalf, such as making QP 1, is no path of a ULP's.
     callers = tuple(name for name, (_, module) in zip(stack, frames)
                     if module and module not in RDMA_CORE)
-    if field("type") == "verb":
+    if field("type") in CALLS:
         owned = field("ulp") and field("ulp") not in RDMA_CORE
         # A drain begins with the move to the error state, and the verbs promise that it works.
         if field("state") == "err" or not (callers or owned):
@@ -75,16 +78,17 @@ def _shape(event: Mapping[str, str]) -> Shape | None:
             # The CM calls on the ULP's behalf, and its outer functions say at which step.
             inside = [name for name, (_, module) in zip(stack, frames) if module]
             callers = tuple(reversed(inside or stack)) or ("",)
+    wrs = tuple(wr for wr in field("wrs").split(",") if wr)
     return Shape(field("type"), field("dev"), field("opcode"), _size(field("len")), field("queue"),
-                 field("packet"), field("message"), field("verb"), field("state"),
-                 tuple(wr for wr in field("wrs").split(",") if wr), stack, callers[:FRAMES])
+                 field("packet"), field("message"), field("verb"), field("state"), wrs,
+                 len(wrs) or min(int(field("chain") or 0), 2), stack, callers[:FRAMES])
 
 
 def _passes(shape: Shape, key: str, value: str) -> bool:
     if key == "caller":
         return value in shape.stack
     if key == "position":
-        return len(shape.wrs) >= int(value)
+        return shape.length >= int(value)
     if key == "opcode" and shape.wrs:
         return value in shape.wrs
     return bool(getattr(shape, key) == value)
@@ -102,14 +106,14 @@ class Census:
     def sites(self, event: str, by: Sequence[str]) -> list[Site]:
         """The sites of an event type, told apart by device and by the fields in `by`.
 
-        Verbs are always told apart by their callers. With "position" in `by`, their sites are
+        Calls are always told apart by their callers. With "position" in `by`, their sites are
         instead the later work requests of chains.
         """
         found = []
         for key in sorted(key for key in self._events if key[0] == event):
             members: dict[tuple[str, Pairs], set[Shape]] = {}
             for shape in self._counts[key]:
-                for aim in (self._aim_at_call(shape, "position" in by) if event == "verb"
+                for aim in (self._aim_at_call(shape, "position" in by) if event in CALLS
                             else [self._aim_at_event(shape, by)]):
                     members.setdefault(aim, set()).add(shape)
             for (what, filters), shapes in members.items():
@@ -139,9 +143,8 @@ class Census:
         def calls(filters: Pairs) -> int:
             return sum(self._counts[key][other] for other in self._passing(key, filters))
 
-        filters: Pairs = (("verb", shape.verb),)
-        if shape.state:
-            filters += (("state", shape.state),)
+        filters: Pairs = tuple((name, getattr(shape, name)) for name in ("verb", "state")
+                               if getattr(shape, name))
         if shape.stack:
             filters = min((filters + (("caller", name),) for name in shape.callers), key=calls)
         filters = min([filters] + [filters + (("opcode", wr),) for wr in shape.wrs], key=calls)
@@ -154,4 +157,4 @@ class Census:
             return [(what, filters)]
         positions = sorted({2, *(shape.wrs.index(wr) + 1 for wr in wrs[1:])})
         return [(f"{what} at {position}", filters + (("position", str(position)),))
-                for position in positions if position <= len(shape.wrs)]
+                for position in positions if position <= shape.length]

@@ -9,10 +9,11 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable, Mapping, Protocol
+from typing import Iterable, Iterator, Mapping, Protocol
 
 from .. import progress
 from ..errors import UserError
+from ..spec.schema import GRADES
 from ..vm.kept import rewind
 from . import store
 from .backlog import Backlog
@@ -58,7 +59,7 @@ class Sweep:
         self._workers: list[threading.Thread] = []
         self._outcomes: queue.SimpleQueue[_Outcome | BaseException] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._causes: set[store.Cause] = set()
+        self._grades: dict[store.Cause, str] = {}   # the best that each cause has come with
         self._done = 0
         self._started = time.monotonic()
 
@@ -69,7 +70,7 @@ class Sweep:
             self._work.mkdir(exist_ok=True)
             for subject in self._subjects.values():
                 subject.open(self._out)
-            self._causes = {found.cause for found in store.saved_findings(self._out)}
+            self._grades = {found.cause: found.grade for found in store.saved_findings(self._out)}
             self._done = sum(record.depth > 0 for record in store.records([self._out]))
             backlog = Backlog(self._work / "backlog.db",
                               (record.id for record in store.records([self._out])))
@@ -141,11 +142,27 @@ class Sweep:
         while self._workers:
             self._workers.pop().join()
 
-    def _is_new(self, cause: store.Cause) -> bool:
+    def _is_new(self, cause: store.Cause, grade: str) -> bool:
+        """A cause counts as new again when it comes with a more real fault."""
+        return cause not in self._grades or GRADES.index(grade) < GRADES.index(self._grades[cause])
+
+    def _claim(self, cause: store.Cause, grade: str) -> bool:
         with self._lock:
-            new = cause not in self._causes
-            self._causes.add(cause)
+            if new := self._is_new(cause, grade):
+                self._grades[cause] = grade
         return new
+
+    def _investigate(self, subject: Subject, trials: list[Trial], scratch: Path
+                     ) -> Iterator[store.Finding]:
+        investigation = Investigation(subject, scratch, self._out)
+        for trial in trials:
+            for cause, failure in trial.failures.items():
+                after = (self._done + bool(trial.job.faults),
+                         round(time.monotonic() - self._started, 1))
+                if self._claim(cause, failure.grade) and (
+                        found := investigation.of(trial, cause, after)):
+                    self._claim(cause, found.grade)
+                    yield found
 
     def _is_ours(self, job: Job) -> bool:
         return int(job.id, 16) % self._settings.shards == self._settings.shard - 1
@@ -153,7 +170,7 @@ class Sweep:
     def _trials(self, subject: Subject, job: Job, scratch: Path) -> list[Trial]:
         """A finding rests on what a replay does, which is to start a new QEMU."""
         kept = subject.run(job, scratch / "kept", warm=True)
-        if kept.failures.keys() <= self._causes:
+        if not any(self._is_new(cause, failure.grade) for cause, failure in kept.failures.items()):
             return [kept]
         new = subject.run(job, scratch / "new")
         if kept.failures.keys() <= new.failures.keys():
@@ -175,10 +192,7 @@ class Sweep:
             # What follows from a case with faults belongs to the shard that ran it.
             if not job.faults:
                 next_jobs = filter(self._is_ours, next_jobs)
-            investigation = Investigation(subject, scratch, self._out)
-            found = [investigation.of(trial, cause, (self._done + bool(job.faults),
-                                                     round(time.monotonic() - self._started, 1)))
-                     for trial in trials for cause in trial.failures if self._is_new(cause)]
+            found = list(self._investigate(subject, trials, scratch))
             shutil.rmtree(scratch, ignore_errors=True)
             self._outcomes.put(_Outcome(job, whole.record, next_jobs, found))
         except BaseException as error:

@@ -1,23 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
-"""From the first case with a new cause to a finding: shrunk, confirmed and saved."""
+"""From the first case with a new cause to a finding: shrunk, made real, confirmed and saved."""
 
 import dataclasses
 import functools
+import itertools
 import re
 import shutil
+import threading
 from pathlib import Path
 from typing import Callable, Iterator, TypeVar
 
 from ..output import finding
 from ..spec import schema
 from . import store
-from .job import Job, stable_hash
+from .job import Fault, Job, stable_hash
+from .plan import Scope
 from .subject import Subject, Trial
 
 T = TypeVar("T")
 
 OTHER_SEEDS = 2
+MAX_STAND_INS = 8
 _NAME_LENGTH = 60
+# What says where a fault strikes, and not what it does.
+_AIM = ("device", "verb", "state", "caller", "opcode", "message", "nth")
+
+_saving = threading.Lock()
 
 
 def simpler(job: Job, cpus: int) -> Iterator[Job]:
@@ -59,6 +67,33 @@ def shrink(job: Job, outcome: T, cpus: int, attempt: Callable[[Job], T | None]) 
             return job, outcome
 
 
+def _stand_ins(fault: Fault) -> Iterator[Fault]:
+    """What hardware does at the same event or, if the events differ, on the same device."""
+    kinds = schema.load().kinds
+    aim = {key: value for key, value in fault.settings if key in _AIM}
+    events = {"verb"} if "verb" in aim else set(kinds[fault.kind].events) - {"verb"}
+    for variant in sorted(Scope().variants(), key=lambda way: events.isdisjoint(way.events)):
+        if not events.isdisjoint(variant.events):
+            kept = {key: value for key, value in aim.items()
+                    if key == "device" or key in kinds[variant.kind].attributes}
+        elif "packet" in variant.events:
+            kept = {key: value for key, value in aim.items() if key in ("device", "nth")}
+        else:
+            continue
+        other = dataclasses.replace(fault, kind=variant.kind,
+                                    settings=tuple({**kept, **dict(variant.settings)}.items()))
+        if other.grade == schema.HARDWARE and variant.weight <= schema.DISRUPTIVE:
+            yield other
+
+
+def more_real(job: Job) -> Iterator[Job]:
+    """The case with faults of hardware in place of its others."""
+    choices = [[fault] if fault.grade == schema.HARDWARE else _stand_ins(fault)
+               for fault in job.faults]
+    for faults in itertools.islice(itertools.product(*choices), MAX_STAND_INS):
+        yield dataclasses.replace(job, faults=faults)
+
+
 def folder_name(cause: store.Cause) -> str:
     words = re.sub(r"[^a-z0-9_]+", "-", f"{cause[0]} {cause[2]}".lower())
     return f"{words[:_NAME_LENGTH].strip('-')}-{stable_hash(cause)[:6]}"
@@ -90,24 +125,41 @@ class Investigation:
             self._trials[key] = self._subject.run(job, self._scratch / f"try{len(self._trials)}")
         return self._trials[key] if cause in self._trials[key].failures else None
 
-    def of(self, first: Trial, cause: store.Cause, found_after: tuple[int, float]) -> store.Finding:
+    def of(self, first: Trial, cause: store.Cause,
+           found_after: tuple[int, float]) -> store.Finding | None:
+        """None if the sweep has meanwhile saved a finding of this cause that is no less real."""
         attempt = functools.partial(self._attempt, cause)
         job, trial = shrink(first.job, first, self._subject.target.cpus, attempt)
+        failure = trial.failures[cause]
+        # A signature that names no place names its fault, and so no other can have it.
+        if failure.grade != schema.HARDWARE and failure.is_placed:
+            if real := next(filter(None, map(attempt, more_real(job))), None):
+                job, trial = real.job, real
         again = attempt(job, again=True)
         confirmed = again is not None and again.result.digest == trial.result.digest
         timing = not confirmed or job.census or _only_delays(job) or not all(
             map(attempt, _other_schedules(job)))
 
+        with _saving:
+            grade = schema.GRADES.index(trial.failures[cause].grade)
+            if any(found.cause == cause and schema.GRADES.index(found.grade) <= grade
+                   for found in store.saved_findings(self._out)):
+                return None
+            return self._save(trial, cause, confirmed, timing, found_after)
+
+    def _save(self, trial: Trial, cause: store.Cause, confirmed: bool, timing: bool,
+              found_after: tuple[int, float]) -> store.Finding:
         folder = self._out / store.FINDINGS / folder_name(cause)
         shutil.rmtree(folder, ignore_errors=True)
-        rig = self._subject.rig(job.cpus)
+        rig = self._subject.rig(trial.job.cpus)
         finding.save(folder, rig, trial.case, trial.result)
         failure = trial.failures[cause]
         found = store.Finding(
             *cause, failure.check, failure.detail,
             [other.signature for other in trial.result.failures if other is not failure],
-            job.rules, job.seed, finding.command(rig, trial.case), confirmed, timing, *found_after,
-            path=folder, former=sorted({*failure.former} - {failure.signature}))
+            trial.job.rules, trial.job.seed, finding.command(rig, trial.case), confirmed, timing,
+            *found_after, path=folder, former=sorted({*failure.former} - {failure.signature}),
+            grade=failure.grade)
         fields = found.to_json()
         del fields["path"], fields["cases"]
         store.write_json(folder / store.GROUP, fields)

@@ -7,6 +7,9 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
+from ..spec import schema
+from ..spec.rules import Rule
+
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -28,6 +31,10 @@ class Fault:
     phase: str = ""
     follows: Literal["", "first", "previous"] = ""
 
+    @property
+    def grade(self) -> str:
+        return Rule(self.kind, self.kind, "", "", dict(self.settings)).grade.grade
+
     def without(self, *keys: str) -> "Fault":
         kept = tuple((key, value) for key, value in self.settings if key not in keys)
         return dataclasses.replace(self, settings=kept)
@@ -38,8 +45,9 @@ class Job:
     """A case, and what the order of cases needs to know of it.
 
     Jobs of one `group` are alike, and so, less so, are the groups of one `family`. The nth job of
-    a group has the rank `floor + n * weight`; low ranks run first. A `scout` that passes is run
-    again with a `census`, which doubles its cost, to find places for a further fault.
+    a group has the rank `floor + n * weight`; low ranks run first and, among equals, what
+    hardware does. A `scout` that passes is run again with a `census`, which doubles its cost, to
+    find places for a further fault.
     """
 
     workload: str
@@ -74,6 +82,10 @@ class Job:
             name = f"{fault.kind}.f{index + 1}" if len(self.faults) > 1 else fault.kind
             texts.append(name + ":" + ",".join(f"{key}={value}" for key, value in settings))
         return texts
+
+    @property
+    def grade(self) -> str:
+        return schema.least_real(fault.grade for fault in self.faults)
 
     @property
     def kind(self) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Iterable, Iterator, Mapping, Sequence
 
 from ..spec import schema
-from ..spec.schema import DISRUPTIVE, Variant
+from ..spec.schema import BEYOND, DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, Pairs
 
@@ -17,7 +17,7 @@ PHASES = ("run", "setup", "load", "teardown", "idle")
 LEAK_BATCH = 16
 LEAK_FLOOR = 3.0
 # At the end of the first round.
-TEARDOWN_FLOOR = 0.25
+TEARDOWN_FLOOR = 0.3
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,16 @@ class Scope:
 
 
 def sites_for(variant: Variant, census: Census) -> list[Site]:
-    """Those at which the schema lets the kind be aimed."""
+    """Those at which the schema lets the kind be aimed, and at which a device could do that."""
     kind = schema.load().kinds[variant.kind]
 
     def allowed(key: str, value: str) -> bool:
         attribute = kind.attributes.get(key)
         return attribute is not None and (not attribute.values or value in attribute.values)
 
-    return [site for event in kind.events for site in census.sites(event, variant.by)
-            if all(allowed(*pair) for pair in site.filters)]
+    return [site for event in variant.events for site in census.sites(event, variant.by)
+            if all(allowed(*pair) for pair in site.filters)
+            and fault_at(variant, site, 1, "").grade != BEYOND]
 
 
 def fault_at(variant: Variant, site: Site, match: int, phase: str, times: int = 0) -> Fault:
@@ -92,7 +93,7 @@ def _attempts(variant: Variant, site: Site, every: bool) -> list[tuple[int, int]
 
 def _quiet_sites(variant: Variant, devices: Sequence[str], sites: Sequence[Site]) -> list[Site]:
     """An idle device may see no packet to set a fault off, but some kinds can be fired."""
-    if "fire" not in schema.load().kinds[variant.kind].attributes:
+    if "fire" not in schema.load().kinds[variant.kind].attributes or "packet" not in variant.events:
         return []
     fire: Pairs = (("fire", "1"),)
     return [Site(device, "", fire, (1,)) for device in devices

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence
 
 from ..errors import UserError
-from ..spec import stored
+from ..spec import rules, schema, stored
 from ..verdict.failure import BLAMES as BLAMES
 from ..verdict.result import EXIT_STATUS
 
@@ -59,6 +59,7 @@ class Settings:
     # For each workload: a digest of its kernel and modules, and what those cannot check.
     builds: dict[str, str] = field(default_factory=dict)
     unchecked: dict[str, list[str]] = field(default_factory=dict)
+    strict: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.shard <= self.shards <= MAX_SHARDS:
@@ -121,7 +122,8 @@ class Finding:
     `former` those that earlier releases gave this one. `confirmed` says that a second run
     had the same digest. `timing` says that the failure went away under other seeds, or needs a
     fault that only delays, so that a guest on real time may not show it. `path` and `cases`, the
-    number of cases with this cause, are filled in by the reader.
+    number of cases with this cause, are filled in by the reader, and so is a `grade` that the
+    first release did not note.
     """
 
     workload: str
@@ -140,8 +142,14 @@ class Finding:
     path: Path = Path()
     cases: int = 0
     former: list[str] = field(default_factory=list)
+    grade: str = ""
 
     def __post_init__(self) -> None:
+        if not self.grade:
+            object.__setattr__(self, "grade", schema.least_real(
+                rule.grade.grade for rule in rules.parse_all(self.rules) if self.blame != "baseline"))
+        if self.grade not in schema.GRADES:
+            raise ValueError(f'there is no grade "{self.grade}"')
         if self.blame not in BLAMES:
             raise ValueError(f'there is no blame "{self.blame}"')
 
@@ -244,11 +252,12 @@ def saved_findings(folder: Path) -> Iterator[Finding]:
 
 
 def findings(folders: Sequence[Path]) -> list[Finding]:
-    """One finding for each cause, by blame. Of several, a confirmed and small one is kept."""
+    """One finding for each cause, by blame. Of several, a real, confirmed and small one is kept."""
     counts = Counter(cause for record in records(folders) for cause in record.causes)
     best: dict[Cause, Finding] = {}
     for finding in sorted((finding for folder in folders for finding in saved_findings(folder)),
-                          key=lambda f: (not f.confirmed, len(f.rules), f.timing, f.rules)):
+                          key=lambda f: (schema.GRADES.index(f.grade), not f.confirmed,
+                                         len(f.rules), f.timing, f.rules)):
         best.setdefault(finding.cause, dataclasses.replace(finding, cases=counts[finding.cause]))
     return sorted(best.values(), key=lambda f: (BLAMES.index(f.blame), f.workload, f.signature))
 

@@ -77,8 +77,8 @@ class Summary:
                 yield "  cases  finding"
             for found in group:
                 marks = [mark for mark, applies in (
-                    ("known", found.signature in self._known), ("depends on timing", found.timing),
-                    ("did not repeat", not found.confirmed)) if applies]
+                    (found.grade, True), ("known", found.signature in self._known),
+                    ("depends on timing", found.timing), ("did not repeat", not found.confirmed)) if applies]
                 yield f"  {found.cases:5}  {found.workload}: {found.signature}" + "".join(
                     f" [{mark}]" for mark in marks)
                 yield f"         {found.command}"

@@ -82,7 +82,7 @@ def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[F
                               line.time, is_placed=False)
         elif word == "leak":
             device, kind, count = rest.split()
-            kind = "CM id" if kind == "cm_id" else kind.upper()
+            kind = {"cm_id": "CM id", "dma": "DMA mapping"}.get(kind, kind.upper())
             yield Failure("leaks", f"{kind} leaked on {device.rstrip('0123456789')}", "ulp",
                           f"{count} more on {device} than before the ULP was loaded", line.time,
                           is_placed=False)

@@ -4,6 +4,8 @@
 import re
 from dataclasses import dataclass
 
+from ..spec.schema import HARDWARE
+
 CHECKS = ("kernel", "program", "data", "recovery", "teardown", "leaks", "expectation")
 BLAMES = ("ulp", "device", "fault", "baseline")
 
@@ -19,6 +21,7 @@ class Failure:
     is_fatal: bool = False  # it ended the guest
     is_placed: bool = True  # the signature tells it from other bugs
     former: tuple[str, ...] = ()    # its signatures in earlier releases
+    grade: str = HARDWARE   # of the least real fault before it
 
 
 def without_numbers(text: str) -> str:

@@ -18,6 +18,7 @@ class Fault:
     rule: str
     matched: int
     injected: int
+    grade: str
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,9 @@ def count(rule: Rule, lines: list[Line], events: Sequence[Event]) -> Fault:
     hits = _injections(rule, events)
     injected = max(sum(int(count[1]) for count in counts), len(hits),
                    bool(timeline.first_hit(lines, re.escape(rule.directory))))
-    if counts:
-        return Fault(str(rule), sum(int(count[0]) for count in counts), int(injected))
-    return Fault(str(rule), max([int(injected), *(int(hit.fields["match"]) for hit in hits)]),
-                 int(injected))
+    matched = sum(int(count[0]) for count in counts) if counts else max(
+        [int(injected), *(int(hit.fields["match"]) for hit in hits)])
+    return Fault(str(rule), matched, int(injected), rule.grade.grade)
 
 
 def _callers(stack: str) -> str:
@@ -60,11 +60,12 @@ def _callers(stack: str) -> str:
 def _place(rule: Rule, device: str, events: Sequence[Event]) -> str:
     """The same however the rule picked it out, and at any of its occurrences."""
     kind = schema.load().kinds[rule.kind]
-    fields = {**rule.settings, **next((hit.fields for hit in _injections(rule, events)), {})}
+    fields = {**{key: rule.value(key) for key in kind.names}, **rule.settings,
+              **next((hit.fields for hit in _injections(rule, events)), {})}
     callers = _callers(fields.get("stack", "")) or fields.get("caller")
     # Which packet set a fault off says little.
-    keys = [*kind.requires, "state", "message", *["opcode"] * (
-        not callers and "packet" not in kind.events)]
+    keys = dict.fromkeys([*kind.names, "verb", "state", "message", *["opcode"] * (
+        not callers and "packet" not in kind.events)])
     what = [fields[key] for key in keys if fields.get(key, "-") != "-"]
     where = f"in {callers}" if callers else f"on {device.rstrip('0123456789')}"
     return " ".join([rule.kind, *what, where])

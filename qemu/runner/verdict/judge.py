@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence, Set
 
 from ..protocol.transcript import End, Transcript
-from ..spec import known
+from ..spec import known, schema
 from ..spec.case import KMEMLEAK, Case
 from . import agent_reports, console, hits, kernel_reports, signals, timeline, trace
 from .console import Line
@@ -15,7 +15,7 @@ from .failure import Failure
 from .hits import Hit
 from .result import Result
 
-_RDMA_LEAK = re.compile(r"(PD|CQ|QP|MR|SRQ|CM id) leaked")
+_RDMA_LEAK = re.compile(r"(PD|CQ|QP|MR|SRQ|CM id|DMA mapping) leaked")
 
 
 def _ending(transcript: Transcript, found: Sequence[Failure], time: float) -> Iterator[Failure]:
@@ -58,11 +58,13 @@ def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None
 
 def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[str]]) -> Failure:
     """One that names no function of the ULP is named after the last fault before it."""
-    if failure.check == "expectation":
-        return failure
-    if not fired or failure.signature in baseline():
+    if failure.check != "expectation" and (not fired or failure.signature in baseline()):
         return dataclasses.replace(failure, blame="baseline")
     before = [hit for hit in fired if hit.time <= failure.time]
+    failure = dataclasses.replace(
+        failure, grade=schema.least_real(hit.rule.grade.grade for hit in before))
+    if failure.check == "expectation":
+        return failure
     if before and not failure.is_placed:
         failure = dataclasses.replace(
             failure, signature=f"{failure.signature} after {before[-1].place}",
@@ -76,7 +78,12 @@ def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[s
 def _error(transcript: Transcript, lines: list[Line]) -> str:
     """Why the case was not carried out, if it was not."""
     if errors := console.facts(lines, "error"):
-        said = [rest for _, _, rest in console.facts(lines[:lines.index(errors[0][0])], "|")]
+        earlier = lines[:lines.index(errors[0][0])]
+        if refused := re.fullmatch(r"the module refused to enable (\S+)", errors[0][2]):
+            start = f"rxe_fi: {refused[1]}: "
+            return ": ".join([refused[0], *[line.text.removeprefix(start) for line in earlier
+                                            if line.text.startswith(start)][-1:]])
+        said = [rest for _, _, rest in console.facts(earlier, "|")]
         return errors[0][2] + (f"; its last words: {said[-1]}" if said else "")
     if transcript.end is End.LOST:
         return transcript.error

@@ -14,7 +14,7 @@ from .timeline import Moment
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "error": 2, "not-injected": 3}
 
-_FAILURE_KEYS = ("check", "signature", "blame", "detail", "time")
+_FAILURE_KEYS = ("check", "signature", "blame", "grade", "detail", "time")
 
 
 @dataclass

@@ -44,6 +44,8 @@ def _keys(name: str) -> None:
     rows["device"] = "The workload's device: client0, server0, client1, ... Default: all."
     rows["phase"] = f"When the rule is armed: {', '.join(rules.PHASES)}. Default: setup to idle."
     _table(rows, "  ")
+    print(textwrap.fill("Its grade, as the settings decide: "
+                        f"{'; '.join(dict.fromkeys(map(str, kind.grades)))}.", 100))
 
 
 def main(args: argparse.Namespace) -> int:

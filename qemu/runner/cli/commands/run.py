@@ -5,6 +5,7 @@ import argparse
 from pathlib import Path
 
 from ...errors import UserError, unknown
+from ...run import callers
 from ...run.rig import Rig
 from ...spec import known, rules, scenario, workload
 from ...spec.case import Case
@@ -53,4 +54,8 @@ def main(args: argparse.Namespace) -> int:
     one_case.check_folder(args.out)
     rig = Rig(options.target(args), load, known.with_shipped(args.known))
     guests = args.guests if args.live or args.guests > 1 else 0
-    return one_case.show(one_case.run(rig, case, args.out, guests), args)
+    callers.check(rig, case.rules)
+    result = one_case.run(rig, case, args.out, guests)
+    result.notes += callers.hints(rig, (rule for rule, fault in zip(case.rules, result.faults)
+                                        if not fault.matched))
+    return one_case.show(result, args)

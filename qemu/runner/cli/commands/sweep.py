@@ -32,7 +32,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("workloads", nargs="+", metavar="WORKLOAD", help="a name or a folder")
-    options.add_target(parser)
+    options.add_target(parser, strict=True)
     add = parser.add_argument_group("which cases").add_argument
     add("--depth", type=options.number(1, MAX_DEPTH), default=2, metavar="N",
         help="the most faults in a row (default: 2)")
@@ -85,8 +85,8 @@ class _Display:
 
     def finding(self, found: store.Finding) -> None:
         word = "known" if known.accepts(self._accepted, found) else "found"
-        progress.say(printable(f"{word} in {found.workload} (blame: {found.blame}): "
-                               f"{found.signature}"))
+        progress.say(printable(f"{word} in {found.workload} (blame: {found.blame}, grade: "
+                               f"{found.grade}): {found.signature}"))
 
 
 def _only(texts: list[str]) -> frozenset[str]:
@@ -126,7 +126,8 @@ def main(args: argparse.Namespace) -> int:
         target.cpus, args.seed, args.depth, args.all, sorted(scope.only), args.coverage,
         args.shard[0], args.shard[1], stable_hash(*(subject.key for subject in subjects.values())),
         {name: rig.build_key for name, rig in rigs.items()},
-        {name: rig.blind_spots(kmemleak=rig.has_kmemleak) for name, rig in rigs.items()})
+        {name: rig.blind_spots(kmemleak=rig.has_kmemleak) for name, rig in rigs.items()},
+        target.strict)
     out = args.out or Path("rxe-fi-results", f"sweep-{names[0]}-{stable_hash(settings)[:6]}")
     limits = Limits(args.jobs, args.budget, args.cases)
     display = _Display(accepted, limits)

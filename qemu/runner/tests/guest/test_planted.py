@@ -37,7 +37,7 @@ def assert_fails(result, check, signature, blame):
 
 
 @pytest.mark.parametrize("patch, arguments, check, signature, blame", [
-    *(bug("use-after-free", ["rnbd", *kernel], "kernel", "KASAN slab-use-after-free in rtrs_.*")
+    *(bug("use-after-free", ["rnbd", *kernel], "kernel", "KASAN slab-use-after-free in destroy_con")
       for kernel in ([], DEBUG)),
     bug("lock-inversion", ["rnbd", *DEBUG], "kernel", "lockdep: possible circular locking .*"),
     *(bug("leaked-memory", ["rnbd", *kernel], "leaks", "memory leaked from alloc_path_reqs")
@@ -47,7 +47,7 @@ def assert_fails(result, check, signature, blame):
         "message .* was delivered twice after drop on client", "ulp"),
     bug("no-reconnect", ["rnbd", "-f", "flush:phase=run,nth=20"], "recovery",
         "no recovery: probe keeps failing after flush on (client|server)", "ulp"),
-    bug("teardown-hang", ["rnbd"], "teardown", "teardown hangs in rtrs_clt_close"),
+    bug("teardown-hang", ["rnbd"], "teardown", "teardown hangs in free_permits"),
     bug("leaked-mr", ["rnbd"], "leaks", "MR leaked from alloc_path_reqs"),
     bug("panic", ["rnbd"], "kernel", "panic: planted in RTRS.*"),
 ])
