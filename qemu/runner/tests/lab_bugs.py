@@ -32,6 +32,7 @@ ON_ANY_KERNEL = {
     "leak_workqueue": ["workqueue leaked from {}"],
     "leak_id": ["CM id leaked from {}"],
     "leak_pd": ["PD leaked from {}", "objects left on a device that was removed from {}"],
+    "leak_mapping": ["DMA mapping leaked from {}"],
     "leak_device": ["device reference leaked from {}"],
     "leak_netdev": ["netdev reference leaked" + AFTER, "remove-links never ends" + AFTER],
     "leak_module": ["module reference leaked from {}", "unload-driver fails" + AFTER],

@@ -22,7 +22,7 @@ def test_shards_give_the_page_of_one_sweep(tmp_path):
                           write(tmp_path / "2", [baseline, *second], 2, 2)])
     assert merged.replace(", 2 shards", "") == whole
     assert "6 cases 2 passed 3 failed 1 never fired 1 ULP finding" in words(merged)
-    assert "1 ulp rnbd WARNING in f 2 2 fault rnbd hang 1" in words(merged)
+    assert "1 ulp hardware rnbd WARNING in f 2 2 fault hardware rnbd hang 1" in words(merged)
 
 
 def test_a_missing_shard_is_named(tmp_path, rxe_fi):

@@ -47,6 +47,23 @@ def test_a_bad_rule_names_the_cause(text, message):
     assert message in str(error.value) and text in str(error.value)
 
 
+@pytest.mark.parametrize("text", ["10", "0xa", "remote access error", "Remote_Access_Error",
+                                  "IBV_WC_REM_ACCESS_ERR"])
+def test_a_status_is_taken_as_logs_print_it(text):
+    assert parse(f"wc_error:status={text}") == parse("wc_error:status=rem_access_err")
+
+
+@pytest.mark.parametrize("text, grade", [
+    ("fail_verb:verb=create_qp", "hardware"), ("fail_verb:verb=create_qp,errno=EPERM", "contract"),
+    ("fail_verb:verb=post_send", "contract"), ("device_dead:verb=post_send", "hardware"),
+    ("wc_error:status=5", "beyond"), ("wc_error:status=12", "hardware"),
+    ("wc_error:status=12,queue=recv", "beyond"), ("wc_error:status=12,opcode=reg_mr", "beyond"),
+    ("refuse_connect:reason=8", "hardware"), ("refuse_connect:reason=8,message=rep", "beyond"),
+    ("hold:delay_us=4095", "hardware"), ("hold:delay_us=4096", "contract")])
+def test_the_settings_decide_the_grade(text, grade):
+    assert parse(text).grade.grade == grade
+
+
 @st.composite
 def texts(draw):
     kind = draw(st.sampled_from(list(KINDS.values())))

@@ -9,6 +9,7 @@ from runner.spec import rules, schema
 from runner.sweep import deeper, plan
 from runner.sweep.backlog import Backlog
 from runner.sweep.census import Census
+from runner.sweep.investigate import more_real
 from runner.sweep.job import Fault, Job
 
 BASE = Job("w", (), seed=0, cpus=1)
@@ -31,7 +32,8 @@ CONNECT = [call("create_qp", "create_qp@ib_core,rdma_create_qp@rdma_cm,connect@u
 TRAFFIC = [WRITE, READ, event("packet", direction="rx", packet="request", opcode="send"),
            event("completion", queue="recv", opcode="recv", len="8"), event("receive"),
            event("work_request", queue="send", opcode="send", len="8"),
-           event("rdma_request", opcode="rdma_write", len="4096")]
+           event("rdma_request", opcode="rdma_write", len="4096"),
+           event("request", opcode="send"), event("dma", ulp="u", stack="map@u,submit_bio")]
 CENSUSES = {phase: Census([]) for phase in plan.PHASES} | {
     "load": Census([event("register")]), "setup": Census(CONNECT), "run": Census(TRAFFIC * 9)}
 
@@ -72,6 +74,46 @@ def test_a_plan_has_every_kind_and_only_valid_rules():
     jobs = planned() + list(plan.leak_batches(BASE, CENSUSES, plan.Scope()))
     assert {rule.kind for job in jobs for rule in rules.parse_all(job.rules)} == set(
         schema.load().kinds)
+
+
+def test_a_plan_has_nothing_that_no_device_could_do():
+    censuses = CENSUSES | {"setup": Census([event("cm", message=name) for name in ("req", "rtu")])}
+    jobs = list(plan.first_faults(BASE, censuses, DEVICES, plan.Scope(every=True)))
+    assert {job.grade for job in jobs} == {"hardware", "contract"}
+    settings = [dict(job.faults[0].settings) for job in jobs]
+    assert {(rule["message"], rule["reason"]) for rule in settings if "reason" in rule} == {
+        ("req", "8"), ("req", "10")}
+
+
+def test_among_equals_hardware_comes_first(tmp_path):
+    backlog = Backlog(tmp_path / "db", [])
+    backlog.add(planned())
+    first_round = {}
+    for job in iter(backlog.take, None):
+        if job.weight == 1 and not job.floor:
+            first_round.setdefault(job.group, job.grade)
+    grades = list(first_round.values())
+    assert grades == sorted(grades, key=schema.GRADES.index) and len(set(grades)) == 2
+
+
+def test_a_list_of_several_entries_gets_a_short_count():
+    census = Census(call("map_mr_sg", "map@u", chain=str(entries)) for entries in (1, 9, 1, 3))
+    site, = census.sites("verb", ("position",))
+    assert (dict(site.filters)["position"], site.matches) == ("2", (1, 2))
+
+
+def test_a_failed_post_has_a_dead_device_at_the_same_call_to_stand_in():
+    post = next(job for job in planned() if dict(job.faults[0].settings).get("position"))
+    tried = list(more_real(post))
+    assert {job.grade for job in tried} == {"hardware"} and post.grade == "contract"
+    rule, = rules.parse_all(tried[0].rules)
+    assert (rule.kind, rule.value("verb"), rule.value("caller"), rule.phase) == (
+        "device_dead", "post_send", "write", "run")
+
+
+def test_every_stand_in_is_a_valid_rule():
+    for job in planned():
+        assert job.grade == "hardware" or [rules.parse_all(other.rules) for other in more_real(job)]
 
 
 def test_a_site_is_tried_first_second_middle_and_last_once_and_persistently():

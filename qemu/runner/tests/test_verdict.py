@@ -87,6 +87,20 @@ def test_blame(judge):
     assert blame([*warning(), DONE], rule="cq_overflow:mode=fatal") == "ulp"
 
 
+def test_a_failure_has_the_grade_of_the_least_real_fault_before_it(judge):
+    def grade(*args, **more):
+        return judge(*args, **more).failures[0].grade
+
+    failing = [*warning(), DONE]
+    assert grade(failing) == "hardware"
+    assert grade(failing, rule="fail_verb:verb=post_send") == "contract"
+    assert grade(failing, rule="corrupt:silent=1") == "beyond"
+    assert grade([*warning(), HIT.format("corrupt"), DONE], rule="corrupt:silent=1",
+                 fired=False) == "hardware"
+    assert grade(failing, rule="corrupt:silent=1",
+                 baseline=[judge(failing).failures[0].signature]) == "hardware"
+
+
 def test_a_known_failure_is_shown_and_hides_no_other(judge):
     signature = judge([*warning(), DONE]).failures[0].signature
     accepted = judge([*warning(), DONE], accepted=[signature])

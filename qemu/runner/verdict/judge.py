@@ -56,7 +56,14 @@ def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None
     return list(unique.values())
 
 
-def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[str]]) -> Failure:
+def _lost_a_qp(lines: list[Line], events: Sequence[trace.Event]) -> bool:
+    """Every QP fails at the last teardown."""
+    end = max((begin for name, begin, _ in timeline.phases(lines) if name == "teardown"), default=0)
+    return any(event.name == "rxe_fi_qp_error" and event.time < end for event in events)
+
+
+def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[str]],
+            lost_a_qp: bool) -> Failure:
     """One that names no function of the ULP is named after the last fault before it."""
     if failure.check != "expectation" and (not fired or failure.signature in baseline()):
         return dataclasses.replace(failure, blame="baseline")
@@ -65,6 +72,9 @@ def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[s
         failure, grade=schema.least_real(hit.rule.grade.grade for hit in before))
     if failure.check == "expectation":
         return failure
+    # One place maps for all I/O, and to forget that in a recovery is a bug of its own.
+    if lost_a_qp and failure.signature.startswith("DMA mapping leaked from"):
+        failure = dataclasses.replace(failure, signature=f"{failure.signature} after a QP failed")
     if before and not failure.is_placed:
         failure = dataclasses.replace(
             failure, signature=f"{failure.signature} after {before[-1].place}",
@@ -131,7 +141,8 @@ def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
     events = trace.parse(files.get("trace", b""), lines)
     faults = [hits.count(rule, lines, events) for rule in case.rules]
     fired = hits.first(case.rules, lines, events)
-    found = [_blamed(failure, fired, baseline) for failure in failures(transcript, case, lines)]
+    found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
+             for failure in failures(transcript, case, lines)]
     new = [failure for failure in found if not known.accepts(accepted, failure)]
     error = _error(transcript, lines)
     if new:

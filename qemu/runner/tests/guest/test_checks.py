@@ -72,6 +72,12 @@ def test_a_result_says_what_went_unchecked(run_json, tmp_path):
             for result in (checked, plain)] == [False, True]
 
 
+def test_a_leaked_mapping_is_counted_without_the_checker_too(run_json, tmp_path):
+    result = run(run_json, tmp_path, "leak_mapping", "--no-checker")
+    assert [item["signature"] for item in result["failures"]] == [
+        "DMA mapping leaked on client" + lab_bugs.AFTER]
+
+
 @pytest.mark.debug
 def test_lockdep_stays_on_in_rds(run_json):
     result = run_json("rds", "--kernel", "debug")

@@ -33,13 +33,20 @@ NOTICED = {
                   "RDMA failed: transport retry counter", RDS_RETRIES),
     "device_reset": (f"{RUN},device=client0", "(?s)injecting on.*Device disconnected",
                      "(?s)injecting on.*RDS/IB: client0: added"),
+    "device_dead": (f"{RUN},device=client0,duration_ms=5000,times=1",
+                    "(?s)device fatal error.*device removal", "(?s)injecting on.*client0: added"),
+    "fail_dma": (RUN, "request failed, .*map failed|Read request failed, dma map failed",
+                 "dma|injecting on"),
+    "addr_change": (f"{RUN},device=client0", "CM event: address change", RDS_IS_BACK),
+    "invalid_request": (f"{RUN},device=server0", "RDMA failed: remote invalid request error",
+                        r"had status 9 \(remote invalid request error\)"),
     "limit": ("phase=load,attribute=max_fast_reg_page_list_len,value=64", "max_segments: 64,",
               "rds_ib_alloc_frmr failed to allocate MR"),
 }
 
 # Unmodified RDS has a bug here, which test_known_bugs.py shows with this very rule.
-FIXES = {("device_reset", "rds"): ["--patch",
-                                   paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"]}
+FIXES = {(kind, "rds"): ["--patch", paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"]
+         for kind in ("device_reset", "device_dead")}
 
 # Faults that the transport hides: settings, hits, and the seconds that they must cost.
 HIDDEN = {
@@ -90,3 +97,33 @@ def test_the_ulp_sees_no_error(run_json, kind, ulp, target):
     hit, done = (float(re.search(rf"^\[ *([\d.]+)\].*{text}", result["text"], re.MULTILINE)[1])
                  for text in ("injecting on", "run: .* 0 errors"))
     assert done - hit >= seconds
+
+
+@pytest.mark.parametrize("rule, reason", [
+    ("fail_verb:verb=post_send,ulp=user", "user space posts without the kernel's post_send"),
+    ("drop:opcode=ack", "the opcode ack never comes in these packets"),
+    ("fail_verb:verb=post_send,caller=rtrs_clt_wirte_req", "did you mean rtrs_clt_write_req?"),
+    ("fail_verb:verb=post_send,caller=rtrs_inv_rkey",
+     "has inlined rtrs_inv_rkey; name complete_rdma_req")])
+def test_a_rule_that_can_never_match_is_refused_with_the_reason(rxe_fi, rule, reason):
+    done = rxe_fi("run", "rnbd", "-f", rule)
+    assert done.returncode == 2 and reason in done.stdout + done.stderr
+
+
+def test_a_caller_may_be_the_kernels_own(run_json):
+    result = run_json("rnbd", "-f", "fail_verb:verb=alloc_mr,caller=vfs_write")
+    assert (result["verdict"], result["faults"][0]["injected"]) == ("pass", 1)
+
+
+def test_a_target_registers_memory_for_its_reads(run_json):
+    registration = "wc_error:device=server0,opcode=reg_mr"
+    assert run_json("nvme", "-f", registration)["faults"][0]["matched"] == 0
+    result = run_json("nvme", "-f", "limit:attribute=max_sgl_rd,value=1", "-f", registration)
+    assert (result["verdict"], result["faults"][1]["injected"]) == ("pass", 1)
+
+
+def test_strict_queues_are_a_switch_and_part_of_a_finding(run_json, rxe_fi):
+    rule = "wc_error:device=server0,phase=run,queue=recv"
+    plain, strict = (run_json("rnbd", "-f", rule, *switch) for switch in ([], ["--strict"]))
+    assert [f"len: {0x5a5a5a5a}" in result["text"] for result in (plain, strict)] == [False, True]
+    assert "the digest is the same" in rxe_fi("replay", strict["path"]).stdout

@@ -49,6 +49,8 @@ def assert_fails(result, check, signature, blame):
         "no recovery: probe keeps failing after flush on (client|server)", "ulp"),
     bug("teardown-hang", ["rnbd"], "teardown", "teardown hangs in free_permits"),
     bug("leaked-mr", ["rnbd"], "leaks", "MR leaked from alloc_path_reqs"),
+    bug("leaked-mapping", ["rnbd", "-f", "flush:phase=run,nth=20"], "leaks",
+        "DMA mapping leaked from rtrs_clt_write_req"),
     bug("panic", ["rnbd"], "kernel", "panic: planted in RTRS.*"),
 ])
 def test_a_planted_bug_fails_its_check(run_json, patch, arguments, check, signature, blame):

@@ -38,6 +38,9 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     found, = (found for found in result["findings"] if "rtrs_clt_write_req" in found["signature"])
     assert (found["blame"], len(found["rules"]), found["confirmed"]) == ("ulp", 1, True)
     assert not found["timing"]
+    # No adapter fails one post, but a dead one fails them all.
+    assert found["grade"] == "hardware" and found["rules"][0].startswith("device_dead:")
+    assert "--strict" in found["command"]
     replay = rxe_fi("replay", found["path"], "--json")
     assert json.loads(replay.stdout)["failures"][0]["signature"] == found["signature"]
 

@@ -118,6 +118,16 @@ PATH(leak_pd) { FREE_UNLESS(bug, ib_dealloc_pd, ib_alloc_pd(device, 0)); }
 PATH(leak_device) { FREE_UNLESS(bug, put_device, get_device(&device->dev)); }
 PATH(leak_netdev) { FREE_UNLESS(bug, dev_put, dev_get_by_name(&init_net, "ethclient0")); }
 
+PATH(leak_mapping)
+{
+	void *buffer = kzalloc(64, GFP_KERNEL);
+	u64 address = ib_dma_map_single(device, buffer, 64, DMA_TO_DEVICE);
+
+	if (!ib_dma_mapping_error(device, address) && !bug)
+		ib_dma_unmap_single(device, address, 64, DMA_TO_DEVICE);
+	kfree(buffer);
+}
+
 PATH(leak_module)
 {
 	struct module *core = device->ops.owner;
@@ -292,7 +302,7 @@ static void (*const paths[])(bool bug) = {
 	leak_workqueue, leak_id, leak_pd, leak_device, leak_netdev, leak_module, leak_thread,
 	work_freed, work_left, timer_left, waits, warns_and_crashes, warns, hits_bug, resets, traps,
 	corrupts_list, names_twice, sleeps_atomic, inverts_locks, nests_wrongly, nests_deeply,
-	shifts_too_far, stalls_rcu_tasks,
+	shifts_too_far, stalls_rcu_tasks, leak_mapping,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)
