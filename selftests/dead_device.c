@@ -140,6 +140,21 @@ TEST(or_when_its_rule_goes)
 	expect_a_new_device(old);
 }
 
+/* The module holds the device, so its removal waits. */
+TEST(it_stays_silent_while_it_is_being_removed)
+{
+	NEED_KVERBS();
+	connect_pair(.kernel_client = true);
+	make_rule(RULE " model=bnxt_re");
+	fire(RULE);
+	expect(client, .events = "qp_fatal", .state = "gone");
+	tree_clear();
+	sleep_ms(100);
+	expect_posted(kernel_post(client, KVERBS_RECV), 0, 1);
+	post(server, SEND);
+	expect(server, .send = "retry_exc_err", .state = "err");
+}
+
 TEST(or_a_rule_resets_it)
 {
 	int old = device_index(CLIENT);

@@ -2,7 +2,7 @@
 /* Resets: a device is removed, and a new one comes under the same name. */
 #include <linux/slab.h>
 
-#include "device/device.h"
+#include "device/wanted.h"
 
 /* Removal waits for every user of the device, so a reset has to be able to outlive its rule. */
 struct rxe_fi_reset {
@@ -24,11 +24,14 @@ static void rxe_fi_reset_work(struct work_struct *work)
 	struct rxe_fi_place place;
 	int err;
 
+	/* The device stays silent until it has gone, even if its rule goes first. */
+	rxe_fi_hooks_get();
 	/* The ULPs hear of the failure before the removal, and nothing held keeps them waiting. */
 	flush_work(&dev->spread);
 	rxe_fi_agenda_close(dev);
 
 	rxe_fi_vacate_place(dev, &place);
+	rxe_fi_hooks_put();
 	/* Interruptible only to keep the hung-task detector quiet; a worker gets no signals. */
 	wait_for_completion_interruptible_timeout(&reset->hurry, usecs_to_jiffies(reset->delay_us) +
 								 !!reset->delay_us);

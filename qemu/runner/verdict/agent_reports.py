@@ -54,7 +54,8 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
     blocked = [task for task in tasks if (task[0].startswith("D") or "kworker" in task[0])
                and stack.innermost_module(stack.frames(task[1]))]
     # The step's own tasks may sleep interruptibly. Another that does is most likely idle.
-    frames = _waiting_at([task for task in blocked if task in in_ulp]
+    waiting = [task for task in blocked if task in in_ulp]
+    frames = _waiting_at([task for task in waiting if task[0][0] != "R"] or waiting
                          or [task for task in in_ulp if task[0][1] == "+"] or blocked)
     said = [rest for _, _, rest in console.facts(lines[:lines.index(line)], "|")][-3:]
     detail = [_SUMMARIES[word].format(step), *said,
