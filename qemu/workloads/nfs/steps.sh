@@ -90,7 +90,7 @@ step_setup() {
 # A directory comes back in a Reply chunk, which reads and writes never use.
 step_run() {
 	do_io run || return
-	names=$(ls "$MOUNT") || return 1
+	names=$(names "$MOUNT") || return 1
 	[ "$names" != store ] || return 0
 	echo "data: the directory does not list just the store"
 	return 65

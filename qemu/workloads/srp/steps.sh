@@ -72,7 +72,10 @@ step_setup() {
 	# An initiator port is named by its extension, here zero, and the second half of its GID.
 	on_server step start_server "0x0000000000000000${gid#????????????????}" || return
 	if find_remote_port; then
-		# An earlier attempt logged in, and could not read the disk's capacity.
+		# An earlier attempt logged in, and could not find the disk or read its capacity.
+		for scan in /sys/class/scsi_host/host*/scan; do
+			echo '- - -' >"$scan"
+		done
 		for rescan in /sys/block/sd*/device/rescan; do
 			[ ! -f "$rescan" ] || echo 1 >"$rescan"
 		done
