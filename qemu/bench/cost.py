@@ -11,7 +11,7 @@ from runner.run.selftests import Suite
 
 # The states of selftests/cost.c, and the most that each may cost against stock rxe.
 STATES = {"idle": ("no rule enabled", 1.005),
-          "unmatched": ("16 rules enabled, none matching", 1.03),
+          "unmatched": ("20 rules enabled, none matching", 1.03),
           "elsewhere": ("1,000 rules enabled on another device", 1.03)}
 
 

@@ -36,7 +36,7 @@ NOTICED = {
     "device_dead": (f"{RUN},device=client0,duration_ms=5000,times=1",
                     "(?s)device fatal error.*device removal", "(?s)injecting on.*client0: added"),
     "fail_dma": (RUN, "request failed, .*map failed|Read request failed, dma map failed",
-                 "dma|injecting on"),
+                 "rds_ib_map_frmr failed"),
     "addr_change": (f"{RUN},device=client0", "CM event: address change", RDS_IS_BACK),
     "invalid_request": (f"{RUN},device=server0", "RDMA failed: remote invalid request error",
                         r"had status 9 \(remote invalid request error\)"),
@@ -44,7 +44,10 @@ NOTICED = {
               "rds_ib_alloc_frmr failed to allocate MR"),
 }
 
-# Unmodified RDS has a bug here, which test_known_bugs.py shows with this very rule.
+# RDS repeats a message whose mapping failed without a word, but logs a registration's.
+SETTINGS = {("fail_dma", "rds"): "phase=run,caller=rds_ib_reg_frmr"}
+
+# Unmodified RDS may outlive a device that is removed; test_known_bugs.py shows that.
 FIXES = {(kind, "rds"): ["--patch", paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"]
          for kind in ("device_reset", "device_dead")}
 
@@ -80,6 +83,7 @@ def test_no_kind_is_left_out():
 @cases(NOTICED)
 def test_the_ulp_reacts_and_recovers(run_json, kind, ulp, target):
     settings, rtrs, rds = NOTICED[kind]
+    settings = SETTINGS.get((kind, ulp), settings)
     result = run_json(ulp, "--kernel", target, "-f", f"{kind}:{settings}",
                       *FIXES.get((kind, ulp), []), *unload_fix(ulp, target))
     assert (result["verdict"], result["failures"]) == ("pass", [])

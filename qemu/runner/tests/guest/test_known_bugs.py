@@ -22,6 +22,7 @@ class Bug:
     title: str
     arguments: list
     signature: str
+    grade: str
     fixes: list
 
 
@@ -29,7 +30,8 @@ def read_bugs():
     text = (paths.ROOT / "Documentation/known-bugs.rst").read_text()
     _, *parts = re.split(r"^(.+)\n-{4,}\n", text, flags=re.MULTILINE)
     return [Bug(title, shlex.split(re.search(r"^  rxe-fi run (.+)", body, re.MULTILINE)[1]),
-                re.search(r":Signature: ``(.+)``", body)[1], re.findall(r"``(\S+\.patch)``", body))
+                *(re.search(rf":{field}: ``(.+)``", body)[1] for field in ("Signature", "Grade")),
+                re.findall(r"``(\S+\.patch)``", body))
             for title, body in zip(parts[::2], parts[1::2])]
 
 
@@ -42,8 +44,9 @@ def cases(bugs):
             for bug in bugs]
 
 
-def signatures(result):
-    return [failure["signature"] for failure in result["failures"] + result["known"]]
+def grades(result):
+    return {failure["signature"]: failure["grade"]
+            for failure in result["failures"] + result["known"]}
 
 
 def test_every_patch_is_listed():
@@ -58,10 +61,10 @@ def test_every_patch_applies(kernel):
 
 @pytest.mark.parametrize("bug", cases(BUGS))
 def test_the_command_shows_the_bug(run_json, bug):
-    assert bug.signature in signatures(run_json(*bug.arguments))
+    assert (bug.signature, bug.grade) in grades(run_json(*bug.arguments)).items()
 
 
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
 def test_the_patch_cures_it(run_json, bug):
     result = run_json(*bug.arguments, *(f"--patch={FIXES / fix}" for fix in bug.fixes))
-    assert result["verdict"] == "pass" and bug.signature not in signatures(result)
+    assert result["verdict"] == "pass" and bug.signature not in grades(result)
