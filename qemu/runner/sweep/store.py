@@ -146,8 +146,9 @@ class Finding:
 
     def __post_init__(self) -> None:
         if not self.grade:
-            object.__setattr__(self, "grade", schema.least_real(
-                rule.grade.grade for rule in rules.parse_all(self.rules) if self.blame != "baseline"))
+            needed = [] if self.blame == "baseline" else rules.parse_all(self.rules)
+            object.__setattr__(self, "grade",
+                               schema.least_real(rule.grade.grade for rule in needed))
         if self.grade not in schema.GRADES:
             raise ValueError(f'there is no grade "{self.grade}"')
         if self.blame not in BLAMES:

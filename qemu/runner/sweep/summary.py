@@ -78,7 +78,8 @@ class Summary:
             for found in group:
                 marks = [mark for mark, applies in (
                     (found.grade, True), ("known", found.signature in self._known),
-                    ("depends on timing", found.timing), ("did not repeat", not found.confirmed)) if applies]
+                    ("depends on timing", found.timing),
+                    ("did not repeat", not found.confirmed)) if applies]
                 yield f"  {found.cases:5}  {found.workload}: {found.signature}" + "".join(
                     f" [{mark}]" for mark in marks)
                 yield f"         {found.command}"

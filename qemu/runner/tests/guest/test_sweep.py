@@ -62,7 +62,8 @@ def test_a_failure_that_only_the_kept_qemu_shows_is_reported(monkeypatch, capsys
 
     def run(subject, job, folder, warm=False):
         if warm and job.faults:
-            fault = Fault("fail_verb", tuple(lab_bugs.case("warns").rules[0].settings.items()), "run")
+            settings = lab_bugs.case("warns").rules[0].settings
+            fault = Fault("fail_verb", tuple(settings.items()), "run")
             trial = real(subject, dataclasses.replace(job, faults=(fault,)), folder, warm)
             return dataclasses.replace(trial, job=job)
         return real(subject, job, folder, warm)
