@@ -12,11 +12,12 @@
 
 /* Where the responder goes with a refused rkey; through rxe's own event, if it has one. */
 #ifdef RXE_FI_HAVE_ACCESS_EVENT
-#define RXE_FI_RESPST_BAD_RKEY(pkt) \
-	((pkt)->mask & RXE_IMMDT_MASK ? RESPST_ERR_RKEY_VIOLATION : RESPST_ERR_RKEY_VIOLATION_EVENT)
+#define RXE_FI_RESPST_WITH_EVENT RESPST_ERR_RKEY_VIOLATION_EVENT
 #else
-#define RXE_FI_RESPST_BAD_RKEY(pkt) RESPST_ERR_RKEY_VIOLATION
+#define RXE_FI_RESPST_WITH_EVENT RESPST_ERR_RKEY_VIOLATION
 #endif
+#define RXE_FI_RESPST_BAD_RKEY(pkt) \
+	((pkt)->mask & RXE_IMMDT_MASK ? RESPST_ERR_RKEY_VIOLATION : RXE_FI_RESPST_WITH_EVENT)
 
 /* On while a rule or a tracepoint needs to see the data path. */
 DECLARE_STATIC_KEY_FALSE(rxe_fi_key);

@@ -19,7 +19,7 @@ void ulp_check_write(unsigned long address, unsigned int size);
 #define __kasan_check_write		kasan_check_write
 
 /* The compiler makes these calls itself, with no regard to redirect.h. */
-asm(".set memcpy, ulp_check_memcpy\n"
-    ".set memmove, ulp_check_memmove\n"
-    ".set memset, ulp_check_memset");
+asm(".set memcpy, ulp_check_memcpy");
+asm(".set memmove, ulp_check_memmove");
+asm(".set memset, ulp_check_memset");
 #endif

@@ -212,10 +212,14 @@ def _attribute(name: str, spec: Mapping[str, Any]) -> Attribute:
                         if key in Attribute.__dataclass_fields__})
 
 
+def _values(spec: object) -> Container[str]:
+    if isinstance(spec, dict):
+        return _AtMost(spec["max"])
+    return tuple(map(str, spec if isinstance(spec, list) else [spec]))
+
+
 def _condition(spec: Mapping[str, Any]) -> Condition:
-    return {key: _AtMost(value["max"]) if isinstance(value, dict)
-            else tuple(map(str, value if isinstance(value, list) else [value]))
-            for key, value in spec.items()}
+    return {key: _values(value) for key, value in spec.items()}
 
 
 def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
@@ -237,7 +241,7 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
               for text in way.get("set", [""])),
         tuple(Variant(name, text, 0) for text in spec.get("slows", ())),
         spec.get("removes_device", False),
-        tuple(Grade(**{**item, "when": _condition(item.get("when", {}))})
+        tuple(Grade(**dict(item, when=_condition(item.get("when", {}))))
               for item in spec["grades"]),
         (*spec.get("requires", ()), *spec.get("names", ())))
 

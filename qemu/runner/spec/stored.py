@@ -5,6 +5,7 @@ import functools
 import json
 import types
 import typing
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ MAX_BYTES = 64 << 20
 
 T = TypeVar("T")
 
-_hints = functools.cache(typing.get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def parse(data: bytes, where: object) -> dict[str, Any]:

@@ -240,11 +240,12 @@ static DEFINE_MUTEX(second);
 
 PATH(sleeps_atomic)
 {
+	spin_lock(&spinlock);
 	if (bug)
-		spin_lock(&spinlock);
-	schedule_timeout_uninterruptible(1);
-	if (bug)
-		spin_unlock(&spinlock);
+		schedule_timeout_uninterruptible(1);
+	spin_unlock(&spinlock);
+	if (!bug)
+		schedule_timeout_uninterruptible(1);
 }
 
 PATH(inverts_locks)
@@ -259,21 +260,26 @@ PATH(inverts_locks)
 
 PATH(nests_wrongly)
 {
-	if (bug)
+	if (bug) {
 		spin_lock(&spinlock);
-	mutex_lock(&first);
+		mutex_lock(&first);
+	} else {
+		mutex_lock(&first);
+		spin_lock(&spinlock);
+	}
+	spin_unlock(&spinlock);
 	mutex_unlock(&first);
-	if (bug)
-		spin_unlock(&spinlock);
 }
 
-PATH(nests_deeply)
+static void nest(int depth)
 {
-	for (int i = 0; i < (bug ? 64 : 8); i++)
-		rcu_read_lock();
-	for (int i = 0; i < (bug ? 64 : 8); i++)
-		rcu_read_unlock();
+	rcu_read_lock();
+	if (depth > 1)
+		nest(depth - 1);
+	rcu_read_unlock();
 }
+
+PATH(nests_deeply) { nest(bug ? 64 : 8); }
 
 PATH(shifts_too_far) { WRITE_ONCE(zero, READ_ONCE(zero) << (READ_ONCE(zero) + 30 + 2 * bug)); }
 
