@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from .. import host
 from ..errors import UserError
+from ..spec import textfile
 from . import cache
 from .kernel import Kernel
 
@@ -34,22 +35,11 @@ class Patch:
     files: tuple[str, ...]
 
 
-def _contents(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{path}: the patch is larger than {MAX_BYTES >> 20} MiB")
-    return data
-
-
 def lasting(path: Path) -> Path:
     """A file that can be read again, by any process. What comes from a pipe goes in the cache."""
     if path.resolve().is_file():
         return path.resolve() if path.absolute().parts[1] in ("dev", "proc") else path.absolute()
-    data = _contents(path)
+    data = textfile.bytes_of(path, MAX_BYTES)
 
     def make(folder: Path) -> None:
         (folder / "piped.patch").write_bytes(data)
@@ -67,7 +57,7 @@ def _said(error: UserError) -> str:
 
 
 def read(path: Path) -> Patch:
-    data = _contents(path)
+    data = textfile.bytes_of(path, MAX_BYTES)
     if b"\0" in data:
         raise UserError(f"{path} has zero bytes, as UTF-16 and compressed files do; "
                         "save the patch as plain UTF-8")

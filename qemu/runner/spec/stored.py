@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import UserError
+from . import textfile
 
 MAX_BYTES = 64 << 20
 
@@ -31,11 +32,7 @@ def parse(data: bytes, where: object) -> dict[str, Any]:
 
 
 def read(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            return parse(file.read(MAX_BYTES + 1), path)
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    return parse(textfile.bytes_of(path, MAX_BYTES), path)
 
 
 def fits(value: object, hint: Any) -> bool:

@@ -36,15 +36,20 @@ class Line:
         return UserError(f"{self.path}:{self.number}: {text}")
 
 
-def contents(path: Path) -> str:
-    """A file's text, with its byte order mark gone and its lines ended by newlines."""
+def bytes_of(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{path}: the file is larger than {MAX_BYTES >> 20} MiB")
+    if len(data) > limit:
+        raise UserError(f"{path}: the file is larger than {limit >> 20} MiB")
+    return data
+
+
+def contents(path: Path) -> str:
+    """A file's text, with its byte order mark gone and its lines ended by newlines."""
+    data = bytes_of(path, MAX_BYTES)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
