@@ -29,10 +29,11 @@ QUOTA = (3, 2, 1)
 
 @dataclass(frozen=True)
 class Familiar:
-    """The places of a run without faults: all of them, and those of its traffic."""
+    """The places of a run without faults: all of them, its traffic's, and those only of `load`."""
 
     anywhere: frozenset[str]
     traffic: frozenset[str]
+    starting: frozenset[str] = frozenset()
 
     def sort_of(self, place: str) -> int:
         return TRAFFIC if place in self.traffic else CONNECTING if place in self.anywhere \
@@ -66,7 +67,9 @@ def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int
     sorts: list[list[tuple[Variant, Site]]] = [[] for _ in QUOTA]
     for place, variant, site in sorted(_disruptive_sites(after, scope),
                                        key=lambda s: stable_hash(scout.id, s[0], s[2].device)):
-        sorts[familiar.sort_of(place)].append((variant, site))
+        # No ULP tries again on a device on which it failed to start, so it could not recover.
+        if place not in familiar.starting:
+            sorts[familiar.sort_of(place)].append((variant, site))
 
     # A scout that ran more new code gets more cases, and gets them sooner.
     bonus = new_lines.bit_length() // 4

@@ -7,7 +7,7 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 from ..errors import UserError
 from ..run.rig import Rig, Target
@@ -97,9 +97,10 @@ class Subject:
 
     def _recall(self) -> None:
         memory = store.read_json(self._memory)
-        if not all(stored.fits(memory.get(key), list[str]) for key in ("places", "traffic")):
+        lists: Any = [memory.get("places"), memory.get("traffic"), memory.get("starting", [])]
+        if not stored.fits(lists, list[list[str]]):
             raise UserError(f"{self._memory} is damaged")
-        self._familiar = deeper.Familiar(frozenset(memory["places"]), frozenset(memory["traffic"]))
+        self._familiar = deeper.Familiar(*map(frozenset, lists))
 
     def rig(self, cpus: int) -> Rig:
         with self._lock:
@@ -141,7 +142,10 @@ class Subject:
         censuses = {phase: _census(result, _steps(result, steps))
                     for phase, steps in _STEPS.items()}
         everything = _census(result, [(0, float("inf"))])
+        load, later = ([census for phase, census in censuses.items() if (phase == "load") == wanted]
+                       for wanted in (True, False))
         store.write_json(self._memory, {
+            "starting": sorted(deeper.places(load, scope) - deeper.places(later, scope)),
             "places": sorted(deeper.places([everything], scope)),
             "traffic": sorted(deeper.places([censuses["run"], censuses["idle"]], scope))})
         self._recall()

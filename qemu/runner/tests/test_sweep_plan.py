@@ -184,6 +184,14 @@ def test_second_faults_go_first_to_code_that_only_recovery_runs(tmp_path):
     assert (second.phase, second.after) == ("recover", first)
 
 
+def test_no_second_fault_stops_the_ulp_from_starting_on_a_new_device():
+    scope, after = plan.Scope(), Census([call("alloc_pd", "add_one@u")])
+    places, scout = deeper.places([after], scope), next(job for job in planned() if job.scout)
+    assert [any(deeper.further_faults(scout, after, deeper.Familiar(places, frozenset(), starting),
+                                      0, scope)) for starting in (frozenset(), places)] == [
+        True, False]
+
+
 def test_a_race_has_two_cpus_and_another_seed():
     job, = deeper.races(next(job for job in planned() if job.scout), plan.Scope())
     assert (job.cpus, len(rules.parse_all(job.rules))) == (2, 2)
