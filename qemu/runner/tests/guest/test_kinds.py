@@ -47,9 +47,12 @@ NOTICED = {
 # RDS repeats a message whose mapping failed without a word, but logs a registration's.
 SETTINGS = {("fail_dma", "rds"): "phase=run,caller=rds_ib_reg_frmr"}
 
-# Unmodified RDS may outlive a device that is removed; test_known_bugs.py shows that.
-FIXES = {(kind, "rds"): ["--patch", paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"]
-         for kind in ("device_reset", "device_dead")}
+# Unmodified RDS may outlive a device that is removed, and leaves a message mapped that a dead one
+# refused; test_known_bugs.py shows both.
+FIXES = {(kind, "rds"): [f"--patch={paths.ROOT}/qemu/patches/fixes/rds-{name}.patch"
+                         for name in names]
+         for kind, names in [("device_reset", ["remove-one-waits"]),
+                             ("device_dead", ["remove-one-waits", "unmap-unsent-message"])]}
 
 # Faults that the transport hides: settings, hits, and the seconds that they must cost.
 HIDDEN = {
