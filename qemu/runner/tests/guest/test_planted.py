@@ -21,6 +21,9 @@ PLANTED = Path(__file__).parents[1] / "planted"
 DEBUG = ["--kernel", "debug"]
 # Its messages arrive, and it sends them again for want of an acknowledgement.
 CLIENT_HEARS_NOTHING = "drop:device=client0,packet=any,phase=run,duration_ms=2000"
+# These stall the end of a session, and RNBD may then be unloaded under it: a real bug of its own.
+BESIDE = dict.fromkeys(["teardown-hang", "leaked-mr"],
+                       [paths.ROOT / "qemu/patches/fixes/rnbd-clt-flush-confirmations.patch"])
 
 
 def bug(patch, arguments, check, signature, blame="baseline"):
@@ -55,8 +58,8 @@ def assert_fails(result, check, signature, blame):
 ])
 def test_a_planted_bug_fails_its_check(run_json, patch, arguments, check, signature, blame):
     assert run_json(*arguments)["verdict"] == "pass"
-    assert_fails(run_json(*arguments, "--patch", PLANTED / f"{patch}.patch"), check, signature,
-                 blame)
+    planted = [f"--patch={path}" for path in (PLANTED / f"{patch}.patch", *BESIDE.get(patch, ()))]
+    assert_fails(run_json(*arguments, *planted), check, signature, blame)
 
 
 @pytest.mark.parametrize("rule, check, signature", [

@@ -69,7 +69,8 @@ def test_a_qemu_goes_on_after_a_panic(tmp_path):
 
 def test_a_qemu_that_was_killed_between_cases_is_replaced(tmp_path):
     rig, one = Rig(Target(), workload.find("rnbd")), case("wc_error:device=client0,nth=3")
-    first = outcome(rig, one, tmp_path, True)
+    first = outcome(rig, one, tmp_path, False)
+    assert outcome(rig, one, tmp_path, True) == first
     pid, = qemus()
     os.kill(pid, signal.SIGKILL)
     assert outcome(rig, one, tmp_path, True) == first and first[0] == "pass"
@@ -79,6 +80,7 @@ def test_a_case_with_two_cpus_takes_the_place_of_the_kept_qemu(tmp_path):
     one = case("wc_error:device=client0,nth=3")
     single, double = (Rig(Target(cpus=cpus), workload.find("rnbd")) for cpus in (1, 2))
     expected = outcome(double, one, tmp_path, False)
+    single.baseline(one)
     outcome(single, one, tmp_path, True)
     assert qemus()
     assert outcome(double, one, tmp_path, True) == expected and not qemus()
