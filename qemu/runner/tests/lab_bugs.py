@@ -54,7 +54,7 @@ WITH_DEBUGGING = {
     "inverts_locks": ["lockdep: possible circular locking dependency detected in {}"],
     "nests_wrongly": ["sleeping function in {}", "lockdep: invalid wait context in {}"],
     "nests_deeply": ["lockdep: MAX_LOCK_DEPTH too low" + AFTER],
-    "shifts_too_far": ["UBSAN shift-out-of-bounds in {}"],
+    "indexes_too_far": ["UBSAN array-index-out-of-bounds in {}"],
 }
 WITH_TASKS_RCU = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"]}
 SIGNATURES = {name: [text.format(name) for text in texts]

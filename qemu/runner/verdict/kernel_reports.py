@@ -19,6 +19,7 @@ _MAX_EXPLANATION = 4
 _CONSEQUENCE = re.compile(r"Kernel panic - not syncing: (Fatal exception|softlockup|NMI|Hard LOCK|"
                           r"hung_task|RCU Stall|System is deadlocked on memory|Out of memory|"
                           r"corrupted stack end|.*panic_on_(warn|taint)|kasan\.fault)")
+_SEEMS_ATOMIC = re.compile(r"scheduling while atomic|sleeping function|suspicious RCU usage")
 _LEAK_AT_UNLOAD = re.compile(r"module (\w+) func:(\w+) has \d+ allocated at module unload")
 _LEAKED_CACHE = re.compile(r"kmem_cache_destroy (\S+): Slab cache still has objects|"
                            r"BUG (\S+) \(.*\): Objects remaining")
@@ -47,17 +48,20 @@ class _Report:
     has_oops: bool = False
 
 
-def _continues(report: _Report, form: Form, text: str) -> bool:
-    """Whether a line that could start a report is part of the one that is open."""
+def _continues(report: _Report, form: Form, rest: list[Line]) -> bool:
+    """Whether the first of these lines, which could start a report, is part of the open one."""
+    text = rest[0].text
     if report.is_fatal:
         return True
     if Trait.PANIC in form.traits:
         return report.has_oops or bool(_CONSEQUENCE.match(text))
     if Trait.OOPS in form.traits:
         return Trait.OOPS_FOLLOWS in report.form.traits and not report.has_oops
-    # The scheduler resets the preempt count when it reports, so the unlock then takes it too low.
-    if report.title == "scheduling while atomic" and report.title in text:
-        return text.endswith("/0x00000000")
+    # The scheduler resets the preempt count when it reports, so the unlock then takes it too low,
+    # and the task seems atomic until the scheduler meets that count.
+    if report.title == "scheduling while atomic" and _SEEMS_ATOMIC.search(text):
+        return next((line.text.endswith("/0x00000000") for line in rest
+                     if report.title in line.text), False)
     # Newer kernels add a warning to each of the slab allocator's reports.
     return report.title.startswith("BUG ") and form.title == "WARNING" and "mm/slub.c" in text
 
@@ -67,7 +71,7 @@ def _reports(lines: list[Line]) -> list[_Report]:
     for index, line in enumerate(lines):
         if found := recognise(line.text):
             form, title = found
-            if not (reports and _continues(reports[-1], form, line.text)):
+            if not (reports and _continues(reports[-1], form, lines[index:])):
                 reports.append(_Report(form, title, index))
             reports[-1].has_oops |= Trait.OOPS in form.traits
             reports[-1].is_fatal |= Trait.PANIC in form.traits
@@ -132,7 +136,9 @@ def _crash(report: _Report, lines: list[Line], has_leaked: bool) -> Failure:
     own = [frame for frame in frames if frame.module in stack.DRIVERS] if in_driver else frames
     # rxe warns when it is told to free what a leaked object still uses.
     blame = "device" if in_driver and not has_leaked else "ulp"
-    named = [] if Trait.BYSTANDER in traits else own if blame == "device" else frames
+    # Debug objects name the callback before the stack of the code that is at fault.
+    calls = stack.frames(text for text in texts if not text.startswith("ODEBUG: "))
+    named = [] if Trait.BYSTANDER in traits else own if blame == "device" else calls
 
     said = _explanation(texts) if report.title == "WARNING" else ""
     title = without_numbers(report.title) + (f" ({said})" if said else "")

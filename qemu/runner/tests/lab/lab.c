@@ -281,7 +281,14 @@ static void nest(int depth)
 
 PATH(nests_deeply) { nest(bug ? 64 : 8); }
 
-PATH(shifts_too_far) { WRITE_ONCE(zero, READ_ONCE(zero) << (READ_ONCE(zero) + 30 + 2 * bug)); }
+/* It stays inside the object, where KASAN sees nothing. */
+PATH(indexes_too_far)
+{
+	static struct { int array[4], behind; } object;
+
+	object.array[READ_ONCE(zero) + 3 + bug] = 1;
+	hidden(&object);
+}
 
 #ifdef CONFIG_TASKS_TRACE_RCU
 static void on_grace(struct rcu_head *head)
@@ -308,7 +315,7 @@ static void (*const paths[])(bool bug) = {
 	leak_workqueue, leak_id, leak_pd, leak_device, leak_netdev, leak_module, leak_thread,
 	work_freed, work_left, timer_left, waits, warns_and_crashes, warns, hits_bug, resets, traps,
 	corrupts_list, names_twice, sleeps_atomic, inverts_locks, nests_wrongly, nests_deeply,
-	shifts_too_far, stalls_rcu_tasks, leak_mapping,
+	indexes_too_far, stalls_rcu_tasks, leak_mapping,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)
