@@ -251,6 +251,17 @@ HOOK(copy)
 	return hook_fill(call);
 }
 
+/* All CM ids share one lock class, so to destroy one in another's handler looks like recursion. */
+HOOK(unordered)
+{
+	if (!locks_holds_exempt())
+		return pass(call);
+	lockdep_off();
+	pass(call);
+	lockdep_on();
+	return 0;
+}
+
 #define WRAP(hook, name)							\
 	unsigned long real_##name(WORDS) asm(#name);				\
 	unsigned long ulp_check_##name(WORDS);					\

@@ -130,6 +130,7 @@ void timers_check_module(struct module *module);
 
 /* locks.c */
 void locks_exempt(struct module *module);
+bool locks_holds_exempt(void);
 
 /* leaks.c */
 void handle_get(unsigned long address, enum kind kind, unsigned long detail, unsigned long ip);

@@ -41,6 +41,15 @@ void locks_exempt(struct module *module)
 	}
 }
 
+bool locks_holds_exempt(void)
+{
+	for (int i = 0; i < current->lockdep_depth; i++)
+		if (match_string((const char * const *)unordered, nr_unordered,
+				 current->held_locks[i].instance->name ?: "") >= 0)
+			return true;
+	return false;
+}
+
 #else
 
 void locks_exempt(struct module *module)

@@ -86,12 +86,21 @@ const char *load_command(enum driver driver)
 	return text("modprobe %s", module_names[driver]);
 }
 
+/* A reset that the last test left may still have the name, or be about to take it again. */
+static bool add_anew(const char *name, const char *netdev)
+{
+	if (!device_add(name, netdev))
+		return true;
+	device_remove(name);
+	return false;
+}
+
 void devices_recreate(void)
 {
 	device_remove(CLIENT);
 	device_remove(SERVER);
-	expect_equal(device_add(CLIENT, CLIENT_NETDEV), 0);
-	expect_equal(device_add(SERVER, SERVER_NETDEV), 0);
+	wait_until(add_anew(CLIENT, CLIENT_NETDEV));
+	wait_until(add_anew(SERVER, SERVER_NETDEV));
 	/* The GID tables are filled by a work item. */
 	sleep_ms(AFTERMATH_MS);
 	client_index = device_index(CLIENT);

@@ -14,7 +14,6 @@ from .module_build import Instrumentation
 MODULE = "ulp_check"
 
 _SOURCE = paths.ROOT / "qemu/checker"
-_ACCESS_HOOKS = ("copy", "fill")
 _ACCESS_FLAGS = ("-fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0 "
                  "--param asan-stack=0 --param asan-globals=0 --param asan-instrument-allocas=0")
 
@@ -23,8 +22,9 @@ def _calls(kernel: Kernel) -> Iterator[tuple[str, str]]:
     """Each hook, with each of its functions as this kernel names it."""
     exported = set(re.findall(r"^\S+\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
                               re.MULTILINE))
+    needless = ["copy", "fill"] * kernel.has("KASAN") + ["unordered"] * (not kernel.has("LOCKDEP"))
     for hook, names in re.findall(r"^(\w+)\s+(.*)", (_SOURCE / "calls").read_text(), re.MULTILINE):
-        if not (hook in _ACCESS_HOOKS and kernel.has("KASAN")):
+        if hook not in needless:
             yield from ((hook, symbol) for name in names.split()
                         for symbol in (name, f"{name}_noprof") if symbol in exported)
 

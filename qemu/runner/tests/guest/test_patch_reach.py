@@ -20,6 +20,7 @@ def say(name, function, text):
     return edit(name, rf"(?s)(\b{function}\([^;{{]*\)\n{{.*?\n\n)", rf"\1\tpr_info({text});\n")
 
 
+@pytest.mark.soak
 def test_the_core_its_headers_rxe_and_veth_are_patched_together(run_json, tmp_path):
     """A new member of ib_device moves those behind it, for every module that knows of them."""
     (tmp_path / "patch").write_text("".join([
@@ -59,7 +60,7 @@ def test_an_option_that_debians_kernel_lacks_is_named(rxe_fi, tmp_path):
     assert (done.returncode, done.stderr.splitlines()[-1:]) == (2, ["  CONFIG_KASAN=y"])
 
 
-@pytest.mark.debug
+@pytest.mark.soak
 def test_options_from_a_fragment_and_a_manifest_are_built(rxe_fi, run_json, tmp_path):
     (tmp_path / "manifest").write_text("config NLMON\nmodule nlmon\nmodule eql\n")
     (tmp_path / "steps.sh").write_text("".join(

@@ -85,6 +85,7 @@ def test_a_finding_of_the_first_release_replays_and_its_signature_still_matches(
     assert (result["verdict"], len(result["known"])) == ("pass", 1)
 
 
+@pytest.mark.soak
 def test_a_sweep_sees_past_the_crash_that_ends_every_rds_case_on_7_3(rxe_fi):
     result = sweep(rxe_fi, "rds", "--kernel", "debian-7.3", "-j1", "--depth", "1", "--only",
                    "fail_verb,run", "--cases", "6")
