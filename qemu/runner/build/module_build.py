@@ -177,7 +177,10 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str],
             is_named or not set(needed).isdisjoint(targets.values())):
         options, needed = [f"{option}=m" for option in targets], [*needed, *targets.values()]
     wanted = " ".join(f"{module}.o" for module in sorted(needed))
-    return (f"{text}\nobj-y :=\nsubdir-y :=\nccflags-y += -iquote {kernel.source() / folder}\n"
+    # A TRACE_INCLUDE_PATH starts from include/trace, or from any other folder that is as deep.
+    as_deep = Path("$(KBUILD_EXTMOD)", *Path(folder).parts[:2])
+    return (f"{text}\nobj-y :=\nsubdir-y :=\n"
+            f"ccflags-y += -iquote {kernel.source() / folder} -idirafter {as_deep}\n"
             f"obj-m := $(foreach o,$(obj-m),$(if $(filter $(subst -,_,$(o)),{wanted}),$(o)))\n",
             options)
 

@@ -34,6 +34,14 @@ def test_the_core_its_headers_rxe_and_veth_are_patched_together(run_json, tmp_pa
     assert all(text in result["text"] for text in ("core: patched", "24 spare", "veth: patched"))
 
 
+@pytest.mark.soak
+def test_the_core_is_patched_without_a_header(run_json, tmp_path):
+    (tmp_path / "patch").write_text(
+        say("drivers/infiniband/core/cma.c", "rdma_listen", r'"core: patched\n"'))
+    result = run_json("rnbd", "--patch", "patch")
+    assert result["verdict"] == "pass" and "core: patched" in result["text"]
+
+
 @pytest.mark.parametrize("name", ["kernel/fork.c", "include/linux/skbuff.h", "fs/xfs/xfs_log.c"])
 def test_code_that_no_loaded_module_has_is_refused(rxe_fi, tmp_path, name):
     (tmp_path / "patch").write_text(edit(name, r"\n#include", r"\n\n#include"))
