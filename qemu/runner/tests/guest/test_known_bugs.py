@@ -28,6 +28,7 @@ class Bug:
 
 def read_bugs():
     text = (paths.ROOT / "Documentation/known-bugs.rst").read_text()
+    text = text.replace(" qemu/", f" {shlex.quote(str(paths.ROOT))}/qemu/")
     _, *parts = re.split(r"^(.+)\n-{4,}\n", text, flags=re.MULTILINE)
     return [Bug(title, shlex.split(re.search(r"^  rxe-fi run (.+)", body, re.MULTILINE)[1]),
                 *(re.search(rf":{field}: ``(.+)``", body)[1] for field in ("Signature", "Grade")),
