@@ -14,7 +14,8 @@ from .. import host, x86
 from ..errors import UserError
 
 _HELPER = "/usr/lib/apt/apt-helper"
-_OTHER_RELEASES = ("stable", "oldstable", "oldoldstable", "testing", "unstable")
+# By code name first: a caching mirror keeps those fresh, and may let the aliases expire.
+_OTHER_RELEASES = ("trixie", "bookworm", "stable", "oldstable", "oldoldstable", "testing", "unstable")
 _ABSENT_SUITE = re.compile(r"E: (The repository .* does not have a Release file|"
                            r"Failed to fetch \S+Release +(404|File not found))")
 
@@ -142,5 +143,5 @@ def releases(scratch: Path) -> Iterator[Release]:
         raise UserError("apt's lists name no Debian mirror; run apt-get update, name one in "
                         "RXE_FI_MIRROR, or give a kernel tree with --kernel PATH")
     own = platform.freedesktop_os_release().get("VERSION_CODENAME") if host.is_debian() else None
-    for name in filter(None, (own, *_OTHER_RELEASES)):
+    for name in filter(None, dict.fromkeys((own, *_OTHER_RELEASES))):
         yield Release(name, scratch / name)

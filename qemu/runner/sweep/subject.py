@@ -100,7 +100,7 @@ class Subject:
         lists: Any = [memory.get("places"), memory.get("traffic"), memory.get("starting", [])]
         if not stored.fits(lists, list[list[str]]):
             raise UserError(f"{self._memory} is damaged")
-        self._familiar = deeper.Familiar(*map(frozenset, lists))
+        self._familiar = deeper.Familiar(*(frozenset(places) for places in lists))
 
     def rig(self, cpus: int) -> Rig:
         with self._lock:
