@@ -9,13 +9,19 @@ import dataclasses
 import resource
 import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, Iterable, cast
 
+from runner.protocol.transcript import End, Transcript
+from runner.spec.case import Case
 from runner.sweep import store
 from runner.sweep.engine import Limits, Sweep
 from runner.sweep.job import Fault, Job
+from runner.sweep.subject import Trial
 from runner.sweep.summary import Summary
+from runner.verdict.judge import judge
+
+SITE = "client0 post_send send post<write<request"
+PASSED = judge(Transcript(End.PAUSED, b"[   36.125000] rxe-fi: done\n"), Case())
 
 
 class NoGuest:
@@ -26,15 +32,13 @@ class NoGuest:
     def __init__(self, cases: int) -> None:
         self._cases = cases
 
-    def run(self, job: Job, folder: Path, warm: bool) -> SimpleNamespace:
-        return SimpleNamespace(job=job, cause=None, record=store.Record(
-            job.id, job.workload, len(job.faults), job.rules, job.seed, job.kind, job.phase,
-            "client0 post_send send post<write<request", "pass", 36.125, 21.5, 1.25))
+    def run(self, job: Job, folder: Path, warm: bool) -> Trial:
+        return Trial(job, Case(), PASSED, 1.25)
 
-    def learn_from(self, trial: SimpleNamespace) -> Iterable[Job]:
+    def learn_from(self, trial: Trial) -> Iterable[Job]:
         if trial.job.faults:
             return []
-        return (dataclasses.replace(trial.job, weight=1, faults=(Fault("fail_verb", (
+        return (dataclasses.replace(trial.job, weight=1, site=SITE, faults=(Fault("fail_verb", (
             ("device", "client0"), ("verb", "post_send"), ("caller", "write_request"),
             ("nth", str(nth + 1))), "run"),)) for nth in range(self._cases))
 

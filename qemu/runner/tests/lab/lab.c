@@ -244,8 +244,8 @@ PATH(sleeps_atomic)
 	if (bug)
 		schedule_timeout_uninterruptible(1);
 	spin_unlock(&spinlock);
-	if (!bug)
-		schedule_timeout_uninterruptible(1);
+	/* This also mends the preempt count, with which the task's next page fault would kill it. */
+	schedule_timeout_uninterruptible(1);
 }
 
 PATH(inverts_locks)
