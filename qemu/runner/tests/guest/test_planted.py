@@ -80,7 +80,9 @@ def spinning_rig():
     return Rig(Target(patches=(PLANTED / "spin.patch",)), workload.find("rnbd"))
 
 
-def test_a_guest_that_idles_in_silence_is_not_taken_for_one_that_spins():
+def test_a_guest_that_idles_in_silence_is_not_taken_for_one_that_spins(monkeypatch):
+    """The limit on a guest's whole time is a multiple of that for silence, which is short here."""
+    monkeypatch.setattr("runner.vm.watchdog._TOTAL_FACTOR", 300)
     guest = Rig(Target(), workload.find("rnbd")).guests()[2]
     output = guest.run([("wait", "1000000"), ("snapshot",)], silence=1)
     assert output.end is End.PAUSED
