@@ -15,7 +15,8 @@ from ..errors import UserError
 
 _HELPER = "/usr/lib/apt/apt-helper"
 # By code name first: a caching mirror keeps those fresh, and may let the aliases expire.
-_OTHER_RELEASES = ("trixie", "bookworm", "stable", "oldstable", "oldoldstable", "testing", "unstable")
+_OTHER_RELEASES = ("trixie", "bookworm", "stable", "oldstable", "oldoldstable", "testing",
+                   "unstable")
 _ABSENT_SUITE = re.compile(r"E: (The repository .* does not have a Release file|"
                            r"Failed to fetch \S+Release +(404|File not found))")
 
