@@ -220,7 +220,9 @@ proof:
 #     by              The fields of an event that tell sites apart.
 #     thorough        Several occurrences of a site are tried, and not one.
 #     can_last        It is also tried with times=-1.
+#     cue             A kind that it fires on every device, so that the fault lands inside it.
 #   slows           Settings with which it only widens the windows of races.
+#   slows_setup     The same, for a connection that is being set up.
 #   removes_device  The ULP loses the device, and has to start anew on another.
 kinds:
   cq_overflow:
@@ -589,6 +591,7 @@ kinds:
       - {when: {delay_us: {max: 4095}}, grade: hardware, driver: mlx5, function: mlx5_ib_modify_cq}
       - {grade: contract}
     slows: ["delay_us=2000,times=200"]
+    slows_setup: ["queue=recv,role=client,delay_us=2000000,times=-1"]
     sweep:
       - {weight: 2, set: [delay_us=40000000], by: [queue], thorough: true}
       - {weight: 5, set: [delay_us=100000], by: [queue], can_last: true}
@@ -804,3 +807,48 @@ kinds:
     grades: *qp_event
     sweep:
       - {weight: 2, by: [opcode], thorough: true, can_last: true}
+
+  fail_alloc:
+    doc: >-
+      An allocation that the ULP asks for fails. It needs ulp_check.ko, and a port whose device
+      is *.
+    unit: allocation
+    events: [alloc]
+    filters: [caller]
+    attributes:
+      at: &at
+        type: text
+        max_length: 1000
+        default: ""
+        doc: >-
+          Places in the ULP, as [MODULE:]SYMBOL[+OFFSET] with commas between. Without an offset,
+          all of the function. The runner takes FUNCTION or FILE:LINE, and writes this form.
+    grades:
+      - {grade: contract}
+    sweep:
+      - {weight: 1.2, thorough: true}
+
+  stall:
+    doc: >-
+      The task that reaches a place in the ULP loses its CPU. It needs ulp_check.ko, and a port
+      whose device is *. A rule with packet=none that names a stall in "after" is fired by it.
+    unit: visit
+    events: [place]
+    filters: [caller]
+    attributes:
+      at: *at
+      delay_us:
+        type: int
+        min: 1
+        max: 600000000
+        default: 1000000
+        doc: >-
+          For how long, even if the rule is disabled meanwhile. Where the task may not sleep it
+          spins, if this is at most 20000 and there is another CPU; else the visit is no match.
+    requires: [at]
+    grades:
+      - {grade: contract}
+    sweep:
+      - {weight: 2.1, set: [delay_us=70000000], thorough: true}
+      - {weight: 2.1, set: [delay_us=8000000], thorough: true, cue: flush}
+      - {weight: 2.1, set: [delay_us=8000000], thorough: true, cue: device_reset}

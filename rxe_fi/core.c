@@ -32,6 +32,7 @@
 #include "hooks/packet.c"
 #include "hooks/registration.c"
 #include "hooks/transport.c"
+#include "hooks/ulp.c"
 #include "hooks/verbs.c"
 #include "main.c"
 #include "rules/match.c"

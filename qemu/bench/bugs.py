@@ -27,7 +27,8 @@ from runner.sweep import store
 
 SCRIPTS = Path(__file__).parent / "bugs"
 KERNEL = kernel.DEFAULT
-TARGET_SECONDS = 180
+# By the first word of a script's `Class` line.
+TARGET_SECONDS = {"": 180, "allocation": 300, "race": 1200}
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,15 @@ class Bug:
     workload: str
     signature: str
     file: str
+    seconds: int
 
     @staticmethod
     def read(script: Path) -> "Bug":
         text = script.read_text()
         header = dict(re.findall(r"^# (\w+): (.*)$", text, re.MULTILINE))
         return Bug(script, header["ULP"], header["Sweep"], header["Signature"],
-                   re.findall(r"^f=(\S+)$", text, re.MULTILINE)[0])
+                   re.findall(r"^f=(\S+)$", text, re.MULTILINE)[0],
+                   TARGET_SECONDS[header.get("Class", "").partition(" ")[0]])
 
     def patch(self, source: Path) -> str:
         with tempfile.TemporaryDirectory() as tree:
@@ -58,7 +61,7 @@ class Bug:
     def finding_in(self, out: Path) -> store.Finding | None:
         return next((found for found in store.saved_findings(out)
                      if any(re.search(self.signature, signature, re.IGNORECASE)
-                            for signature in (found.signature, *found.also))), None)
+                            for signature in (found.signature, *found.also, *found.former))), None)
 
 
 def cpu_seconds() -> float:
@@ -121,7 +124,7 @@ def measure(bug: Bug, out: Path, options: Sequence[str], seconds: int) -> bool:
     without = control(bug, found, out / f"control-{bug.workload}", options)
     print(f"{row} {found.found_after_cases:5} {wall:7.0f} {cpu:6.0f}  {without:8} "
           f"{found.blame}: {found.signature}\n{'':16}{' '.join(found.rules)}", flush=True)
-    return without == "gone" and wall <= TARGET_SECONDS
+    return without == "gone" and wall <= bug.seconds
 
 
 def main() -> int:
@@ -129,8 +132,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="a bug or a workload")
     parser.add_argument("-j", "--jobs", type=int, default=2)
-    parser.add_argument("--seconds", type=int, default=TARGET_SECONDS,
-                        help="when to give up on a bug")
+    parser.add_argument("--seconds", type=int, help="when to give up, if not at a bug's target")
     parser.add_argument("--out", type=Path, default=Path("build/bench-bugs"))
     parser.add_argument("--keep-controls", action="store_true",
                         help="go on with the control sweeps of the last run")
@@ -145,7 +147,8 @@ def main() -> int:
     print(f"{'bug':15} {'ULP':15} cases seconds  CPU s  unpatched finding", flush=True)
     chosen = [bug for name, bug in bugs.items()
               if not args.names or name in args.names or bug.workload in args.names]
-    passed = [measure(bug, args.out, [f"--jobs={args.jobs}"], args.seconds) for bug in chosen]
+    passed = [measure(bug, args.out, [f"--jobs={args.jobs}"], args.seconds or bug.seconds)
+              for bug in chosen]
     return 0 if all(passed) else 1
 
 

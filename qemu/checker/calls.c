@@ -262,14 +262,68 @@ HOOK(unordered)
 	return 0;
 }
 
-#define WRAP(hook, name)							\
-	unsigned long real_##name(WORDS) asm(#name);				\
-	unsigned long ulp_check_##name(WORDS);					\
-	notrace unsigned long ulp_check_##name(WORDS)				\
-	{									\
-		return hook_##hook(&(struct call){ real_##name, _RET_IP_,	\
-						   { a, b, c, d, e, f, g, h } });	\
-	}									\
+/* What a function does when it finds no memory. An error is one word, as a pointer or a number. */
+#define FAILS(name) \
+	static __always_inline __maybe_unused unsigned long fails_##name(const struct call *call)
+
+FAILS(null)
+{
+	return 0;
+}
+
+#define fails_never fails_null
+
+FAILS(error)
+{
+	return -ENOMEM;
+}
+
+FAILS(kobject)
+{
+	kobject_init((void *)call->arg[0], (void *)call->arg[1]);
+	return -ENOMEM;
+}
+
+FAILS(device)
+{
+	device_initialize((void *)call->arg[0]);
+	return -ENOMEM;
+}
+
+FAILS(table)
+{
+	memset((void *)call->arg[0], 0, sizeof(struct sg_table));
+	return -ENOMEM;
+}
+
+/* This has to become a jump, so that the allocators see the ULP as their caller. */
+HOOK(none)
+{
+	return pass(call);
+}
+
+/* @gfp is the number of the argument that has the flags, from 1, or 0. */
+static __always_inline bool is_to_fail(const struct call *call, const char *name, int gfp)
+{
+	return unlikely(is_within(&wanted_allocations, call->ip)) &&
+	       !(gfp && call->arg[gfp - 1] & (__force unsigned long)__GFP_NOFAIL) &&
+	       visit_allocation(call->ip, name);
+}
+
+#define WRAP(hook, failure, name)							\
+	unsigned long real_##name(WORDS) asm(#name);					\
+	unsigned long ulp_check_##name(WORDS);						\
+	notrace unsigned long ulp_check_##name(WORDS)					\
+	{										\
+		struct call call = { real_##name, _RET_IP_, { a, b, c, d, e, f, g, h } };	\
+											\
+		reach(call.ip, #name, 0, false);					\
+		if (__builtin_strcmp(#failure, "never") &&				\
+		    is_to_fail(&call, #name, GFP_OF_##name))				\
+			return fails_##failure(&call);					\
+		return hook_##hook(&call);						\
+	}										\
 	EXPORT_SYMBOL(ulp_check_##name)
 
+#include "gfp.h"
 #include "wrappers.h"

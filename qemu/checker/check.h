@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The checker sees what a ULP's own code allocates, touches, arms and leaves behind. It knows
- * nothing of rxe_fi. Each file calls only those that come before it here.
+ * nothing of rxe_fi.
  */
 #ifndef ULP_CHECK_H
 #define ULP_CHECK_H
 
 #define pr_fmt(fmt) "ulp_check: " fmt
 
+#include <linux/ctype.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/rbtree.h>
 #include <linux/slab.h>
+
+#include "watch.h"
 
 /* A kernel with KASAN checks the accesses itself. */
 #define HAS_SHADOW	(!IS_ENABLED(CONFIG_KASAN))
@@ -83,8 +86,6 @@ void records_exit(void);
 unsigned long records_lock(void);
 void records_unlock(unsigned long flags);
 void out_of_room(void);
-bool is_checked(const struct module *module);
-void set_checked(struct module *module, bool checked);
 struct site *site_at(unsigned long ip, enum kind kind);
 struct site *next_site(struct site *site);
 struct record *record_add(struct rb_root *tree, unsigned long address, struct site *site);
@@ -112,6 +113,74 @@ static inline unsigned long page_of(unsigned long address)
 static inline bool is_watched(unsigned long address)
 {
 	return page_of(address) < nr_pages && test_bit(page_of(address), watched_pages);
+}
+
+/* outbox.c */
+void outbox_send(const char *kind, const char *subject, const void *data, u32 len);
+void outbox_exit(void);
+
+/* modules.c: modules_lock keeps the checked modules, and the watches, from changing. */
+extern struct mutex modules_lock;
+bool is_checked(const struct module *module);
+struct module *next_checked(const struct module *module);
+int checked_index(unsigned long address);
+struct module *checked_at(unsigned long address);
+bool checked_add(struct module *module);
+void checked_remove(struct module *module);
+void counters_send(void);
+
+#define for_each_checked(module) \
+	for (module = next_checked(NULL); module; module = next_checked(module))
+
+#define for_each_symbol(module, symbol, name)						\
+	for (const struct mod_kallsyms *table = rcu_dereference_raw((module)->kallsyms);	\
+	     table; table = NULL)							\
+		for (symbol = table->symtab;						\
+		     symbol < table->symtab + table->num_symtab &&			\
+		     (name = table->strtab + symbol->st_name); symbol++)
+
+/* A module's init code goes when it is live, and the next module's may take its place. */
+static inline bool is_code(const struct module *module, const Elf_Sym *symbol)
+{
+	return ELF_ST_TYPE(symbol->st_info) == STT_FUNC &&
+	       (module->state == MODULE_STATE_COMING || within_module_core(symbol->st_value, module));
+}
+
+struct code_range {
+	unsigned long start;
+	unsigned long len;
+};
+
+static __always_inline bool is_within(const struct code_range *range, unsigned long ip)
+{
+	return ip - READ_ONCE(range->start) < READ_ONCE(range->len);
+}
+
+/* stall.c */
+unsigned int stall_limit(void);
+void stall(const struct ulp_visit *visit);
+void stalls_check_module(struct module *module);
+
+/* census.c */
+bool census_is_on(void);
+void census_place(const struct ulp_visit *visit, unsigned long address, bool write);
+void census_allocation(unsigned long ip);
+void census_send_symbols(struct module *module);
+void census_flush(void);
+void census_exit(void);
+
+/* watch.c: each range spans all that is watched. */
+extern struct code_range wanted_places, wanted_allocations;
+void watches_update(void);
+void visit_place(unsigned long ip, const char *call, unsigned long address, bool write);
+bool visit_allocation(unsigned long ip, const char *call);
+
+/* The ULP is at @ip, and about to make a @call, or to touch @address, or neither. */
+static __always_inline void reach(unsigned long ip, const char *call, unsigned long address,
+				  bool write)
+{
+	if (unlikely(is_within(&wanted_places, ip)))
+		visit_place(ip, call, address, write);
 }
 
 /* shadow.c: the first two need the lock. */

@@ -1,44 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loading, following the ULP's modules as they come and go, and the agent's two questions. */
+/* Loading, following the ULP's modules as they come and go, and what the agent asks. */
 #include "check.h"
 
-/* While a module comes, it still has all its symbols. */
-static bool is_built_for_us(struct module *module)
-{
-	struct mod_kallsyms *symbols = rcu_dereference_raw(module->kallsyms);
-
-	for (unsigned int i = 0; i < symbols->num_symtab; i++)
-		if (!strcmp(symbols->strtab + symbols->symtab[i].st_name, "ulp_check_mark"))
-			return true;
-	return false;
-}
-
-static void mark(struct module *module, bool checked)
-{
-	unsigned long flags = records_lock();
-
-	set_checked(module, checked);
-	records_unlock(flags);
-}
+#include <linux/panic_notifier.h>
 
 static int module_event(struct notifier_block *block, unsigned long state, void *module)
 {
-	if (state == MODULE_STATE_COMING && is_built_for_us(module)) {
-		mark(module, true);
-		locks_exempt(module);
-	} else if (state == MODULE_STATE_LIVE) {
-		sites_retire(module, true);
-	} else if (state == MODULE_STATE_GOING) {
-		if (is_checked(module)) {
-			timers_check_module(module);
-			heap_check_quarantine();
-			mark(module, false);
-		}
-		sites_retire(module, false);
+	if (state == MODULE_STATE_GOING && is_checked(module)) {
+		stalls_check_module(module);
+		timers_check_module(module);
+		heap_check_quarantine();
 	}
+
+	mutex_lock(&modules_lock);
+	if (state == MODULE_STATE_COMING && checked_add(module)) {
+		locks_exempt(module);
+		census_send_symbols(module);
+	} else if (state == MODULE_STATE_GOING && is_checked(module)) {
+		checked_remove(module);
+	}
+	watches_update();
+	mutex_unlock(&modules_lock);
+
+	if (state != MODULE_STATE_COMING)
+		sites_retire(module, state == MODULE_STATE_LIVE);
 	return NOTIFY_OK;
 }
 
+/* The other CPUs have stopped, perhaps with the lock. */
+static int panic_event(struct notifier_block *block, unsigned long event, void *text)
+{
+	counters_send();
+	census_flush();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block panic_notifier = { .notifier_call = panic_event, .priority = INT_MAX };
 static struct notifier_block notifier = { .notifier_call = module_event };
 
 static int leaks_get(char *buffer, const struct kernel_param *parameter)
@@ -55,6 +52,19 @@ static int leaks_set(const char *value, const struct kernel_param *parameter)
 
 module_param_call(leaks, leaks_set, leaks_get, NULL, 0600);
 MODULE_PARM_DESC(leaks, "Reads as the count of what unloaded modules have left; a write reports it");
+
+static int flush_set(const char *value, const struct kernel_param *parameter)
+{
+	unsigned long flags = records_lock();
+
+	counters_send();
+	census_flush();
+	records_unlock(flags);
+	return 0;
+}
+
+module_param_call(flush, flush_set, NULL, NULL, 0200);
+MODULE_PARM_DESC(flush, "A write sends the loaded modules' counters, and the census, to the outbox");
 
 static int __init ulp_check_init(void)
 {
@@ -73,9 +83,12 @@ static int __init ulp_check_init(void)
 	if (err)
 		goto exit_heap;
 	err = register_module_notifier(&notifier);
-	if (!err)
-		return 0;
+	if (err)
+		goto exit_leaks;
+	atomic_notifier_chain_register(&panic_notifier_list, &panic_notifier);
+	return 0;
 
+exit_leaks:
 	leaks_exit();
 exit_heap:
 	heap_exit();
@@ -88,7 +101,10 @@ exit_records:
 
 static void __exit ulp_check_exit(void)
 {
+	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);
 	unregister_module_notifier(&notifier);
+	census_exit();
+	outbox_exit();
 	leaks_exit();
 	heap_exit();
 	shadow_exit();

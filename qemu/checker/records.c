@@ -5,7 +5,6 @@
 #include <linux/hash.h>
 #include <linux/vmalloc.h>
 
-#define MAX_MODULES	64
 #define MAX_RECORDS	(1 << 17)
 #define MAX_SITES	8192
 #define SITE_HASH_BITS	14
@@ -17,7 +16,6 @@ unsigned long *watched_pages;
 /* Hidden from lockdep: memory is freed under any lock, and this one is innermost. */
 static arch_spinlock_t lock = __ARCH_SPIN_LOCK_UNLOCKED;
 
-static struct module *checked[MAX_MODULES];
 static struct record *records, *spare_records;
 static struct site *sites;
 static unsigned int nr_records, nr_sites;
@@ -43,29 +41,6 @@ void out_of_room(void)
 	pr_warn_once("out of room\n");
 }
 
-static struct module **find_checked(const struct module *module)
-{
-	for (int i = 0; i < MAX_MODULES; i++)
-		if (checked[i] == module)
-			return &checked[i];
-	return NULL;
-}
-
-bool is_checked(const struct module *module)
-{
-	return module && find_checked(module);
-}
-
-void set_checked(struct module *module, bool value)
-{
-	struct module **place = find_checked(value ? NULL : module);
-
-	if (place)
-		*place = value ? module : NULL;
-	else if (value)
-		out_of_room();
-}
-
 struct site *site_at(unsigned long ip, enum kind kind)
 {
 	u32 at = hash_long(ip, SITE_HASH_BITS);
@@ -82,10 +57,7 @@ struct site *site_at(unsigned long ip, enum kind kind)
 	}
 	site = &sites[nr_sites++];
 	site_numbers[at] = nr_sites;
-	*site = (struct site){ .ip = ip, .kind = kind };
-	for (int i = 0; i < MAX_MODULES; i++)
-		if (checked[i] && within_module(ip, checked[i]))
-			site->ulp = checked[i];
+	*site = (struct site){ .ip = ip, .kind = kind, .ulp = checked_at(ip) };
 	return site;
 }
 

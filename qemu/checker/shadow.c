@@ -160,6 +160,7 @@ static __always_inline void check(unsigned long address, size_t size, bool write
 	void name(unsigned long address, ##__VA_ARGS__);			\
 	notrace void name(unsigned long address, ##__VA_ARGS__)			\
 	{									\
+		reach(_RET_IP_, NULL, address, write);				\
 		check(address, size, write, _RET_IP_);				\
 	}									\
 	EXPORT_SYMBOL(name)

@@ -5,6 +5,12 @@
 /* How the checker tells the modules that it is to check. */
 static const char ulp_check_mark __used;
 
+/* What -fsanitize-coverage=trace-pc and -fprofile-arcs call */
+asm(".set __sanitizer_cov_trace_pc, ulp_check_block");
+asm(".set __gcov_init, ulp_check_nothing");
+asm(".set __gcov_exit, ulp_check_nothing");
+asm(".set __gcov_merge_add, ulp_check_nothing");
+
 #ifndef CONFIG_KASAN
 /* The kernel's headers would take it for a promise of KASAN's own functions. */
 #undef __SANITIZE_ADDRESS__

@@ -33,7 +33,7 @@ static struct area *script, *payload, *output;
 
 #define PAYLOAD_OFFSET	(1 * MIB)
 #define OUTPUT_OFFSET	(128 * MIB)
-#define MAILBOX_SIZE	(256 * MIB)
+#define MAILBOX_SIZE	(224 * MIB)	/* what follows is the checker's */
 #define OUTPUT_ROOM	(MAILBOX_SIZE - OUTPUT_OFFSET - sizeof(struct area))
 #define CHUNK		65536
 

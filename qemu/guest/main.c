@@ -62,6 +62,7 @@ static const struct {
 	const char *name;
 	op_fn *fn;
 } ops[] = {
+	{ "allow", op_allow },
 	{ "arm", op_arm },
 	{ "chdir", op_chdir },
 	{ "collect", op_collect },
@@ -133,6 +134,7 @@ static void __noreturn finish(void)
 		jobs_poll(0, -1);
 		rules_report_armed();
 		trace_drain(NULL);
+		write_file("1", "/sys/module/ulp_check/parameters/flush");
 		for (size_t i = 0; i < ARRAY_SIZE(epilogue) && epilogue[i]; i++)
 			op_collect(&epilogue[i]);
 		/* Give the server's guest the time to log its last lines. */

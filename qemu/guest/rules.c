@@ -184,7 +184,8 @@ void rules_tick(void)
 				rule->closes = now() + recovery_limit;
 			else if (!rule->after->armed)
 				disarm(rule);
-		} else if (now() >= rule->closes || injected(rule) == rule->spent_at) {
+		} else if (now() >= rule->closes ||
+			   (rule->spent_at >= 0 && injected(rule) >= rule->spent_at)) {
 			disarm(rule);
 		}
 	}

@@ -27,6 +27,17 @@ int op_limit(char **args)
 	return 0;
 }
 
+/* allow MS: a rule may keep a task from running for this long, which is no hang. */
+int op_allow(char **args)
+{
+	char seconds[24];
+
+	recovery_limit += 2 * number(args[0]);
+	snprintf(seconds, sizeof(seconds), "%lld", (long long)(3 * recovery_limit / SECOND));
+	write_file(seconds, "/proc/sys/kernel/hung_task_timeout_secs");
+	return 0;
+}
+
 /* Whatever follows a hang would only report it again. */
 static void __noreturn give_up_on(const char *what, const char *step, pid_t pid)
 {

@@ -41,6 +41,9 @@ static unsigned long filters_of(const struct rxe_fi_kind *kind)
 		return GENMASK(PEER, ULP);
 	case RXE_FI_ON_DMA:
 		return BIT(ULP) | BIT(MIN_LEN) | BIT(MAX_LEN) | BIT(CALLER);
+	case RXE_FI_ON_ALLOC:
+	case RXE_FI_ON_PLACE:
+		return BIT(CALLER);
 	case RXE_FI_ON_VERB:
 		return GENMASK(CALLER, ULP);
 	default:

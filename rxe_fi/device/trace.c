@@ -111,9 +111,13 @@ static void describe(char *buf, struct rxe_fi_event *event)
 		snprintf(buf, MAX_DETAILS, " message=%s", rxe_fi_message_names[event->cm->message]);
 		break;
 	case RXE_FI_ON_VERB:
-		len = describe_call(buf, event->call);
-		fallthrough;
 	case RXE_FI_ON_DMA:
+	case RXE_FI_ON_ALLOC:
+	case RXE_FI_ON_PLACE:
+		if (event->call)
+			len = describe_call(buf, event->call);
+		if (event->visit)
+			len = scnprintf(buf, MAX_DETAILS, " call=%s", event->visit->call ?: "-");
 		len += scnprintf(buf + len, MAX_DETAILS - len, " stack=");
 		rxe_fi_format_stack(buf + len, MAX_DETAILS - len, event);
 		break;
@@ -148,7 +152,7 @@ void rxe_fi_trace_inject(const char *rule, const char *kind, struct rxe_fi_event
 	}
 	if (event->stack || event->cm)
 		describe(details, event);
-	trace_rxe_fi_inject(rule, kind, event->dev->name,
+	trace_rxe_fi_inject(rule, kind, event->dev ? event->dev->name : "-",
 			    DECIMAL(qpn(event->qp)), ulp(event->owner), role(event->owner),
 			    NAME(rxe_fi_opcode_names, event->op.opcode), DECIMAL(event->op.len),
 			    DECIMAL(event->match), HEX(remote, raddr), HEX(remote, rkey), details);

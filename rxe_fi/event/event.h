@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An event is something that a device is about to do, described so that rules can match it. */
+/* An event is something that a device or a ULP is about to do, put so that rules can match it. */
 #ifndef RXE_FI_EVENT_H
 #define RXE_FI_EVENT_H
+
+#include <ulp_check/watch.h>
 
 #include "compat.h"
 
@@ -24,6 +26,8 @@ enum rxe_fi_type {
 	RXE_FI_ON_REGISTER,
 	RXE_FI_ON_REQUEST,
 	RXE_FI_ON_DMA,
+	RXE_FI_ON_ALLOC,
+	RXE_FI_ON_PLACE,
 	RXE_FI_NR_TYPES
 };
 
@@ -45,6 +49,8 @@ enum rxe_fi_point {
 	RXE_FI_AT_CM = RXE_FI_NR_QP_POINTS,
 	RXE_FI_AT_REGISTER,
 	RXE_FI_AT_DMA,
+	RXE_FI_AT_ALLOC,	/* these two are the ULP's, and have no device */
+	RXE_FI_AT_PLACE,
 	RXE_FI_NR_POINTS,
 	RXE_FI_AT_FIRE		/* not an event of the device, but a write to "fire" */
 };
@@ -159,7 +165,7 @@ struct rxe_fi_cm {
 
 struct rxe_fi_event {
 	enum rxe_fi_point point;
-	struct rxe_fi_dev *dev;
+	struct rxe_fi_dev *dev;			/* NULL with a visit */
 	struct rxe_fi_qp *qp;			/* may be NULL */
 	const struct rxe_fi_owner *owner;
 	struct rxe_fi_op op;			/* the first, of a chain */
@@ -171,6 +177,7 @@ struct rxe_fi_event {
 	struct rxe_fi_call *call;
 	struct rxe_fi_stack *stack;
 	struct rxe_fi_cm *cm;
+	struct ulp_visit *visit;
 
 	u64 match;				/* its number, for the rule that hits it */
 	void *reserved;				/* from a kind's reserve() to its inject() */
@@ -203,6 +210,10 @@ static inline enum rxe_fi_type rxe_fi_type_of(enum rxe_fi_point point)
 		return RXE_FI_ON_REQUEST;
 	case RXE_FI_AT_DMA:
 		return RXE_FI_ON_DMA;
+	case RXE_FI_AT_ALLOC:
+		return RXE_FI_ON_ALLOC;
+	case RXE_FI_AT_PLACE:
+		return RXE_FI_ON_PLACE;
 	default:
 		return RXE_FI_ON_PACKET;
 	}

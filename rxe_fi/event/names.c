@@ -13,6 +13,8 @@ const char *const rxe_fi_type_names[RXE_FI_NR_TYPES] = {
 	[RXE_FI_ON_REGISTER] = "register",
 	[RXE_FI_ON_REQUEST] = "request",
 	[RXE_FI_ON_DMA] = "dma",
+	[RXE_FI_ON_ALLOC] = "alloc",
+	[RXE_FI_ON_PLACE] = "place",
 };
 
 const char *const rxe_fi_direction_names[] = { "rx", "tx", "any" };

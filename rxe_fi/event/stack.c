@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The functions that led to a verb call or a DMA mapping. */
+/* The functions that led to an event. */
 #include <linux/kallsyms.h>
 #include <linux/stacktrace.h>
 
@@ -17,7 +17,7 @@ static void capture(struct rxe_fi_stack *stack)
 
 /*
  * Leaves the function's bare name in @buf, which takes KSYM_SYMBOL_LEN bytes. Returns its
- * module, or "" if it is built in, or NULL for a frame of our own.
+ * module, or "" if it is built in, or NULL for a frame of our own or the checker's.
  */
 static const char *look_up(char *buf, unsigned long address)
 {
@@ -31,7 +31,7 @@ static const char *look_up(char *buf, unsigned long address)
 	if (*module)
 		*strchrnul(++module, ']') = '\0';
 	buf[strcspn(buf, ". ")] = '\0';
-	return module;
+	return strcmp(module, "ulp_check") ? module : NULL;
 }
 
 bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function)

@@ -16,6 +16,8 @@
  * @has_fire: its rules have "fire"
  * @listens_to: optional; for a kind whose settings choose the type
  * @check: optional; refuses, with rxe_fi_refuse(), a rule that cannot work
+ * @start: optional; makes the events come, when a rule is enabled
+ * @stop: undoes @start; when it returns, no event is looking at the rule
  * @matches: optional; a further filter
  * @reserve: optional; gets what @inject needs. If it cannot, there is no hit.
  * @inject: optional; the effect, beyond what the hook makes of a hit
@@ -34,6 +36,8 @@ struct rxe_fi_kind {
 	bool has_fire;
 	enum rxe_fi_type (*listens_to)(const struct rxe_fi_rule *rule);
 	int (*check)(const struct rxe_fi_rule *rule);
+	int (*start)(struct rxe_fi_rule *rule);
+	void (*stop)(struct rxe_fi_rule *rule);
 	bool (*matches)(const struct rxe_fi_rule *rule, const struct rxe_fi_event *event);
 	bool (*reserve)(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);
 	void (*inject)(const struct rxe_fi_rule *rule, struct rxe_fi_event *event);

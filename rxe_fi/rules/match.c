@@ -221,3 +221,10 @@ bool rxe_fi_offer(struct rxe_fi_event *event)
 	rcu_read_unlock();
 	return hit;
 }
+
+/* For an event that only this rule has asked for. */
+void rxe_fi_offer_to(struct rxe_fi_rule *rule, struct rxe_fi_event *event)
+{
+	if (matches(rule, event) && rxe_fi_claim(rule, event, atomic64_inc_return(&rule->matched)))
+		rxe_fi_inject(rule, event);
+}

@@ -119,6 +119,9 @@ void rxe_fi_rule_disable(struct rxe_fi_rule *rule)
 	struct rxe_fi_dev *dev;
 
 	lockdep_assert_held(&rxe_fi_lock);
+	if (rule->listens)
+		rule->kind->stop(rule);
+	rule->listens = false;
 	if (rule->set)
 		unlink_rule(rule);
 	if (!rule->started)
@@ -201,13 +204,20 @@ int rxe_fi_rule_enable(struct rxe_fi_rule *rule)
 	if (after)
 		config_item_get(&after->item);
 	rule->after = after;
+	rule->cued = after ? atomic64_read(&after->injected) : 0;
 	rule->set = set;
 	rule->port->nr_enabled++;
 
 	start(rule);
 	list_add_tail_rcu(&rule->live, &set->rules[rule->type]);
 	rxe_fi_forget_wanted();
-	return 0;
+	if (!rule->kind->start)
+		return 0;
+	err = rule->kind->start(rule);
+	rule->listens = !err;
+	if (err)
+		rxe_fi_rule_disable(rule);
+	return err;
 }
 
 static bool fire_at(struct rxe_fi_rule *rule, struct rxe_fi_dev *dev, struct rxe_fi_qp *qp)
@@ -269,6 +279,33 @@ int rxe_fi_rule_fire(struct rxe_fi_rule *rule)
 		return 0;
 	pr_warn("%s: fire finds no device or QP that passes the filters\n", rule->path);
 	return -ENODEV;
+}
+
+static void fire_cued(struct work_struct *work)
+{
+	struct rxe_fi_rule *rule;
+
+	guard(mutex)(&rxe_fi_lock);
+	list_for_each_entry(rule, &all_rules, node) {
+		s64 hits;
+
+		if (!rule->after || rule->after->type != RXE_FI_ON_PLACE ||
+		    !rule->kind->has_fire || rule->filter.packet != RXE_FI_NO_PACKET)
+			continue;
+		hits = atomic64_read(&rule->after->injected);
+		if (hits && hits != rule->cued &&
+		    (u64)atomic64_read(&rule->claimed) < (u64)rule->trigger.times)
+			rxe_fi_rule_fire(rule);
+		rule->cued = hits;
+	}
+}
+
+/* Fires the rules that listen to no packet, and wait for one that has hit a place in the ULP. */
+void rxe_fi_fire_cued(void)
+{
+	static DECLARE_WORK(work, fire_cued);
+
+	queue_work(rxe_fi_slow_wq, &work);
 }
 
 int rxe_fi_rule_add(struct rxe_fi_rule *rule)

@@ -55,7 +55,7 @@ struct rxe_fi_trigger {
 	bool times_written;
 };
 
-/* While it is enabled, only the atomic members of a rule change. */
+/* While it is enabled, only the atomic members of a rule, and "cued", change. */
 struct rxe_fi_rule {
 	struct list_head live;		/* in its ruleset */
 	enum rxe_fi_type type;		/* of the events that it listens to */
@@ -78,6 +78,8 @@ struct rxe_fi_rule {
 	struct list_head node;		/* in the list of all rules */
 	struct rxe_fi_port *port;
 	struct rxe_fi_ruleset *set;	/* NULL while it is disabled */
+	bool listens;			/* its kind's start() has yet to be undone */
+	s64 cued;			/* the hits of "after" that it has been fired for */
 	bool started;			/* enabled or fired, and not stopped since */
 	char path[RXE_FI_PATH_SIZE];
 
@@ -101,6 +103,9 @@ int rxe_fi_rule_enable(struct rxe_fi_rule *rule);
 void rxe_fi_rule_disable(struct rxe_fi_rule *rule);
 int rxe_fi_rule_fire(struct rxe_fi_rule *rule);
 void rxe_fi_update_retries(void);
+
+/* rule.c: from any context */
+void rxe_fi_fire_cued(void);
 
 /* match.c */
 extern struct rxe_fi_ruleset rxe_fi_any_device;

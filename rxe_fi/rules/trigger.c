@@ -74,7 +74,8 @@ noinline void rxe_fi_inject(struct rxe_fi_rule *rule, struct rxe_fi_event *event
 		atomic64_cmpxchg(&rule->ends_at, 0, rxe_fi_fault_end(rule, event));
 	/* Counted first: whoever sees the effect finds it in "injected". */
 	if (atomic64_inc_return(&rule->injected) == 1)
-		pr_info("%s: injecting on %s\n", rule->path, event->dev->name);
+		pr_info("%s: injecting on %s\n", rule->path,
+			event->dev ? event->dev->name : event->visit->module->name);
 	if (trace_rxe_fi_inject_enabled())
 		rxe_fi_trace_inject(rule->path, rule->kind->name, event);
 	if (rule->kind->inject)

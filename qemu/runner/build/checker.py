@@ -2,7 +2,6 @@
 """Building ulp_check.ko, and what it takes to build a ULP against it."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from .. import paths
@@ -12,39 +11,63 @@ from .kernel import Kernel
 from .module_build import Instrumentation
 
 MODULE = "ulp_check"
+PARAMETERS = f"/sys/module/{MODULE}/parameters"
 
 _SOURCE = paths.ROOT / "qemu/checker"
+_FAILS = "fails_"
+_WATCH = paths.ROOT / "include/ulp_check/watch.h"
+# A place is known by its return address, which a jump would not leave.
+_PLACE_FLAGS = "-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls"
+# Counters go up at once, and no path or time of the build gets into the module.
+_COVERAGE_FLAGS = ("-fprofile-arcs -ftest-coverage -fno-tree-loop-im -frandom-seed=0 "
+                   "-fprofile-exclude-files=include/ -dumpdir /ulp/ -fprofile-note=$(@:.o=.gcno)")
 _ACCESS_FLAGS = ("-fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0 "
                  "--param asan-stack=0 --param asan-globals=0 --param asan-instrument-allocas=0")
 
 
-def _calls(kernel: Kernel) -> Iterator[tuple[str, str]]:
-    """Each hook, with each of its functions as this kernel names it."""
+def _table() -> list[tuple[str, str]]:
+    """Each function, with the first word of a row that has it."""
+    rows = re.findall(r"^(\w+)\s+(.*)", (_SOURCE / "calls").read_text(), re.MULTILINE)
+    return [(row, name) for row, names in rows for name in names.split()]
+
+
+def allocators() -> set[str]:
+    return {name for row, name in _table() if row.startswith(_FAILS)}
+
+
+def _calls(kernel: Kernel) -> dict[str, tuple[str, str]]:
+    """Each function as this kernel names it, with its hook and the way in which it fails."""
     exported = set(re.findall(r"^\S+\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
                               re.MULTILINE))
     needless = ["copy", "fill"] * kernel.has("KASAN") + ["unordered"] * (not kernel.has("LOCKDEP"))
-    for hook, names in re.findall(r"^(\w+)\s+(.*)", (_SOURCE / "calls").read_text(), re.MULTILINE):
-        if hook not in needless:
-            yield from ((hook, symbol) for name in names.split()
-                        for symbol in (name, f"{name}_noprof") if symbol in exported)
+    calls: dict[str, tuple[str, str]] = {}
+    for row, name in _table():
+        for symbol in (name, f"{name}_noprof"):
+            if symbol in exported and row not in needless:
+                hook, failure = calls.get(symbol, ("none", "never"))
+                calls[symbol] = ((hook, row.removeprefix(_FAILS)) if row.startswith(_FAILS)
+                                 else (row, failure))
+    return calls
 
 
 def headers(kernel: Kernel) -> dict[str, bytes]:
-    """Those that are made from the table."""
-    calls = list(_calls(kernel))
-    return {"wrappers.h": "".join(f"WRAP({hook}, {name});\n" for hook, name in calls).encode(),
+    """Those that are not in its folder."""
+    calls = _calls(kernel)
+    return {"watch.h": _WATCH.read_bytes(),
+            "wrappers.h": "".join(f"WRAP({hook}, {failure}, {name});\n"
+                                  for name, (hook, failure) in calls.items()).encode(),
             "redirect.h": "".join(f"#pragma redefine_extname {name} {MODULE}_{name}\n"
-                                  for _, name in calls).encode()}
+                                  for name in calls).encode()}
 
 
 def module(kernel: Kernel) -> Path:
     files = [path for path in workload.files_below(_SOURCE)
-             if kernels.is_source(path) or path.name == "calls"]
+             if kernels.is_source(path) or path.name in ("calls", "gfp.awk")]
 
     def prepare() -> tuple[module_build.Tree, list[str]]:
         return {**{path.name: path.read_bytes() for path in files}, **headers(kernel)}, []
 
-    return module_build.make(kernel, "checker", [], [kernel.source_key(), *files],
+    return module_build.make(kernel, "checker", [], [kernel.source_key(), *files, _WATCH],
                              f"building the checker for {kernel.name}", prepare)
 
 
@@ -52,7 +75,8 @@ def instrumentation(kernel: Kernel) -> Instrumentation:
     built = module(kernel)
     files = {f"{MODULE}/{name}": (built / name).read_bytes()
              for name in ("ulp.h", "redirect.h", "Module.symvers")}
-    flags = f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h"
+    flags = (f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h "
+             f"{_PLACE_FLAGS} {_COVERAGE_FLAGS}")
     return Instrumentation(files, flags if kernel.has("KASAN") else f"{flags} {_ACCESS_FLAGS}")
 
 

@@ -34,6 +34,11 @@ class Instrumentation:
     files: Tree = dataclasses.field(default_factory=dict)
     flags: str = ""
 
+    @property
+    def lines(self) -> str:
+        """For the end of a Makefile. The flags are expanded anew for each object."""
+        return f"\nown-flags := $(ccflags-y)\nccflags-y = $(own-flags) {self.flags}\n"
+
 
 def sync(work: Path, tree: Tree) -> None:
     """Touches only what differs, so that make rebuilds only that."""
@@ -142,8 +147,9 @@ def own(kernel: Kernel, folder: Path, added: Instrumentation = Instrumentation()
     """A workload's out-of-tree module."""
     files = [path for path in workload.files_below(folder) if kernels.is_source(path)]
     tree = {**_read(folder, files), **added.files}
-    top = "Kbuild" if "Kbuild" in tree else "Makefile"
-    tree[top] += f"\nsubdir-ccflags-y += {added.flags}\n".encode()
+    for name in tree:
+        if Path(name).name in _MAKEFILES:
+            tree[name] += added.lines.encode()
     return make(kernel, "own", sorted(tree), _flat(tree), f"building the module in {folder}",
                 lambda: (tree, []))
 
@@ -186,7 +192,7 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str],
 
 
 def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
-                needed: Collection[str], changes: Changes, coverage: bool = False,
+                needed: Collection[str], changes: Changes,
                 added: Instrumentation = Instrumentation()) -> Path:
     """
     The modules of the workload's `folders` of the kernel's source, with their subfolders, and of
@@ -202,7 +208,7 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
                  *(path for folder in others for path in _own_files(source / folder))]
         tree = _changed(_read(source, filter(kernels.is_source, files)), changes,
                         [*folders, *others])
-        variables = ["CONFIG_GCOV_PROFILE_ALL=y"] if coverage else []
+        variables = []
         makefiles = sorted(name for name in tree if Path(name).name in _MAKEFILES)
         for name in makefiles:
             text = tree[name].decode().replace("$(srctree)/$(src)", "$(src)")
@@ -210,7 +216,7 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
                 text = text.replace(f"$(srctree)/{folder}", f"$(KBUILD_EXTMOD)/{folder}")
             text, options = _makefile(kernel, name, text, needed, os.path.dirname(name) in folders)
             if is_within(name, folders) and not is_within(name, [_CORE]):
-                text += f"ccflags-y += {added.flags}\n"
+                text += added.lines
             tree[name] = text.encode()
             variables += options
         tree["Kbuild"] = "".join(f"obj-m += {os.path.dirname(name)}/\n"
@@ -218,7 +224,7 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
         return {**tree, **added.files}, variables
 
     ours = _changed({}, changes, [*folders, *others])
-    return make(kernel, "ulp", [*folders, "", *others, *sorted(needed), str(coverage), added.flags],
+    return make(kernel, "ulp", [*folders, "", *others, *sorted(needed), added.flags],
                 [kernel.source_key(*folders, *others), *sorted(changes), *_flat(ours),
                  *_flat(added.files)],
                 f"building {', '.join([*folders, *others])} for {kernel.name}", prepare)

@@ -54,8 +54,8 @@ def add_interactive(parser: argparse.ArgumentParser) -> None:
 
 def target(args: argparse.Namespace) -> Target:
     return Target(kernel.check_name(args.kernel), tuple(map(patches.lasting, args.patch)),
-                  args.diagnostics, args.cpus, getattr(args, "coverage", False),
-                  tuple(map(patches.lasting, args.config)), not args.no_checker, args.strict)
+                  args.diagnostics, args.cpus, tuple(map(patches.lasting, args.config)),
+                  not args.no_checker, args.strict)
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:

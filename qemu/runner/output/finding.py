@@ -108,7 +108,8 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
         "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
         **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
-        **kept, "live_guests": guests, "driver_variables": module_build.driver_variables(),
+        "coverage": bool(rig.checked_modules), **kept, "live_guests": guests,
+        "driver_variables": module_build.driver_variables(),
         "command": command(rig, case), "environment": _environment(rig),
         "result": result.to_json()}
     (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")
@@ -185,6 +186,6 @@ def load(folder: Path) -> Finding:
         case = Case(rules.parse_all(record.rules), **switches)
     patches, configs = (tuple((folder / name).absolute() for name in names)
                         for names in (record.patches, record.configs))
-    target = Target(record.kernel, patches, record.diagnostics, record.cpus, record.coverage,
-                    configs, record.checker, record.strict)
+    target = Target(record.kernel, patches, record.diagnostics, record.cpus, configs,
+                    record.checker, record.strict)
     return Finding(target, load, case, record.live_guests, record.environment, record.result)

@@ -24,6 +24,8 @@ def _line(op: Op) -> str:
         return _command(*op)
     if op[0] == "write":
         return f"echo {shlex.quote(op[2])} >{shlex.quote(op[1])}"
+    if op[0] == "allow":
+        return f"recovery=$((recovery + {-(-2 * int(op[1]) // 1000)}))"
     if op[0] in ("arm", "disarm", "fire"):
         return _command(*op)
     return f"do_{op[3]}" if op[0] == "step" and len(op) == 4 else ""
@@ -61,13 +63,14 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
           for module in load.ulps), "\treturn 0", "}", "", "set -e",
         *_keep_sources(folder, rig),
         *(_command("modprobe", module.name, *module.parameters.split()) for module in rig.resident
-          if module.name != checker.MODULE),
+          if module.name != checker.MODULE or any(rule.is_in_ulp for rule in case.rules)),
         "echo 1 >/proc/sys/kernel/print-fatal-signals",
         "prepare", *map(_line, rig.driver_settings()),
         *(f"echo {value} >/proc/sys/{name}" for name, value in network.SYSCTLS.items()),
         f"[ -e /sys/class/net/{ends[0].netdev} ] || ip -batch - <<END",
         *network.commands(load.paths), "END", "",
-        *(_line(op) for rule in case.rules for op in cases.make_rule(rule, case.seed)),
+        *map(_line, rig.resolve(case, (op for rule in case.rules
+                                       for op in cases.make_rule(rule, case.seed)))),
         "set +e", *map(_line, case.steps(rig.target.diagnostics)), "finish"]
     library = (paths.ROOT / "qemu/guest/reproduce.sh").read_text()
     script = folder / "reproduce.sh"

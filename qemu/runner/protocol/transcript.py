@@ -26,6 +26,18 @@ def record(name: str, data: bytes) -> bytes:
     return _RECORD.pack(len(name), len(data)) + name.encode() + data
 
 
+def read_records(data: bytes) -> dict[str, bytes]:
+    """Records of the same name are the pieces of one file."""
+    pieces: dict[str, list[bytes]] = {}
+    at = 0
+    while at + _RECORD.size <= len(data):
+        name_length, data_length = _RECORD.unpack_from(data, at)
+        start = at + _RECORD.size + name_length
+        at = start + data_length
+        pieces.setdefault(os.fsdecode(data[start - name_length:start]), []).append(data[start:at])
+    return {name: b"".join(parts) for name, parts in pieces.items()}
+
+
 @dataclass(frozen=True)
 class Transcript:
     end: End
@@ -33,21 +45,13 @@ class Transcript:
     records: bytes = b""
     error: str = ""
     exact: int | None = None    # how much of the log comes before we interfered
+    outbox: bytes = b""         # the checker's records
 
     def after(self, earlier: "Transcript") -> "Transcript":
         exact = None if self.exact is None else len(earlier.log) + self.exact
         return Transcript(self.end, earlier.log + self.log, earlier.records + self.records,
-                          self.error, exact)
+                          self.error, exact, self.outbox)
 
     @property
     def files(self) -> dict[str, bytes]:
-        """Records of the same name are the pieces of one file."""
-        pieces: dict[str, list[bytes]] = {}
-        at = 0
-        while at + _RECORD.size <= len(self.records):
-            name_length, data_length = _RECORD.unpack_from(self.records, at)
-            start = at + _RECORD.size + name_length
-            at = start + data_length
-            name = os.fsdecode(self.records[start - name_length:start])
-            pieces.setdefault(name, []).append(self.records[start:at])
-        return {name: b"".join(parts) for name, parts in pieces.items()}
+        return read_records(self.records)

@@ -44,7 +44,7 @@ def start(machine: Machine, rig: Rig, modules: Sequence[str], ops: Iterable[Op],
 
 def _one_guest(rig: Rig, case: Case) -> Transcript:
     with Machine() as machine:
-        start(machine, rig, (), [*rig.preparation(), *case.preamble(),
+        start(machine, rig, (), [*rig.preparation(), *rig.resolve(case, case.preamble()),
                                  *case.steps(rig.target.diagnostics), *case.ending()],
               words=["kmemleak=on"] * case.kmemleak)
         return watchdog.wait(machine, SILENCE_SECONDS)
@@ -91,13 +91,14 @@ def _check_two(case: Case) -> None:
 def _two_guests(rig: Rig, case: Case) -> Transcript:
     _check_two(case)
     links = [socket.socketpair() for _ in range(rig.workload.paths + 1)]
+    preamble = rig.resolve(case, case.preamble())
     compare_clocks = ("must", "exec", "600", "sh", "-c",
                       'on_server sh -c "$0" && eval "$0"', f"echo '{_SYNC}' >/dev/kmsg")
     with ThreadPoolExecutor() as pool, Machine() as client, Machine() as server:
         _start_side(server, rig, "server", [link[1] for link in links],
-                    [*case.preamble(), ("serve", _CONTROL_ADDRESSES["server"])])
+                    [*preamble, ("serve", _CONTROL_ADDRESSES["server"])])
         _start_side(client, rig, "client", [link[0] for link in links],
-                    [*case.preamble(), ("peer", _CONTROL_ADDRESSES["server"]), compare_clocks,
+                    [*preamble, ("peer", _CONTROL_ADDRESSES["server"]), compare_clocks,
                      *case.steps(rig.target.diagnostics), *case.ending()])
         # Whichever ends first ends the case.
         serving = pool.submit(watchdog.wait, server, SILENCE_SECONDS)

@@ -8,22 +8,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import host, paths
+from .. import host, paths, x86
 from ..build import (cache, checker, kernel as kernels, module_build, patch_reach, patches,
                      programs, symbols)
 from ..build.archive import Files
 from ..build.kernel import Kernel
 from ..build.module_library import Library, guest_path
 from ..build.patches import Patch
+from ..build.places import Places, fit
 from ..errors import UserError
 from ..protocol.script import Op
-from ..protocol.transcript import Transcript
+from ..protocol.transcript import Transcript, read_records
 from ..spec import case as cases, kconfig, known, rules, textfile, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Module, Workload
 from ..verdict import console, judge, stack, trace
 from ..verdict.result import Result
-from ..vm import network
+from ..vm import mailbox, network
 from ..vm.sealed import Guest
 from . import blind_spots, pcap
 
@@ -42,7 +43,6 @@ class Target:
     patches: tuple[Path, ...] = ()
     diagnostics: bool = False
     cpus: int = 1
-    coverage: bool = False
     configs: tuple[Path, ...] = ()
     checker: bool = True
     strict: bool = False
@@ -82,9 +82,6 @@ class Rig:
         self.kernel: Kernel = kernels.get(target.kernel,
                                           {**kconfig.read(target.configs), **workload.options})
         host.install(workload.packages)
-        if target.coverage and not self.kernel.has("GCOV_KERNEL"):
-            raise UserError(f"coverage needs CONFIG_GCOV_KERNEL, which {self.kernel.name} lacks; "
-                            "use --kernel debug")
         self._stock = Library(self.kernel)
         self._loadable = loadable
         self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
@@ -117,8 +114,7 @@ class Rig:
                       *self._ulp_builds]
         self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         lacking = not all(self.library.has(module.name) for module in load.ulps)
-        if beyond or load.sources and (lacking or self._patches or self.target.coverage
-                                       or self._is_checked):
+        if beyond or load.sources and (lacking or self._patches or self._is_checked):
             self._ulp_builds.append(self.ulp_build)
             self.built.append(self.ulp_build)
             self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
@@ -145,7 +141,7 @@ class Rig:
                          if not patches.is_within(folder, load.sources)})
         return module_build.from_source(
             module_build.with_headers(self.kernel, self._changes), load.sources, others,
-            {*loaded, *names}, self._changes, self.target.coverage, self._instrumentation)
+            {*loaded, *names}, self._changes, self._instrumentation)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
@@ -206,6 +202,9 @@ class Rig:
         """From a booted guest with our files to one that is ready for the `load` step."""
         load = self.workload
         yield from load_ops(self.library, self.resident)
+        if self._is_checked:
+            yield ("write", f"{checker.PARAMETERS}/outbox",
+                   hex(x86.MAILBOX_ADDRESS + mailbox.OUTBOX))
         yield MOUNT_CONFIGFS
         yield from self.driver_settings()
         yield from network.ops(load.paths, sides)
@@ -271,6 +270,38 @@ class Rig:
                 self._guests[kmemleak] = chain
             return self._guests[kmemleak]
 
+    @functools.cached_property
+    def checked_modules(self) -> dict[str, Path]:
+        """Those that have places and counters."""
+        return {name: path for name, path in self._ulp_modules.items() if self._is_checked
+                and name not in stack.RDMA_CORE and self.library.paths[name] == path}
+
+    @functools.cached_property
+    def places(self) -> Places:
+        return Places(self.checked_modules)
+
+    def _at(self, rule: rules.Rule) -> str:
+        try:
+            if not self.checked_modules:
+                raise ValueError("it needs the checker, and so a ULP that is built from source"
+                                 if self.target.checker else "it does not go with --no-checker")
+            if "at" not in rule.settings:
+                return ""
+            found = self.places.find(rule.settings["at"], rule.is_of_allocations)
+            if not fit(found):
+                raise ValueError(f"{rule.settings['at']} stands for {len(found)} places, which is "
+                                 f"too many; one of them is {found[0]}")
+            return ",".join(map(str, found))
+        except ValueError as error:
+            raise UserError(f'rule "{rule}" can never match: {error}') from None
+
+    def resolve(self, case: Case, ops: Iterable[Op]) -> list[Op]:
+        """With the places of the case's rules in the form that the module takes."""
+        values = {f"{cases.CONFIGFS}/{rule.directory}/at": self._at(rule)
+                  for rule in case.rules if rule.is_in_ulp}
+        return [(*op[:2], values[op[1]]) if op[0] == "write" and op[1] in values else op
+                for op in ops]
+
     def script(self, case: Case) -> tuple[Guest, list[Op]]:
         """The latest guest that the case can start from, and what is left to do."""
         rules.check_devices(case.rules, self.workload.devices)
@@ -282,8 +313,11 @@ class Rig:
             if count > allowed or tuple(ops[:count]) != following.ops:
                 break
             guest, ops, allowed = following, ops[count:], allowed - count
-        gcov = self.target.coverage or "RXE_FI_GCOV" in module_build.driver_variables()
-        return guest, [*case.preamble(), *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()]
+        gcov = "RXE_FI_GCOV" in module_build.driver_variables()
+        census = [("write", f"{checker.PARAMETERS}/census", "1")] * (
+            case.census and self._is_checked)
+        return guest, self.resolve(case, [
+            *case.preamble(), *census, *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()])
 
     def _output(self, case: Case, warm: bool = False) -> Transcript:
         guest, ops = self.script(case)
@@ -308,6 +342,7 @@ class Rig:
         log = self._log(output)
         result = judge.judge(output, case, self.known, lambda: self.baseline(case),
                              console.parse(log))
+        result.observed = read_records(output.outbox)
         result.unchecked += self.blind_spots(case.kmemleak)
         folder.mkdir(parents=True, exist_ok=True)
         result.log = folder / "log"

@@ -99,6 +99,8 @@ def make_rule(rule: Rule, seed: int) -> Iterator[Op]:
     yield ("mkdir", f"{CONFIGFS}/{rule.directory}")
     for key, value in rule.writes(seed):
         yield ("write", f"{CONFIGFS}/{rule.directory}/{key}", value)
+    if rule.stall_ms:
+        yield ("allow", str(rule.stall_ms))
     lasts = rule.value("times") == "0" or rule.value("duration_ms") != "0"
     waits_for = [rule.after.directory] if rule.after and rule.phase == "recover" else []
     yield ("rule", rule.directory, "-1" if lasts else rule.value("times"), *waits_for)

@@ -55,15 +55,29 @@ class Rule:
 
     @property
     def fires(self) -> bool:
-        """Whether it goes off as soon as it is armed."""
-        return self.settings.get("fire") == "1"
+        """Whether it goes off as soon as it is armed. One that waits for a stall does then."""
+        return self.settings.get("fire") == "1" and not (self.after and self.after.stall_ms)
+
+    @property
+    def is_in_ulp(self) -> bool:
+        return schema.load().kinds[self.kind].is_in_ulp
+
+    @property
+    def is_of_allocations(self) -> bool:
+        return "alloc" in schema.load().kinds[self.kind].events
+
+    @property
+    def stall_ms(self) -> int:
+        """For how long a hit keeps a task from running."""
+        stalls = "place" in schema.load().kinds[self.kind].events
+        return -(-int(self.value("delay_us")) // 1000) if stalls else 0
 
     def writes(self, seed: int = 0) -> list[tuple[str, str]]:
         """The attributes to write before it is enabled."""
         values = {key: value for key, value in self.settings.items() if key != "fire"}
         if self.after:
             values["after"] = self.after.directory
-        if self.fires:
+        if self.settings.get("fire") == "1":
             values.setdefault("packet", "none")
         if seed and "probability" in values:
             values.setdefault("seed", str(seed))
@@ -94,7 +108,10 @@ def _check_together(rule: Rule, kind: schema.Kind) -> None:
     for key in kind.requires:
         if key not in rule.settings:
             choices = ", ".join(kind.attributes[key].values)
-            raise ValueError(f"{kind.name} needs {key}=, one of {choices}")
+            raise ValueError(f"{kind.name} needs {key}=, "
+                             + (f"one of {choices}" if choices else "a FUNCTION or a FILE:LINE"))
+    if rule.is_in_ulp and rule.device != "*":
+        raise ValueError(f"{kind.name} acts on the ULP's code, and takes no device")
     for conflict in kind.conflicts:
         for key in conflict.forbids:
             if rule.meets(conflict.when) and rule.value(key) != kind.attributes[key].default:

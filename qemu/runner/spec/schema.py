@@ -167,6 +167,7 @@ class Variant:
     thorough: bool = False
     can_last: bool = False
     events: tuple[str, ...] = ()
+    cue: str = ""
 
     @property
     def settings(self) -> tuple[tuple[str, str], ...]:
@@ -175,7 +176,7 @@ class Variant:
 
     @property
     def label(self) -> str:
-        return f"{self.kind} {self.text}".rstrip()
+        return f"{self.kind} {self.text} {self.cue}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -192,9 +193,15 @@ class Kind:
     breaks_promises: tuple[Condition, ...]
     variants: tuple[Variant, ...]
     slows: tuple[Variant, ...]
+    slows_setup: tuple[Variant, ...]
     removes_device: bool
     grades: tuple[Grade, ...]
     names: tuple[str, ...]
+
+    @property
+    def is_in_ulp(self) -> bool:
+        """Whether it acts on the ULP's code, and not on a device."""
+        return "at" in self.attributes
 
 
 @dataclass(frozen=True)
@@ -236,10 +243,11 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
         tuple(map(_condition, spec.get("breaks_promises", ()))),
         tuple(Variant(name, text, way["weight"], tuple(way.get("by", ())),
                       way.get("thorough", False), way.get("can_last", False),
-                      (way["at"],) if "at" in way else tuple(spec["events"]))
+                      (way["at"],) if "at" in way else tuple(spec["events"]), way.get("cue", ""))
               for way in spec.get("sweep", [{"weight": DISRUPTIVE, "thorough": True}])
               for text in way.get("set", [""])),
         tuple(Variant(name, text, 0) for text in spec.get("slows", ())),
+        tuple(Variant(name, text, 0) for text in spec.get("slows_setup", ())),
         spec.get("removes_device", False),
         tuple(Grade(**dict(item, when=_condition(item.get("when", {}))))
               for item in spec["grades"]),

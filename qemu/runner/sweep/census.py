@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """From the events of a run to its sites: the places where a rule can strike, and how to aim."""
 
+import dataclasses
 from collections import Counter
 from dataclasses import dataclass
 from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from ..verdict.stack import CHECKER, RDMA_CORE
 from .job import Pairs
+from .visits import PLAIN, Visits, numbered
 
 # Callers further out than this tell how the ULP was entered, not which error path it takes.
 FRAMES = 4
@@ -14,6 +16,8 @@ FRAMES = 4
 SMALL_MESSAGE = 256
 # The events that have a stack.
 CALLS = ("verb", "dma")
+# A race that needs a later visit to a place than this is rare.
+VISITS = 3
 
 
 class Shape(NamedTuple):
@@ -42,11 +46,13 @@ class Site:
     what: str
     filters: Pairs
     matches: tuple[int, ...]
+    sort: int = 0                           # of a place to stall at, as in visits.py
+    connected: tuple[int, ...] = ()         # those of its matches at which there is a QP
 
     @property
     def place(self) -> str:
         """Shared by the sites that run the same code: on any path of a side, in any phase."""
-        return f"{self.device.rstrip('0123456789')} {self.what}".rstrip()
+        return f"{self.device.rstrip('0123456789')} {self.what}".strip()
 
 
 def _size(length: str) -> str:
@@ -97,7 +103,10 @@ def _passes(shape: Shape, key: str, value: str) -> bool:
 class Census:
     """The events of the stretch of a run for which one rule would be armed."""
 
-    def __init__(self, events: Iterable[Mapping[str, str]]) -> None:
+    def __init__(self, events: Iterable[Mapping[str, str]], visits: Visits = Visits(),
+                 connected: float = 0.0) -> None:
+        """There is a QP from the time `connected` on."""
+        self._visits, self._connected = visits, connected
         self._events: dict[tuple[str, str], list[Shape]] = {}
         for shape in filter(None, map(_shape, events)):
             self._events.setdefault((shape.type, shape.device), []).append(shape)
@@ -109,6 +118,10 @@ class Census:
         Calls are always told apart by their callers. With "position" in `by`, their sites are
         instead the later work requests of chains.
         """
+        if event == "alloc":
+            return self._allocations()
+        if event == "place":
+            return self._stops()
         found = []
         for key in sorted(key for key in self._events if key[0] == event):
             members: dict[tuple[str, Pairs], set[Shape]] = {}
@@ -122,6 +135,23 @@ class Census:
                 found.append(Site(key[1], what, filters, tuple(
                     number for number, shape in enumerate(matches, 1) if shape in shapes)))
         return found
+
+    def _allocations(self) -> list[Site]:
+        matches: dict[tuple[str, str], list[int]] = {}
+        for number, visit in numbered(self._visits.allocations):
+            matches.setdefault((visit.at, visit.what), []).append(number)
+        return [Site("", what, (("at", at),), tuple(numbers))
+                for (at, what), numbers in matches.items()]
+
+    def _stops(self) -> list[Site]:
+        sites: dict[str, Site] = {}
+        for number, visit in numbered(self._visits.stops):
+            if number <= VISITS:
+                site = sites.get(visit.at, Site("", visit.what, (("at", visit.at),), (), PLAIN))
+                sites[visit.at] = dataclasses.replace(
+                    site, matches=(*site.matches, number), sort=min(site.sort, visit.sort),
+                    connected=site.connected + (number,) * (visit.time >= self._connected))
+        return list(sites.values())
 
     def _passing(self, key: tuple[str, str], filters: Pairs) -> set[Shape]:
         # Without a state, a rule for modify_qp passes over the moves to the error state.

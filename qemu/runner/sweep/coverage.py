@@ -1,168 +1,184 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Which lines of a ULP ran, without faults and with them.
+"""What a sweep has run of a ULP, and its files in a workload's folder, which sweeps.rst lists."""
 
-A workload's folder has three files in lcov's format, in which a count is 1 for a line that ran:
-baseline.info, sweep.info, and fault-only.info with the lines that only the second has.
-error-paths.json has the lines that look like error handling, and unreached.txt those of them that
-never ran.
-"""
-
-import json
-import os
 import re
-import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable, Mapping, Sequence
+from typing import Any, Iterable, Sequence
 
-from .. import host
-from ..build import patches
+from ..build.flow import Line
 from ..errors import UserError
-from ..run.rig import GCOV
 from . import store
+from .code import ERROR_HANDLING, Branch, Code, Reached
 
-# A file, named as in the kernel's tree, and a line number.
-Line = tuple[str, int]
-
-_ERROR_HANDLING = re.compile(r"""
-    \bgoto\ \w*(err|fail|out|free|put|destroy|unmap|close|reject|dealloc)
-    | (\breturn|=)\ \(?-E[A-Z0-9]+\b | \b(PTR_ERR|ERR_PTR|ERR_CAST)\( | \breturn\ (err|ret|rc);
-    | \w*_(err|error|warn|wrn)(_\w+)?\(""", re.VERBOSE)
+UNUSED = "the workload does not use it"
+NO_FAULT = "no fault leads there"
+UNKNOWN = "unknown"
 
 
-@dataclass
-class Lines:
-    """The lines that have code, and those of them that ran."""
-
-    all: set[Line]
-    ran: set[Line]
-
-    def add(self, other: "Lines") -> bool:
-        """Returns whether that changed anything."""
-        before = len(self.all), len(self.ran)
-        self.all |= other.all
-        self.ran |= other.ran
-        return before != (len(self.all), len(self.ran))
-
-    def to_lcov(self) -> str:
-        files: dict[str, list[int]] = {}
-        for file, number in sorted(self.all):
-            files.setdefault(file, []).append(number)
-        text = []
-        for file, numbers in files.items():
-            counts = [int((file, number) in self.ran) for number in numbers]
-            text += ["TN:", f"SF:{file}", *(f"DA:{n},{c}" for n, c in zip(numbers, counts)),
-                     f"LF:{len(counts)}", f"LH:{sum(counts)}", "end_of_record"]
-        return "".join(line + "\n" for line in text)
+def to_lcov(every: Reached, ran: Reached) -> str:
+    files: dict[str, tuple[list[Line], list[Branch]]] = {}
+    for line in sorted(every.lines):
+        files.setdefault(line[0], ([], []))[0].append(line)
+    for branch in sorted(every.branches):
+        files[branch[0]][1].append(branch)
+    text = []
+    for file, (lines, branches) in files.items():
+        text += ["TN:", f"SF:{file}",
+                 *(f"BRDA:{item[1]},0,{item[2]},{item in ran.branches:d}" for item in branches),
+                 *(f"DA:{line[1]},{line in ran.lines:d}" for line in lines),
+                 f"LF:{len(lines)}", f"LH:{len(ran.lines.intersection(lines))}", "end_of_record"]
+    return "".join(line + "\n" for line in text)
 
 
-def read_lcov(path: Path) -> Lines:
-    lines, file = Lines(set(), set()), ""
+def read_lcov(path: Path) -> tuple[Reached, Reached]:
+    """All that has code, and what of it ran."""
+    every, ran, file = Reached(), Reached(), ""
     texts = path.read_text(errors="replace").splitlines() if path.exists() else []
     for number, text in enumerate(texts, 1):
         if text.startswith("SF:"):
             file = text[3:]
-        elif text.startswith("DA:"):
-            data = re.fullmatch(r"DA:(\d{1,18}),(\d{1,18})", text)
-            if not data:
-                raise UserError(f"{path}:{number}: damaged line record")
-            lines.all.add((file, int(data[1])))
-            if int(data[2]):
-                lines.ran.add((file, int(data[1])))
-    return lines
-
-
-def measure(files: Mapping[str, bytes], build: Path, sources: Sequence[str]) -> Lines:
-    """From a guest's gcov files, the lines in the folders `sources` of the ULP made in `build`."""
-    lines = Lines(set(), set())
-    # The guest names a data file after the path at which its object was compiled.
-    work = (build / "built-in").read_text()
-    with tempfile.TemporaryDirectory(prefix="rxe-fi-gcov-") as scratch:
-        inputs: list[Path] = []
-        for name, data in files.items():
-            notes = (build / name.removeprefix(f"{GCOV}{work}/")).with_suffix(".gcno")
-            if name.endswith(".gcda") and notes.is_file():
-                inputs.append(Path(scratch, f"{len(inputs)}.gcda"))
-                inputs[-1].write_bytes(data)
-                inputs[-1].with_suffix(".gcno").symlink_to(notes)
-        output = host.run("gcov", "--json-format", "--stdout", *inputs) if inputs else ""
-    for report in map(json.loads, output.splitlines()):
-        for file in report["files"]:
-            name = os.path.normpath(file["file"]).removeprefix(f"{work}/")
-            if patches.is_within(name, sources):
-                for line in file["lines"]:
-                    lines.all.add((name, line["line_number"]))
-                    if line["count"]:
-                        lines.ran.add((name, line["line_number"]))
-    return lines
+        elif data := re.fullmatch(r"DA:(\d{1,18}),(\d{1,18})", text):
+            for into in (every, ran)[:1 + bool(int(data[2]))]:
+                into.lines.add((file, int(data[1])))
+        elif data := re.fullmatch(r"BRDA:(\d{1,18}),0,(\d{1,18}),([01])", text):
+            for into in (every, ran)[:1 + int(data[3])]:
+                into.branches.add((file, int(data[1]), int(data[2])))
+        elif text.startswith(("DA:", "BRDA:")):
+            raise UserError(f"{path}:{number}: damaged line record")
+    return every, ran
 
 
 @dataclass
 class Summary:
-    baseline: Lines
-    sweep: Lines
-    error_paths: dict[Line, str]
+    all: Reached = field(default_factory=Reached)
+    baseline: Reached = field(default_factory=Reached)
+    sweep: Reached = field(default_factory=Reached)
+    error_paths: dict[Line, str] = field(default_factory=dict)      # with their text
+    error_branches: dict[Line, tuple[str, list[Branch]]] = field(default_factory=dict)
+    functions: dict[Line, str] = field(default_factory=dict)
+    behind_errors: set[Line] = field(default_factory=set)
+    rules: dict[Line, list[str]] = field(default_factory=dict)      # of a case that ran it
 
     @property
-    def fault_only(self) -> set[Line]:
-        return self.sweep.ran - self.baseline.ran
+    def fault_only(self) -> Reached:
+        return Reached(self.sweep.lines - self.baseline.lines,
+                       self.sweep.branches - self.baseline.branches)
 
     @property
     def unreached(self) -> list[tuple[Line, str]]:
         """The lines of error handling that never ran, with their text."""
-        return sorted(item for item in self.error_paths.items() if item[0] not in self.sweep.ran)
+        return sorted(item for item in self.error_paths.items() if item[0] not in self.sweep.lines)
+
+    @property
+    def _entered(self) -> set[str]:
+        return {self.functions[line] for line in self.sweep.lines if line in self.functions}
+
+    def reasons(self) -> dict[Line, str]:
+        """For each line that never ran."""
+        entered = self._entered
+        unused = {function for line, function in self.functions.items()
+                  if function not in entered and line not in self.behind_errors}
+        return {line: UNUSED if self.functions.get(line) in unused else
+                NO_FAULT if line in self.behind_errors else UNKNOWN
+                for line in self.all.lines - self.sweep.lines}
+
+    def errors_taken(self) -> dict[Line, bool]:
+        """The error branches in the functions that were entered."""
+        entered = self._entered
+        return {line: not self.sweep.branches.isdisjoint(branches)
+                for line, (function, branches) in self.error_branches.items()
+                if function in entered}
 
     def by_file(self) -> list[tuple[str, int, int, int]]:
         """For each file: its lines, those that ran without faults, and those that ran at all."""
         rows: dict[str, list[int]] = {}
-        for line in self.sweep.all:
+        for line in self.all.lines:
             row = rows.setdefault(line[0], [0, 0, 0])
             row[0] += 1
-            row[1] += line in self.baseline.ran
-            row[2] += line in self.sweep.ran
+            row[1] += line in self.baseline.lines
+            row[2] += line in self.sweep.lines
         return sorted((file, row[0], row[1], row[2]) for file, row in rows.items())
 
     def to_json(self) -> dict[str, int]:
-        return {"lines": len(self.sweep.all), "without_faults": len(self.baseline.ran),
-                "with_faults": len(self.sweep.ran), "error_lines": len(self.error_paths),
-                "error_lines_unreached": len(self.unreached)}
+        taken, reasons = self.errors_taken(), list(self.reasons().values())
+        return {"lines": len(self.all.lines), "without_faults": len(self.baseline.lines),
+                "with_faults": len(self.sweep.lines), "error_lines": len(self.error_paths),
+                "error_lines_unreached": len(self.unreached), "branches": len(self.all.branches),
+                "branches_taken": len(self.sweep.branches), "error_branches": len(taken),
+                "error_branches_taken": sum(taken.values()), "unused": reasons.count(UNUSED),
+                "no_fault": reasons.count(NO_FAULT), "unknown": reasons.count(UNKNOWN)}
 
-    def set_baseline(self, lines: Lines, build: Path) -> None:
-        self.baseline = lines
-        self.sweep.add(lines)
-        texts = {name: (build / name).read_text(errors="replace").split("\n")
-                 for name in {file for file, _ in lines.all}}
-        for file, number in lines.all - lines.ran:
-            text = texts[file][number - 1].strip()
-            if _ERROR_HANDLING.search(text):
-                self.error_paths[file, number] = text
+    def set_baseline(self, normal: Reached, code: Code) -> None:
+        self.all, self.baseline = code.all, normal
+        self.functions = code.owners()
+        self.error_paths = {line: code.text(line) for line in code.all.lines - normal.lines
+                            if ERROR_HANDLING.search(code.text(line))}
+        self.error_branches = code.error_branches(normal)
+        self.behind_errors = code.behind_errors(normal)
+        self.add(normal, [])
+
+    def add(self, reached: Reached, rules: Sequence[str]) -> bool:
+        """A line keeps the first of the cases with the fewest rules. Returns whether any is new."""
+        simpler = [line for line in reached.lines
+                   if line not in self.rules or len(rules) < len(self.rules[line])]
+        self.rules.update(dict.fromkeys(simpler, list(rules)))
+        return self.sweep.add(reached) or bool(simpler)
 
     def save(self, folder: Path) -> None:
+        reasons, taken = self.reasons(), self.errors_taken()
         store.write_json(folder / "error-paths.json", {
             "lines": sorted([*line, text] for line, text in self.error_paths.items())})
-        store.replace_text(folder / "baseline.info", self.baseline.to_lcov())
-        store.replace_text(folder / "sweep.info", self.sweep.to_lcov())
-        store.replace_text(folder / "fault-only.info",
-                           Lines(self.sweep.all, self.fault_only).to_lcov())
+        store.write_json(folder / "lines.json", {
+            "lines": [{"file": line[0], "line": line[1], "function": self.functions.get(line, ""),
+                       "behind_error": line in self.behind_errors, "ran": line not in reasons,
+                       "rules": self.rules.get(line), "reason": reasons.get(line)}
+                      for line in sorted(self.all.lines)],
+            "error_branches": [{"file": line[0], "line": line[1], "function": function,
+                                "branches": branches, "taken": taken.get(line)}
+                               for line, (function, branches) in sorted(self.error_branches.items())
+                               ]})
+        for name, ran in (("baseline", self.baseline), ("sweep", self.sweep),
+                          ("fault-only", self.fault_only)):
+            store.replace_text(folder / f"{name}.info", to_lcov(self.all, ran))
         store.replace_text(folder / "unreached.txt", "".join(
             f"{file}:{number}: {text}\n" for (file, number), text in self.unreached))
 
+    def _read_error_paths(self, data: Any) -> None:
+        self.error_paths.update(((str(file), int(number)), str(text))
+                                for file, number, text in data["lines"])
 
-def _read_error_paths(path: Path) -> dict[Line, str]:
-    try:
-        rows = store.read_json(path)["lines"] if path.exists() else []
-        return {(str(file), int(number)): str(text) for file, number, text in rows}
-    except (KeyError, TypeError, ValueError):
-        raise UserError(f"{path} is damaged: it has no list of lines") from None
+    def _read_lines(self, data: Any) -> None:
+        for row in data["lines"]:
+            line = str(row["file"]), int(row["line"])
+            self.functions[line] = str(row["function"])
+            self.behind_errors.update([line] * bool(row["behind_error"]))
+            if row["rules"] is not None:
+                self.add(Reached({line}), list(map(str, row["rules"])))
+        for row in data["error_branches"]:
+            self.error_branches[str(row["file"]), int(row["line"])] = str(row["function"]), [
+                (str(file), int(number), int(way)) for file, number, way in row["branches"]]
+
+    def read(self, folder: Path) -> None:
+        """Adds what is there."""
+        for name, into in ("baseline", self.baseline), ("sweep", self.sweep):
+            every, ran = read_lcov(folder / f"{name}.info")
+            self.all.add(every)
+            into.add(ran)
+        for path, reader in ((folder / "error-paths.json", self._read_error_paths),
+                             (folder / "lines.json", self._read_lines)):
+            try:
+                if path.exists():
+                    reader(store.read_json(path))
+            except (KeyError, TypeError, ValueError):
+                raise UserError(f"{path} is damaged: it has no list of lines") from None
 
 
 def load(folders: Iterable[Path]) -> Summary:
     """The sum of the coverage folders of one workload; those that do not exist add nothing."""
-    summary = Summary(Lines(set(), set()), Lines(set(), set()), {})
+    summary = Summary()
     for folder in folders:
-        summary.baseline.add(read_lcov(folder / "baseline.info"))
-        summary.sweep.add(read_lcov(folder / "sweep.info"))
-        summary.error_paths.update(_read_error_paths(folder / "error-paths.json"))
+        summary.read(folder)
     return summary
 
 

@@ -14,6 +14,7 @@ from ..spec.schema import DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, stable_hash
 from .plan import Scope, fault_at, job_for, sites_for
+from .visits import PLAIN
 
 # After the first round of single faults.
 FLOOR = 1.0
@@ -25,6 +26,8 @@ REPEATS = 3
 # it is part of the traffic. And how many sites of each sort one scout gets.
 UNSEEN, CONNECTING, TRAFFIC = range(3)
 QUOTA = (3, 2, 1)
+# The same for the kinds that act in the ULP, by their event.
+ULP_QUOTAS = {"alloc": (4, 1, 0), "place": (4, 1, 0)}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Familiar:
 
 def _disruptive_sites(census: Census, scope: Scope) -> Iterator[tuple[str, Variant, Site]]:
     for variant in scope.variants():
-        if variant.weight <= DISRUPTIVE:
+        if variant.weight <= DISRUPTIVE or "place" in variant.events and not variant.cue:
             for site in sites_for(variant, census):
                 yield f"{variant.label} {site.place}", variant, site
 
@@ -64,27 +67,28 @@ def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int
     The pairs of faults are too many, and every recovery passes much the same sites. So each scout
     gets its own sample of them, and the scouts together cover the sites.
     """
-    sorts: list[list[tuple[Variant, Site]]] = [[] for _ in QUOTA]
+    pools: dict[tuple[str, int], list[tuple[Variant, Site]]] = {}
     for place, variant, site in sorted(_disruptive_sites(after, scope),
                                        key=lambda s: stable_hash(scout.id, s[0], s[2].device)):
         # No ULP tries again on a device on which it failed to start, so it could not recover.
-        if place not in familiar.starting:
-            sorts[familiar.sort_of(place)].append((variant, site))
+        if place not in familiar.starting and (site.sort < PLAIN or scope.every):
+            event = next(filter(ULP_QUOTAS.__contains__, variant.events), "")
+            pools.setdefault((event, familiar.sort_of(place)), []).append((variant, site))
 
     # A scout that ran more new code gets more cases, and gets them sooner.
     bonus = new_lines.bit_length() // 4
-    for sort, candidates in enumerate(sorts):
-        quota = None if scope.every else QUOTA[sort] + (bonus if sort != TRAFFIC else 0)
-        for variant, site in candidates[:quota]:
+    for (event, sort), candidates in sorted(pools.items()):
+        quota = ULP_QUOTAS[event][sort] if event else QUOTA[sort] + bonus * (sort != TRAFFIC)
+        for variant, site in candidates[:None if scope.every else quota]:
             draw = int(stable_hash(scout.id, variant.label, site.what), 16)
-            match = site.matches[0] if sort == TRAFFIC or draw % 2 else site.matches[-1]
+            first = sort == TRAFFIC or event == "place" or draw % 2
             times = REPEATS if variant.can_last and draw // 2 % 4 == 0 else 0
-            fault = dataclasses.replace(fault_at(variant, site, match, "", times),
-                                        follows="previous")
-            job = job_for(scout, variant, site, fault)
+            fault = fault_at(variant, site, site.matches[0 if first else -1], "", times)
+            job = job_for(scout, variant, site, dataclasses.replace(fault, follows="previous"))
             yield dataclasses.replace(
                 job, floor=(FLOOR + sort / 2) * len(scout.faults) - new_lines / (new_lines + 100),
-                scout=len(job.faults) < scope.depth and (variant, site) == candidates[0])
+                scout=len(job.faults) < scope.depth and not event
+                and (variant, site) == candidates[0])
 
 
 def races(scout: Job, scope: Scope) -> Iterator[Job]:

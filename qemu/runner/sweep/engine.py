@@ -81,6 +81,8 @@ class Sweep:
                 left = self._note_left_out(backlog)
             finally:
                 backlog.close()
+                for subject in self._subjects.values():
+                    subject.save()
             shutil.rmtree(self._work / "cases" if left else self._work, ignore_errors=True)
         except sqlite3.DatabaseError as error:
             raise UserError(f"cannot use {self._work / 'backlog.db'}: {error}") from None

@@ -70,6 +70,8 @@ def shrink(job: Job, outcome: T, cpus: int, attempt: Callable[[Job], T | None]) 
 def _stand_ins(fault: Fault) -> Iterator[Fault]:
     """What hardware does at the same event or, if the events differ, on the same device."""
     kinds = schema.load().kinds
+    if kinds[fault.kind].is_in_ulp:
+        return
     aim = {key: value for key, value in fault.settings if key in _AIM}
     events = {"verb"} if "verb" in aim else set(kinds[fault.kind].events) - {"verb"}
     for variant in sorted(Scope().variants(), key=lambda way: events.isdisjoint(way.events)):
@@ -120,9 +122,11 @@ class Investigation:
         self._trials: dict[tuple[str, bool], Trial] = {}
 
     def _attempt(self, cause: store.Cause, job: Job, again: bool = False) -> Trial | None:
+        """Only to confirm, `again`, is a new QEMU started."""
         key = job.id, again
         if key not in self._trials:
-            self._trials[key] = self._subject.run(job, self._scratch / f"try{len(self._trials)}")
+            self._trials[key] = self._subject.run(job, self._scratch / f"try{len(self._trials)}",
+                                                  warm=not again)
         return self._trials[key] if cause in self._trials[key].failures else None
 
     def of(self, first: Trial, cause: store.Cause,

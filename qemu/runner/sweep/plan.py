@@ -10,14 +10,18 @@ from ..spec import schema
 from ..spec.schema import BEYOND, DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, Pairs
+from .visits import PLAIN
 
 # In the order in which a site that occurs in several of them is tried.
 PHASES = ("run", "setup", "load", "teardown", "idle")
 # A scan by kmemleak costs as much as many cases, so the faults of this many share one.
 LEAK_BATCH = 16
 LEAK_FLOOR = 3.0
+SLOW_FLOOR = 2.0
 # At the end of the first round.
 TEARDOWN_FLOOR = 0.3
+# For each step down the sorts of places, and for a stall in the flow of data.
+STALL_STEP = 1.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Scope:
         """The lightest first and, of those, the plainest that leave the device as it is."""
         kinds = schema.load().kinds
         return sorted((variant for kind in kinds.values() if self.has(kind.name, list(kinds))
-                       for variant in kind.variants),
+                       for variant in kind.variants if not variant.cue
+                       or self.depth > 1 and self.has(variant.cue, list(kinds))),
                       key=lambda variant: (variant.weight, kinds[variant.kind].removes_device,
                                            len(variant.settings)))
 
@@ -58,7 +63,8 @@ def sites_for(variant: Variant, census: Census) -> list[Site]:
 
 
 def fault_at(variant: Variant, site: Site, match: int, phase: str, times: int = 0) -> Fault:
-    settings = {"device": site.device, **dict(site.filters), **dict(variant.settings)}
+    settings = {**({"device": site.device} if site.device else {}), **dict(site.filters),
+                **dict(variant.settings)}
     if match > 1:
         settings["nth"] = str(match)
     if times:
@@ -67,12 +73,14 @@ def fault_at(variant: Variant, site: Site, match: int, phase: str, times: int = 
 
 
 def job_for(base: Job, variant: Variant, site: Site, fault: Fault) -> Job:
-    """`base` with one more fault."""
+    """`base` with one more fault, and any that this sets off."""
     verb = dict(site.filters).get("verb", "")
+    cued = [Fault(variant.cue, (("fire", "1"),), follows="previous")] * bool(variant.cue)
     return dataclasses.replace(
-        base, faults=base.faults + (fault,), site=f"{site.device} {site.what}".rstrip(),
-        group=f"{len(base.faults)} {variant.label} {site.place}", family=f"{variant.kind} {verb}",
-        weight=variant.weight, floor=0.0, census=False, scout=False)
+        base, faults=(*base.faults, fault, *cued), site=f"{site.device} {site.what}".strip(),
+        group=f"{len(base.faults)} {variant.label} {site.place}",
+        family=f"{variant.kind} {verb}{variant.cue}", weight=variant.weight, floor=0.0,
+        census=False, scout=False)
 
 
 def _attempts(variant: Variant, site: Site, every: bool) -> list[tuple[int, int]]:
@@ -117,12 +125,41 @@ def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
         jobs = [job for row in itertools.zip_longest(*by_site) for job in row if job]
         if not (variant.thorough or scope.every):
             jobs = jobs[:2 if variant.weight <= DISRUPTIVE else 1]
-        if variant.weight <= DISRUPTIVE:
+        if variant.weight <= DISRUPTIVE and not schema.load().kinds[variant.kind].is_in_ulp:
             if jobs[0].phase == "run":
                 jobs.insert(2, dataclasses.replace(jobs[0], abandon=True))
             if jobs[0].phase != "teardown":
                 jobs[0] = dataclasses.replace(jobs[0], scout=scope.depth > 1)
         yield from jobs
+
+
+def _stalls(base: Job, variant: Variant, censuses: Mapping[str, Census], scope: Scope
+            ) -> Iterator[Job]:
+    """While a ULP loads, nothing races with it; when it goes, its QPs may have gone already."""
+    needs_qp = variant.cue and not schema.load().kinds[variant.cue].removes_device
+    jobs = []
+    for phase in filter(scope.has_phase, PHASES):
+        if phase == "load" and not scope.every or phase == "teardown" and needs_qp:
+            continue
+        for site in sites_for(variant, censuses[phase]):
+            if site.sort < PLAIN or scope.every:
+                floor = STALL_STEP * (site.sort + (phase == "run"))
+                jobs += [(turn, dataclasses.replace(
+                    job_for(base, variant, site, fault_at(variant, site, match, phase)),
+                    floor=floor, group=f"{variant.label} {phase} {site.place}"))
+                    for turn, match in enumerate(site.connected if needs_qp else site.matches)]
+    return (job for _, job in sorted(jobs, key=lambda item: (item[0], item[1].floor)))
+
+
+def _slow_setups(base: Job, variant: Variant, census: Census, scope: Scope) -> Iterator[Job]:
+    """A setup that fails late, and slowly, has started timers and work that a quick one has not."""
+    kinds = schema.load().kinds
+    for way in (way for kind in kinds.values() if scope.has(kind.name, list(kinds))
+                for way in kind.slows_setup):
+        slowed = dataclasses.replace(base, faults=(Fault(way.kind, way.settings, "setup"),))
+        for site in sites_for(variant, census):
+            job = job_for(slowed, variant, site, fault_at(variant, site, site.matches[-1], "setup"))
+            yield dataclasses.replace(job, family="slow setup", floor=SLOW_FLOOR)
 
 
 def _teardowns_early(variant: Variant, jobs: Iterable[Job]) -> Iterator[Job]:
@@ -132,7 +169,7 @@ def _teardowns_early(variant: Variant, jobs: Iterable[Job]) -> Iterator[Job]:
     """
     seen = set()
     for job in jobs:
-        sort = (dict(job.faults[0].settings)["device"], job.abandon)
+        sort = (dict(job.faults[0].settings).get("device"), job.abandon)
         if (job.abandon or job.phase == "teardown") and sort not in seen:
             seen.add(sort)
             job = dataclasses.replace(job, group=f"teardown {variant.label} {sort}",
@@ -143,8 +180,13 @@ def _teardowns_early(variant: Variant, jobs: Iterable[Job]) -> Iterator[Job]:
 def first_faults(base: Job, censuses: Mapping[str, Census], devices: Sequence[str],
                  scope: Scope) -> Iterator[Job]:
     for variant in scope.variants():
-        jobs = _variant_jobs(base, variant, censuses, devices, scope)
-        yield from _teardowns_early(variant, jobs)
+        if "place" in variant.events:
+            yield from _stalls(base, variant, censuses, scope)
+        else:
+            jobs = _variant_jobs(base, variant, censuses, devices, scope)
+            yield from _teardowns_early(variant, jobs)
+        if variant.weight <= 1 and scope.depth > 1 and scope.has_phase("setup"):
+            yield from _slow_setups(base, variant, censuses["setup"], scope)
 
 
 def leak_batch(base: Job, faults: Sequence[Fault]) -> Job:

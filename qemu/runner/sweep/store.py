@@ -5,7 +5,7 @@
     cases.jsonl           a Record for each finished case, appended as it finishes
     left-out.json         {workload: {kind: cases}} that were planned but have not run
     findings/NAME/        a replayable case, with a Finding in group.json
-    coverage/WORKLOAD/    baseline.info and sweep.info, in lcov's format
+    coverage/WORKLOAD/    the lines and branches that ran
     work/                 what a resumed sweep needs; no reader looks here
 
 A sweep may be killed at any moment. So files are replaced whole, a finding counts only once it has

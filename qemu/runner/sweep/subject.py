@@ -18,10 +18,14 @@ from ..verdict.failure import Failure
 from ..verdict.result import Result
 from . import coverage, deeper, plan, store
 from .census import Census
+from .code import Code
 from .job import Job
+from .visits import Visits
 
 _EVENT = "rxe_fi_event"
 _INJECTION = "rxe_fi_inject"
+# Writing the coverage costs a good part of a case.
+_SAVE_SECONDS = 15
 # The steps during which a rule of each phase is armed.
 _STEPS = {phase: (phase,) for phase in plan.PHASES} | {"teardown": ("teardown", "unload")}
 
@@ -55,17 +59,21 @@ class Trial:
             all(fault.injected for fault in result.faults))
 
 
-def _census(result: Result, spans: Iterable[tuple[float, float]]) -> Census:
+def _census(result: Result, visits: Visits, spans: Iterable[tuple[float, float]]) -> Census:
     spans = list(spans)
-    return Census(event.fields for event in result.events if event.name == _EVENT
-                  and any(begin <= event.time <= end for begin, end in spans))
+    events = [event for event in result.events if event.name == _EVENT]
+    connected = next((event.time for event in events if event.fields.get("state") == "rtr"
+                      and event.fields["qpn"] != "1"), float("inf"))
+    return Census((event.fields for event in events
+                   if any(begin <= event.time <= end for begin, end in spans)),
+                  visits.within(spans), connected)
 
 
 def _steps(result: Result, names: Iterable[str]) -> Iterator[tuple[float, float]]:
     return ((begin, end) for name, begin, end in result.phases if name in names)
 
 
-def _census_of_recovery(trial: Trial) -> Census:
+def _census_of_recovery(trial: Trial, visits: Visits) -> Census:
     """What the ULP did between the last rule's first hit and the end of the recovery."""
     last = trial.case.rules[-1].directory
     hit = min((event.time for event in trial.result.events
@@ -73,7 +81,7 @@ def _census_of_recovery(trial: Trial) -> Census:
     if hit is None:
         return Census([])
     end = max((begin for begin, _ in _steps(trial.result, ["verify"])), default=hit)
-    return _census(trial.result, [(hit, end)])
+    return _census(trial.result, visits, [(hit, end)])
 
 
 class Subject:
@@ -82,9 +90,9 @@ class Subject:
         self._lock = threading.Lock()
         self._rigs: dict[int, Rig] = {}
         self.baseline_job = Job(workload.name, (), seed, target.cpus, census=True)
-        if target.coverage and not workload.sources:
-            raise UserError(f'--coverage needs a "source" line in the manifest of {workload.name}')
         self.key = self.rig(target.cpus).key
+        self._code = Code(self.rig(target.cpus).checked_modules)
+        self._unsaved, self._next_save = False, 0.0
 
     def open(self, out: Path) -> None:
         """Take up what an earlier sitting in `out` has learnt."""
@@ -124,24 +132,32 @@ class Subject:
 
     def _measure(self, trial: Trial) -> int:
         """Add the trial's lines. Returns how many of them a run without faults does not reach."""
-        if not self.target.coverage:
+        if not self._code.all.lines:
             return 0
-        build = self.rig(trial.job.cpus).ulp_build
-        lines = coverage.measure(trial.result.files, build, self._workload.sources)
+        reached = self._code.measure(trial.result.observed)
         with self._lock:
             if not trial.job.faults:
-                if not lines.ran:
-                    raise UserError(f"the guest gave no coverage for {self._workload.name}")
-                self._coverage.set_baseline(lines, build)
-            if self._coverage.sweep.add(lines) or not trial.job.faults:
+                self._coverage.set_baseline(reached, self._code)
+            self._unsaved |= self._coverage.add(reached, trial.job.rules) or not trial.job.faults
+        if time.monotonic() >= self._next_save:
+            self.save()
+        return len(reached.lines - self._coverage.baseline.lines)
+
+    def save(self) -> None:
+        with self._lock:
+            if self._unsaved:
                 self._coverage.save(self._coverage_folder)
-            return len(lines.ran - self._coverage.baseline.ran)
+            self._unsaved, self._next_save = False, time.monotonic() + _SAVE_SECONDS
+
+    def _visits(self, trial: Trial) -> Visits:
+        return Visits(trial.result.observed, self.rig(trial.job.cpus).places)
 
     def _first_jobs(self, trial: Trial) -> Iterable[Job]:
         result, scope = trial.result, self._scope
-        censuses = {phase: _census(result, _steps(result, steps))
+        visits = self._visits(trial)
+        censuses = {phase: _census(result, visits, _steps(result, steps))
                     for phase, steps in _STEPS.items()}
-        everything = _census(result, [(0, float("inf"))])
+        everything = _census(result, visits, [(0, float("inf"))])
         load, later = ([census for phase, census in censuses.items() if (phase == "load") == wanted]
                        for wanted in (True, False))
         store.write_json(self._memory, {
@@ -164,8 +180,8 @@ class Subject:
         if job.kmemleak and failed:
             return plan.halves(job)
         if job.census:
-            return deeper.further_faults(job, _census_of_recovery(trial), self._familiar,
-                                         new_lines, self._scope)
+            after = _census_of_recovery(trial, self._visits(trial))
+            return deeper.further_faults(job, after, self._familiar, new_lines, self._scope)
         if job.scout and not failed and trial.result.faults[-1].injected:
             return [deeper.survey(job), *deeper.races(job, self._scope)]
         return []

@@ -100,11 +100,16 @@ class Summary:
         for note, cases in Counter(record.note for record in self._errors()).most_common(5):
             yield f"{cases} of the cases could not be run: {note}"
         for name, lines in self._coverage.items():
-            total = len(lines.sweep.all)
-            yield (f"{name}: of {total} lines, {_percent(len(lines.baseline.ran), total)} ran "
-                   f"without faults and {_percent(len(lines.sweep.ran), total)} in the sweep; "
-                   f"{len(lines.unreached)} lines of error handling never ran "
+            n = lines.to_json()
+            yield (f"{name}: of {n['lines']} lines, {_percent(n['without_faults'], n['lines'])} "
+                   f"ran without faults and {_percent(n['with_faults'], n['lines'])} in the sweep; "
+                   f"{n['error_lines_unreached']} lines of error handling never ran "
                    f"({self._out / store.COVERAGE / name})")
+            if n["error_branches"]:
+                yield (f"{name}: took {n['error_branches_taken']} of {n['error_branches']} error "
+                       f"branches; of the lines that never ran, the workload does not use "
+                       f"{n['unused']}, no fault leads to {n['no_fault']}, and {n['unknown']} are "
+                       "unexplained")
         for name, kinds in self._left.items():
             yield (f"{name}: left out {kinds.total()} planned cases and what would follow them: " +
                    ", ".join(f"{count} {kind}" for kind, count in kinds.most_common()))

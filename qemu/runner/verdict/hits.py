@@ -66,7 +66,7 @@ def _place(rule: Rule, device: str, events: Sequence[Event]) -> str:
     # Which packet set a fault off says little.
     keys = dict.fromkeys([*kind.names, "verb", "state", "message", *["opcode"] * (
         not callers and "packet" not in kind.events)])
-    what = [fields[key] for key in keys if fields.get(key, "-") != "-"]
+    what = [fields[key] for key in keys if fields.get(key, "-") != "-" and key != "at"]
     where = f"in {callers}" if callers else f"on {device.rstrip('0123456789')}"
     return " ".join([rule.kind, *what, where])
 

@@ -2,7 +2,7 @@
 """All that is known of a case once it has been judged."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,7 @@ class Result:
     lines: list[Line]
     error: str = ""
     log: Path = Path()      # once it has been written
+    observed: Mapping[str, bytes] = field(default_factory=dict)     # by the checker
 
     def to_json(self) -> dict[str, Any]:
         def listed(items: list[Failure]) -> list[dict[str, Any]]:

@@ -124,6 +124,9 @@ class Machine:
     def output(self) -> bytes:
         return mailbox.output(self._mailbox)
 
+    def outbox(self) -> bytes:
+        return mailbox.outbox(self._mailbox)
+
     def cpu_seconds(self) -> float:
         try:
             fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from ..errors import UserError
 from ..protocol.script import Op, encode
 
-# As in guest/mailbox.c.
+# As in guest/mailbox.c and checker/outbox.c.
 SIZE = 256 << 20
-_SCRIPT, _PAYLOAD, _OUTPUT = 0, 1 << 20, 128 << 20
+_SCRIPT, _PAYLOAD, _OUTPUT, OUTBOX = 0, 1 << 20, 128 << 20, 224 << 20
 _LENGTH = struct.Struct("<Q")
 
 
@@ -26,6 +26,14 @@ def fill(fd: int, ops: Iterable[Op], payload: bytes) -> None:
     _put(fd, _PAYLOAD, _OUTPUT, payload, "modules and programs")
 
 
+def _get(fd: int, start: int) -> bytes:
+    length, = _LENGTH.unpack(os.pread(fd, _LENGTH.size, start))
+    return os.pread(fd, min(length, SIZE), start + _LENGTH.size)
+
+
 def output(fd: int) -> bytes:
-    length, = _LENGTH.unpack(os.pread(fd, _LENGTH.size, _OUTPUT))
-    return os.pread(fd, min(length, SIZE), _OUTPUT + _LENGTH.size)
+    return _get(fd, _OUTPUT)
+
+
+def outbox(fd: int) -> bytes:
+    return _get(fd, OUTBOX)

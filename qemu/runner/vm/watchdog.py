@@ -84,4 +84,4 @@ def wait(machine: Machine, silence: float) -> Transcript:
             _end(machine, 20)
     except qmp.Gone as error:
         return Transcript(End.LOST, machine.log(), machine.output(), machine.why_gone(error))
-    return Transcript(end, machine.log(), machine.output(), exact=exact)
+    return Transcript(end, machine.log(), machine.output(), exact=exact, outbox=machine.outbox())

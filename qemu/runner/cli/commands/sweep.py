@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the folder, in which an unfinished sweep goes on (default: in rxe-fi-results)")
     add("--known", type=Path, action="append", default=[], metavar="FILE",
         help="signatures that do not fail the sweep")
-    add("--coverage", action="store_true", help="measure the ULP's lines; needs a kernel with gcov")
+    add("--coverage", action="store_true", help="fail if coverage cannot be measured")
     add("--json", action="store_true", help="print one object in place of the table")
     add("--ktap", type=Path, metavar="FILE", help="where the KTAP goes (default: DIR/results.ktap)")
     add("--junit", type=Path, metavar="FILE", help="where the JUnit goes (default: DIR/junit.xml)")
@@ -120,6 +120,14 @@ def main(args: argparse.Namespace) -> int:
         progress.say("with several CPUs the kept QEMU is not used, and a new one is slower")
     subjects = {load.name: Subject(target, load, args.seed, scope) for load in loads}
     rigs = {name: subject.rig(target.cpus) for name, subject in subjects.items()}
+
+    for name, rig in rigs.items():
+        asked = ["--coverage"] * args.coverage + [
+            kind.name for kind in schema.load().kinds.values()
+            if kind.is_in_ulp and kind.name in scope.only]
+        if asked and not rig.checked_modules:
+            raise UserError(f"{asked[0]} needs the checker, and so a \"source\" or \"kbuild\" line "
+                            f"in the manifest of {name}")
 
     settings = store.Settings(
         names, target.kernel, [patch.name for patch in target.patches], target.diagnostics,

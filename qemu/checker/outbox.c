@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Sending records to the host through the last part of the guest's mailbox, which outlives a crash.
+ * The form is that of qemu/guest/mailbox.c.
+ */
+#include "check.h"
+
+#include <linux/io.h>
+
+#define OUTBOX_SIZE	SZ_32M
+
+static struct {
+	u64 len;
+	char data[];
+} *outbox;
+
+/* Under the lock, or in a panic. */
+void outbox_send(const char *kind, const char *subject, const void *data, u32 len)
+{
+	char name[MODULE_NAME_LEN + 16];
+	u32 head[] = { scnprintf(name, sizeof(name), "%s %s", kind, subject), len };
+	char *to;
+
+	if (!outbox || sizeof(*outbox) + outbox->len + sizeof(head) + head[0] + len > OUTBOX_SIZE)
+		return;
+	to = outbox->data + outbox->len;
+	memcpy(to, head, sizeof(head));
+	memcpy(to + sizeof(head), name, head[0]);
+	memcpy(to + sizeof(head) + head[0], data, len);
+	outbox->len += sizeof(head) + head[0] + len;
+}
+
+static int outbox_set(const char *value, const struct kernel_param *parameter)
+{
+	u64 address;
+
+	if (outbox)
+		return -EBUSY;
+	if (kstrtou64(value, 0, &address))
+		return -EINVAL;
+	outbox = memremap(address, OUTBOX_SIZE, MEMREMAP_WB);
+	return outbox ? 0 : -ENOMEM;
+}
+
+module_param_call(outbox, outbox_set, NULL, NULL, 0200);
+MODULE_PARM_DESC(outbox, "The physical address of 32 MiB that the host reads");
+
+void outbox_exit(void)
+{
+	if (outbox)
+		memunmap(outbox);
+}
