@@ -717,6 +717,15 @@ kinds:
           - attribute=max_qp_rd_atom,value=1
           - attribute=max_srq,value=0
           - attribute=max_fast_reg_page_list_len,value=2
+          - attribute=max_qp_wr,value=256
+          - attribute=max_send_sge,value=2
+          - attribute=max_recv_sge,value=2
+          - attribute=max_cqe,value=64
+          - attribute=max_mr,value=512
+          - attribute=max_qp_init_rd_atom,value=1
+          - attribute=max_srq_wr,value=16
+          - attribute=max_srq_sge,value=1
+          - attribute=max_fast_reg_page_list_len,value=16
 
   device_reset:
     doc: The device fails, is removed, and comes back under the same name.

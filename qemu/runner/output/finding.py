@@ -71,7 +71,9 @@ def _keep_workload(folder: Path, load: workload.Workload) -> str:
     if load.is_shipped:
         return load.name
     shared = workload.find(workload.names()[0]).folder.parent
-    used = [*load.files, *load.kbuilds, *(path for item in load.programs for path in item.sources)]
+    used = [path for each in (load, *(workload.read(load.folder, name) for name in load.variants))
+            for path in (*each.files, *each.kbuilds,
+                         *(source for item in each.programs for source in item.sources))]
     if not all(path.is_relative_to(load.folder) or path.is_relative_to(shared) for path in used):
         return str(load.folder)
     wanted = {load.folder / "manifest", load.folder / "steps.sh", *used}
@@ -108,8 +110,8 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
         "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
         **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
-        "coverage": bool(rig.checked_modules), **kept, "live_guests": guests,
-        "driver_variables": module_build.driver_variables(),
+        "variant": rig.workload.variant, "coverage": bool(rig.checked_modules), **kept,
+        "live_guests": guests, "driver_variables": module_build.driver_variables(),
         "command": command(rig, case), "environment": _environment(rig),
         "result": result.to_json()}
     (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")
@@ -158,6 +160,7 @@ class _Record:
     driver_variables: dict[str, str] = dataclasses.field(default_factory=dict)
     command: str = ""
     configs: list[str] = dataclasses.field(default_factory=list)
+    variant: str = ""
     checker: bool = False
     strict: bool = False
 
@@ -178,7 +181,7 @@ def load(folder: Path) -> Finding:
     record = stored.build(_Record, {key: value for key, value in fields.items()
                                     if key in _Record.__dataclass_fields__}, path)
     load = workload.find(folder / record.workload if record.workload.startswith("./")
-                         else record.workload)
+                         else record.workload, record.variant)
     switches = {key: getattr(record, key) for key in _SWITCHES}
     if record.scenario:
         case = Case(scenario=scenario.load(folder / "scenario", load), **switches)

@@ -51,6 +51,8 @@ class Workload:
     actions: dict[str, str] = field(default_factory=dict)
     unordered: list[str] = field(default_factory=list)
     options: dict[str, str] = field(default_factory=dict)
+    variants: list[str] = field(default_factory=list)
+    variant: str = ""       # the one of them that this is
 
     @property
     def devices(self) -> list[str]:
@@ -63,7 +65,8 @@ class Workload:
     @property
     def argument(self) -> str:
         """What names it on a command line."""
-        return self.name if self.is_shipped else str(self.folder)
+        whole = self.name if self.is_shipped else str(self.folder)
+        return f"{whole}+{self.variant}" if self.variant else whole
 
 
 def _shipped_folder() -> Path:
@@ -139,7 +142,10 @@ _KEYS = {
     "tool": (1, None, "NAME..."), "package": (1, None, "NAME..."), "file": (1, None, "PATH..."),
     "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
     "config": (1, None, "OPTION[=VALUE]..."), "unordered": (1, None, "LOCK..."),
+    "variant": (2, None, "NAME KEY ARGUMENT..."),
 }
+# Variants have one build of the ULP, and so add up to one coverage.
+_SHARED = ("source", "kbuild", "config", "variant")
 _ONCE = ("description", "paths", "recovery", "idle")
 
 
@@ -155,7 +161,8 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         load.idle = _number(line, first, 0, MAX_SECONDS)
     elif key in ("module", "ulp"):
         module = Module(_name(line, first).lower().replace("-", "_"), " ".join(rest))
-        (load.ulps if key == "ulp" else load.modules).append(module)
+        modules = load.ulps if key == "ulp" else load.modules
+        modules[:] = {item.name: item for item in (*modules, module)}.values()
     elif key == "source":
         load.sources += [_source(line, word) for word in words]
     elif key == "kbuild":
@@ -178,21 +185,42 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         load.actions[_name(line, first.lower(), r"\w[\w-]*")] = " ".join(rest)
 
 
-def read(folder: Path) -> Workload:
+def _checked(line: Line, key: str, *words: str) -> tuple[str, list[str]]:
+    key = key.lower()
+    if key not in _KEYS:
+        raise line.error(unknown("key", key, _KEYS))
+    fewest, most, usage = _KEYS[key]
+    if not fewest <= len(words) <= (most or len(words)):
+        raise line.error(f'write "{key} {usage}"')
+    return key, list(words)
+
+
+def read(folder: Path, variant: str = "") -> Workload:
+    """A variant's lines come after all the others."""
     folder = folder.resolve()
     load = Workload(folder.name, folder)
     seen: dict[str, int] = {}
+    later: dict[str, list[tuple[Line, str, list[str]]]] = {}
     for line in textfile.read(folder / "manifest"):
-        key, *words = line.words
-        key = key.lower()
-        if key not in _KEYS:
-            raise line.error(unknown("key", key, _KEYS))
-        fewest, most, usage = _KEYS[key]
-        if not fewest <= len(words) <= (most or len(words)):
-            raise line.error(f'write "{key} {usage}"')
+        key, words = _checked(line, *line.words)
         if key in _ONCE and seen.setdefault(key, line.number) != line.number:
             raise line.error(f"{key} was already given on line {seen[key]}")
-        _apply(load, line, key, words)
+        if key != "variant":
+            _apply(load, line, key, words)
+            continue
+        name = _name(line, words[0].lower(), r"\w[\w-]*")
+        key, words = _checked(line, *words[1:])
+        if key in _SHARED:
+            raise line.error(f"{key} is the same for all of a workload's variants")
+        _apply(Workload("", folder), line, key, words)
+        later.setdefault(name, []).append((line, key, words))
+    load.variants = list(later)
+    if variant:
+        if variant not in later:
+            raise UserError(unknown(f"variant of {load.name}", variant, later))
+        load.variant = load.env["VARIANT"] = variant
+        for change in later[variant]:
+            _apply(load, *change)
     if not seen and load == Workload(folder.name, folder):
         raise UserError(f"{folder / 'manifest'}: the manifest is empty")
     if not (folder / "steps.sh").is_file():
@@ -208,13 +236,15 @@ def shipped() -> list[Workload]:
     return [read(_shipped_folder() / name) for name in names()]
 
 
-def find(name: str | Path) -> Workload:
-    """A shipped workload by its name, or any by its path."""
+def find(name: str | Path, variant: str = "") -> Workload:
+    """A shipped workload by its name, or any by its path; either may end in +VARIANT."""
     text = str(name)
     if text.lower() in names():
-        return read(_shipped_folder() / text.lower())
+        return read(_shipped_folder() / text.lower(), variant)
     if Path(text).is_dir():
-        return read(Path(text))
+        return read(Path(text), variant)
+    if not variant and (parts := re.fullmatch(r"(.+)\+([\w-]+)", text)):
+        return find(parts[1], parts[2].lower())
     if "/" in text:
         raise UserError(f"there is no folder {text}")
     raise UserError(unknown("workload", text, names()))

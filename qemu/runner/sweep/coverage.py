@@ -4,7 +4,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, NamedTuple
 
 from ..build.flow import Line
 from ..errors import UserError
@@ -14,6 +14,13 @@ from .code import ERROR_HANDLING, Branch, Code, Reached
 UNUSED = "the workload does not use it"
 NO_FAULT = "no fault leads there"
 UNKNOWN = "unknown"
+
+
+class Witness(NamedTuple):
+    """A case that ran a line."""
+
+    rules: list[str]
+    variant: str = ""
 
 
 def to_lcov(every: Reached, ran: Reached) -> str:
@@ -58,7 +65,7 @@ class Summary:
     error_branches: dict[Line, tuple[str, list[Branch]]] = field(default_factory=dict)
     functions: dict[Line, str] = field(default_factory=dict)
     behind_errors: set[Line] = field(default_factory=set)
-    rules: dict[Line, list[str]] = field(default_factory=dict)      # of a case that ran it
+    witnesses: dict[Line, Witness] = field(default_factory=dict)
 
     @property
     def fault_only(self) -> Reached:
@@ -109,20 +116,20 @@ class Summary:
                 "error_branches_taken": sum(taken.values()), "unused": reasons.count(UNUSED),
                 "no_fault": reasons.count(NO_FAULT), "unknown": reasons.count(UNKNOWN)}
 
-    def set_baseline(self, normal: Reached, code: Code) -> None:
-        self.all, self.baseline = code.all, normal
+    def add_baseline(self, reached: Reached, code: Code) -> None:
+        self.baseline.add(reached)
+        self.all, normal = code.all, self.baseline
         self.functions = code.owners()
         self.error_paths = {line: code.text(line) for line in code.all.lines - normal.lines
                             if ERROR_HANDLING.search(code.text(line))}
         self.error_branches = code.error_branches(normal)
         self.behind_errors = code.behind_errors(normal)
-        self.add(normal, [])
 
-    def add(self, reached: Reached, rules: Sequence[str]) -> bool:
+    def add(self, reached: Reached, case: Witness) -> bool:
         """A line keeps the first of the cases with the fewest rules. Returns whether any is new."""
-        simpler = [line for line in reached.lines
-                   if line not in self.rules or len(rules) < len(self.rules[line])]
-        self.rules.update(dict.fromkeys(simpler, list(rules)))
+        simpler = [line for line in reached.lines if line not in self.witnesses
+                   or len(case.rules) < len(self.witnesses[line].rules)]
+        self.witnesses.update(dict.fromkeys(simpler, case))
         return self.sweep.add(reached) or bool(simpler)
 
     def save(self, folder: Path) -> None:
@@ -132,7 +139,8 @@ class Summary:
         store.write_json(folder / "lines.json", {
             "lines": [{"file": line[0], "line": line[1], "function": self.functions.get(line, ""),
                        "behind_error": line in self.behind_errors, "ran": line not in reasons,
-                       "rules": self.rules.get(line), "reason": reasons.get(line)}
+                       **self.witnesses.get(line, Witness([]))._asdict(),
+                       "reason": reasons.get(line)}
                       for line in sorted(self.all.lines)],
             "error_branches": [{"file": line[0], "line": line[1], "function": function,
                                 "branches": branches, "taken": taken.get(line)}
@@ -153,8 +161,8 @@ class Summary:
             line = str(row["file"]), int(row["line"])
             self.functions[line] = str(row["function"])
             self.behind_errors.update([line] * bool(row["behind_error"]))
-            if row["rules"] is not None:
-                self.add(Reached({line}), list(map(str, row["rules"])))
+            if row["ran"]:
+                self.add(Reached({line}), Witness([*map(str, row["rules"])], str(row["variant"])))
         for row in data["error_branches"]:
             self.error_branches[str(row["file"]), int(row["line"])] = str(row["function"]), [
                 (str(file), int(number), int(way)) for file, number, way in row["branches"]]

@@ -32,11 +32,16 @@ ULP_QUOTAS = {"alloc": (4, 1, 0), "place": (4, 1, 0)}
 
 @dataclass(frozen=True)
 class Familiar:
-    """The places of a run without faults: all of them, its traffic's, and those only of `load`."""
+    """The places of a run without faults: all of them, its traffic's, and those only of `load`.
+
+    Also the groups of the jobs that were planned from it, and the lines that it ran.
+    """
 
     anywhere: frozenset[str]
     traffic: frozenset[str]
     starting: frozenset[str] = frozenset()
+    groups: frozenset[str] = frozenset()
+    lines: frozenset[str] = frozenset()
 
     def sort_of(self, place: str) -> int:
         return TRAFFIC if place in self.traffic else CONNECTING if place in self.anywhere \
@@ -62,7 +67,7 @@ def survey(scout: Job) -> Job:
 
 def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int,
                    scope: Scope) -> Iterator[Job]:
-    """`new_lines` is how much ULP code the scout ran that a run without faults does not, if known.
+    """`new_lines` is how much ULP code the scout ran that a run without faults does not.
 
     The pairs of faults are too many, and every recovery passes much the same sites. So each scout
     gets its own sample of them, and the scouts together cover the sites.

@@ -167,7 +167,8 @@ class Sweep:
                     yield found
 
     def _is_ours(self, job: Job) -> bool:
-        return int(job.id, 16) % self._settings.shards == self._settings.shard - 1
+        """Every shard needs the runs without faults."""
+        return not job.faults or int(job.id, 16) % self._settings.shards == self._settings.shard - 1
 
     def _trials(self, subject: Subject, job: Job, scratch: Path) -> list[Trial]:
         """A finding rests on what a replay does, which is to start a new QEMU."""

@@ -155,7 +155,7 @@ class Investigation:
               found_after: tuple[int, float]) -> store.Finding:
         folder = self._out / store.FINDINGS / folder_name(cause)
         shutil.rmtree(folder, ignore_errors=True)
-        rig = self._subject.rig(trial.job.cpus)
+        rig = self._subject.rig_for(trial.job)
         finding.save(folder, rig, trial.case, trial.result)
         failure = trial.failures[cause]
         found = store.Finding(

@@ -63,11 +63,12 @@ class Job:
     family: str = ""
     floor: float = 0.0
     weight: float = 0.0
+    variant: str = ""       # of the workload
 
     @property
     def id(self) -> str:
         return stable_hash(self.workload, self.rules, self.seed, self.cpus, self.kmemleak,
-                           self.abandon, self.census)
+                           self.abandon, self.census, *filter(None, [self.variant]))
 
     @property
     def rules(self) -> list[str]:

@@ -4,13 +4,12 @@
 import dataclasses
 import itertools
 from dataclasses import dataclass
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Container, Iterable, Iterator, Mapping, Sequence
 
 from ..spec import schema
 from ..spec.schema import BEYOND, DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, Pairs
-from .visits import PLAIN
 
 # In the order in which a site that occurs in several of them is tried.
 PHASES = ("run", "setup", "load", "teardown", "idle")
@@ -20,8 +19,12 @@ LEAK_FLOOR = 3.0
 SLOW_FLOOR = 2.0
 # At the end of the first round.
 TEARDOWN_FLOOR = 0.3
-# For each step down the sorts of places, and for a stall in the flow of data.
+# A stall is a step later for each sort of place, and one more in the flow of data. How much later,
+# and how many of the visits to its place are tried, at each step.
 STALL_STEP = 1.0
+VISITS_TRIED = (3, 2, 1, 0, 0)
+# A workload's variants need guests of their own, which wait until the first round is over.
+VARIANT_FLOOR = 2.0
 
 
 @dataclass(frozen=True)
@@ -137,17 +140,17 @@ def _stalls(base: Job, variant: Variant, censuses: Mapping[str, Census], scope: 
             ) -> Iterator[Job]:
     """While a ULP loads, nothing races with it; when it goes, its QPs may have gone already."""
     needs_qp = variant.cue and not schema.load().kinds[variant.cue].removes_device
+    traffic = {site.place for site in censuses["run"].sites("place", ())}
     jobs = []
     for phase in filter(scope.has_phase, PHASES):
         if phase == "load" and not scope.every or phase == "teardown" and needs_qp:
             continue
         for site in sites_for(variant, censuses[phase]):
-            if site.sort < PLAIN or scope.every:
-                floor = STALL_STEP * (site.sort + (phase == "run"))
-                jobs += [(turn, dataclasses.replace(
-                    job_for(base, variant, site, fault_at(variant, site, match, phase)),
-                    floor=floor, group=f"{variant.label} {phase} {site.place}"))
-                    for turn, match in enumerate(site.connected if needs_qp else site.matches)]
+            step = site.sort + (site.place in traffic)
+            matches = site.connected if needs_qp else site.matches
+            for turn, match in enumerate(matches[:None if scope.every else VISITS_TRIED[step]]):
+                job = job_for(base, variant, site, fault_at(variant, site, match, phase))
+                jobs.append((turn, dataclasses.replace(job, floor=STALL_STEP * step)))
     return (job for _, job in sorted(jobs, key=lambda item: (item[0], item[1].floor)))
 
 
@@ -187,6 +190,19 @@ def first_faults(base: Job, censuses: Mapping[str, Census], devices: Sequence[st
             yield from _teardowns_early(variant, jobs)
         if variant.weight <= 1 and scope.depth > 1 and scope.has_phase("setup"):
             yield from _slow_setups(base, variant, censuses["setup"], scope)
+
+
+def variant_baselines(base: Job, variants: Iterable[str]) -> Iterator[Job]:
+    return (dataclasses.replace(base, variant=name, group=name, floor=VARIANT_FLOOR)
+            for name in variants)
+
+
+def of_variant(jobs: Iterable[Job], planned: Container[str]) -> Iterator[Job]:
+    """Those in groups that the workload itself does not have, and each way to upset traffic."""
+    for job in jobs:
+        if job.group not in planned or job.scout and job.phase == "run":
+            yield dataclasses.replace(job, floor=job.floor + VARIANT_FLOOR,
+                                      group=f"{job.variant} {job.group}", scout=False)
 
 
 def leak_batch(base: Job, faults: Sequence[Fault]) -> Job:

@@ -98,6 +98,7 @@ class Record:
     census: bool = False
     others: list[list[str]] = field(default_factory=list)
     fired: bool = True      # all its rules did
+    variant: str = ""       # of the workload
 
     def __post_init__(self) -> None:
         if self.verdict not in EXIT_STATUS or any(

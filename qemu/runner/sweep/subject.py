@@ -2,7 +2,6 @@
 """One workload under a sweep: running a job, judging it, and what to run because of it."""
 
 import dataclasses
-import itertools
 import threading
 import time
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any, Iterable, Iterator
 
 from ..errors import UserError
 from ..run.rig import Rig, Target
-from ..spec import rules, stored
+from ..spec import rules, stored, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Workload
 from ..verdict.failure import Failure
@@ -56,7 +55,7 @@ class Trial:
             recovery and round(recovery, 3), round(self.host_seconds, 2), first.check,
             first.signature, first.blame, result.error, job.cpus, job.kmemleak, job.abandon,
             job.census, [[failure.blame, failure.signature] for failure in others],
-            all(fault.injected for fault in result.faults))
+            all(fault.injected for fault in result.faults), job.variant)
 
 
 def _census(result: Result, visits: Visits, spans: Iterable[tuple[float, float]]) -> Census:
@@ -88,7 +87,7 @@ class Subject:
     def __init__(self, target: Target, workload: Workload, seed: int, scope: plan.Scope) -> None:
         self.target, self._workload, self._scope = target, workload, scope
         self._lock = threading.Lock()
-        self._rigs: dict[int, Rig] = {}
+        self._rigs: dict[tuple[int, str], Rig] = {}
         self.baseline_job = Job(workload.name, (), seed, target.cpus, census=True)
         self.key = self.rig(target.cpus).key
         self._code = Code(self.rig(target.cpus).checked_modules)
@@ -105,43 +104,49 @@ class Subject:
 
     def _recall(self) -> None:
         memory = store.read_json(self._memory)
-        lists: Any = [memory.get("places"), memory.get("traffic"), memory.get("starting", [])]
+        lists: Any = [memory.get("places"), memory.get("traffic"), memory.get("starting", []),
+                      memory.get("groups", []), memory.get("lines", [])]
         if not stored.fits(lists, list[list[str]]):
             raise UserError(f"{self._memory} is damaged")
         self._familiar = deeper.Familiar(*(frozenset(places) for places in lists))
 
-    def rig(self, cpus: int) -> Rig:
+    def rig(self, cpus: int, variant: str = "") -> Rig:
         with self._lock:
-            if cpus not in self._rigs:
-                self._rigs[cpus] = Rig(dataclasses.replace(self.target, cpus=cpus), self._workload)
-            return self._rigs[cpus]
+            if (cpus, variant) not in self._rigs:
+                load = workloads.read(self._workload.folder, variant) if variant else self._workload
+                self._rigs[cpus, variant] = Rig(dataclasses.replace(self.target, cpus=cpus), load)
+            return self._rigs[cpus, variant]
+
+    def rig_for(self, job: Job) -> Rig:
+        return self.rig(job.cpus, job.variant)
 
     def run(self, job: Job, folder: Path, warm: bool = False) -> Trial:
         case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.census,
                     kmemleak=job.kmemleak, abandon=job.abandon)
-        rig = self.rig(job.cpus)
+        rig = self.rig_for(job)
         started = time.monotonic()
         result = rig.run(case, folder, warm)
         # An error may be the host's, such as a QEMU that was short of memory.
         if result.verdict == "error":
             result = rig.run(case, folder)
         if result.verdict == "error" and not job.faults:
-            raise UserError(f"{job.workload} does not run even without faults: "
+            raise UserError(f"{rig.workload.argument} does not run even without faults: "
                             f"{result.error} (see {result.log})")
         return Trial(job, case, result, time.monotonic() - started)
 
-    def _measure(self, trial: Trial) -> int:
-        """Add the trial's lines. Returns how many of them a run without faults does not reach."""
+    def _measure(self, trial: Trial) -> frozenset[str]:
+        """Add the trial's lines, and give them."""
         if not self._code.all.lines:
-            return 0
-        reached = self._code.measure(trial.result.observed)
+            return frozenset()
+        job, reached = trial.job, self._code.measure(trial.result.observed)
         with self._lock:
-            if not trial.job.faults:
-                self._coverage.set_baseline(reached, self._code)
-            self._unsaved |= self._coverage.add(reached, trial.job.rules) or not trial.job.faults
+            if not job.faults:
+                self._coverage.add_baseline(reached, self._code)
+            case = coverage.Witness(job.rules, job.variant)
+            self._unsaved |= self._coverage.add(reached, case) or not job.faults
         if time.monotonic() >= self._next_save:
             self.save()
-        return len(reached.lines - self._coverage.baseline.lines)
+        return frozenset(f"{file}:{number}" for file, number in reached.lines)
 
     def save(self) -> None:
         with self._lock:
@@ -150,38 +155,44 @@ class Subject:
             self._unsaved, self._next_save = False, time.monotonic() + _SAVE_SECONDS
 
     def _visits(self, trial: Trial) -> Visits:
-        return Visits(trial.result.observed, self.rig(trial.job.cpus).places)
+        return Visits(trial.result.observed, self.rig_for(trial.job).places)
 
-    def _first_jobs(self, trial: Trial) -> Iterable[Job]:
-        result, scope = trial.result, self._scope
+    def _first_jobs(self, trial: Trial, lines: frozenset[str]) -> Iterable[Job]:
+        base, result, scope = trial.job, trial.result, self._scope
         visits = self._visits(trial)
         censuses = {phase: _census(result, visits, _steps(result, steps))
                     for phase, steps in _STEPS.items()}
+        jobs = list(plan.first_faults(base, censuses, self.rig_for(base).workload.devices, scope))
+        if base.variant:
+            return plan.of_variant(jobs, self._familiar.groups)
         everything = _census(result, visits, [(0, float("inf"))])
         load, later = ([census for phase, census in censuses.items() if (phase == "load") == wanted]
                        for wanted in (True, False))
         store.write_json(self._memory, {
             "starting": sorted(deeper.places(load, scope) - deeper.places(later, scope)),
             "places": sorted(deeper.places([everything], scope)),
-            "traffic": sorted(deeper.places([censuses["run"], censuses["idle"]], scope))})
+            "traffic": sorted(deeper.places([censuses["run"], censuses["idle"]], scope)),
+            "groups": sorted({job.group for job in jobs}), "lines": sorted(lines)})
         self._recall()
-        jobs = plan.first_faults(trial.job, censuses, self._workload.devices, scope)
-        if not self.rig(trial.job.cpus).has_kmemleak:
-            return jobs
-        return itertools.chain(jobs, plan.leak_batches(trial.job, censuses, scope))
+        if not self._workload.variant:
+            jobs += plan.variant_baselines(base, self._workload.variants)
+        if self.rig_for(base).has_kmemleak:
+            jobs += plan.leak_batches(base, censuses, scope)
+        return jobs
 
     def learn_from(self, trial: Trial) -> Iterable[Job]:
         """Note the trial's coverage, and give the jobs that follow from it."""
         job = trial.job
-        new_lines = self._measure(trial)
+        lines = self._measure(trial)
         failed = any(failure.blame != "baseline" for failure in trial.result.failures)
         if not job.faults:
-            return self._first_jobs(trial)
+            return self._first_jobs(trial, lines)
         if job.kmemleak and failed:
             return plan.halves(job)
         if job.census:
             after = _census_of_recovery(trial, self._visits(trial))
-            return deeper.further_faults(job, after, self._familiar, new_lines, self._scope)
+            return deeper.further_faults(job, after, self._familiar,
+                                         len(lines - self._familiar.lines), self._scope)
         if job.scout and not failed and trial.result.faults[-1].injected:
             return [deeper.survey(job), *deeper.races(job, self._scope)]
         return []

@@ -86,7 +86,8 @@ def _stops(entries: _Entries, at_address: Mapping[tuple[int, int], Place], place
         first[frame.function] = min(frame.line, first.get(frame.function, frame.line))
 
     def sort(frame: compiled.Frame) -> int:
-        if of_line[frame] & (_CALL | _AFTER_CALL) or frame.line == first[frame.function]:
+        enters = frame.line == first[frame.function] and frame.file.endswith(".c")
+        if enters or of_line[frame] & (_CALL | _AFTER_CALL):
             return SYNCHRONISES
         return SHARES if of_line[frame] & _SHARED else PLAIN
 

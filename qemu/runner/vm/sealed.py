@@ -21,7 +21,7 @@ from .machine import Machine, name_of
 
 _OPTIONS = ("-accel", "tcg", "-cpu", x86.CPU, "-icount", "shift=0,sleep=off",
             "-seed", "1", "-rtc", "base=2026-01-01,clock=vm", "-machine", "memory-backend=ram")
-_KEPT_SNAPSHOTS = 24
+_KEPT_SNAPSHOTS = 48
 SILENCE_SECONDS = 30
 
 Drive = Callable[[Machine], Transcript]

@@ -91,7 +91,7 @@ step_setup() {
 	echo $((attempt + 1)) >/run/rnbd.attempt
 	session=session$attempt
 
-	options="sessname=$session device_path=$STORE"
+	options="sessname=$session device_path=$STORE ${MAP_OPTIONS:-}"
 	each_path add_path_option
 	echo "$options" >"$CONTROL/map_device" || return 1
 
@@ -116,7 +116,7 @@ has_new_requests() {
 	[ "$requests" -gt 0 ]
 }
 
-step_probe() {
+probe_paths() {
 	need_disk
 	each_path is_connected || return 1
 
@@ -129,6 +129,10 @@ step_probe() {
 	status=$?
 	echo "$policy" >"$policy_file"
 	return "$status"
+}
+
+step_probe() {
+	probe_paths
 }
 
 step_verify() {

@@ -44,7 +44,7 @@ def main(args: argparse.Namespace) -> int:
                         "copy it and change those")
     if not script and "/" not in args.name and not Path(args.name).exists():
         names = [*workload.names(), *(item.name for item in scenario.shipped())]
-        if args.name.lower() not in names:
+        if args.name.lower().partition("+")[0] not in names:
             raise UserError(unknown("workload or scenario", args.name, names))
     load = script.workload if script else workload.find(args.name)
     case = Case(script.rules(args.diagnostics) if script else rules.parse_all(args.fault),
