@@ -18,7 +18,7 @@ from runner.paths import ROOT
 
 PYTHON = sys.executable
 MODULE = ("Kbuild", "rxe_fi", "include", "configfs-schema")
-TEST_MODULES = ("selftests/kverbs", "qemu/runner/tests/lab")
+TEST_MODULES = ("selftests/kverbs", "qemu/runner/tests/lab", "qemu/runner/tests/racer")
 CHECKER = "qemu/checker"
 # What checkpatch objects to, and is these files' purpose.
 ALLOWED = {

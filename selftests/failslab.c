@@ -92,6 +92,8 @@ TEST(mkdir_and_enable_leave_nothing_behind)
 	snprintf(rule, sizeof(rule), PORT "/drop.with_a_name_that_is_allocated");
 	ASSERT_LT(0, fail_each_allocation(make_the_rule, remove_the_rule));
 	for_each_kind(kind) {
+		if (kind->needs_checker)
+			continue;
 		snprintf(rule, sizeof(rule), PORT "/%s", kind->name);
 		make_rule("%s times=0 after=server/drop%s", rule, required_settings(kind));
 		enable_file = open(text(TREE "/%s/enable", rule), O_WRONLY);

@@ -263,7 +263,8 @@ TEST(bad_values_are_refused_and_logged)
 
 static void change_while_enabled(const char *dir, const struct attribute *attribute)
 {
-	if (!strchr(dir, '/') || !attribute->readable || !strcmp(attribute->name, "enable"))
+	if (!strchr(dir, '/') || !attribute->readable || !strcmp(attribute->name, "enable") ||
+	    find_kind(strchr(dir, '/') + 1)->needs_checker)
 		return;
 	set(dir, "enable", "1");
 	if (try_set(dir, attribute->name, example_value(attribute)) != EBUSY)
@@ -303,6 +304,21 @@ TEST(enable_checks_what_is_required_and_forbidden)
 				}
 	}
 	expect_equal(mismatches, 0);
+}
+
+TEST(a_kind_that_acts_in_the_ulp_says_what_it_lacks)
+{
+	for_each_kind(kind) {
+		char dir[64];
+
+		if (!kind->needs_checker)
+			continue;
+		snprintf(dir, sizeof(dir), "port/%s", kind->name);
+		make_rule("%s at=function", dir);
+		expect_equal(try_set(dir, "enable", "1"), EOPNOTSUPP);
+		expect_equal(kernel_lines(dir, "ulp_check"), 1);
+		expect_attr(dir, "enable", "0");
+	}
 }
 
 SUITE_MAIN

@@ -7,10 +7,12 @@
 
 #define PAGE 4096
 
+enum { NOT_COMPARED, CHANGED, SAME };
+
 void mark_changed(int fd, const char *ram, const char *saved, off_t size, char *changed);
 
 /*
- * Sets changed[N] if page N of @ram differs from that of @saved, among the
+ * Sets changed[N] by whether page N of @ram differs from that of @saved, among the
  * pages for which @fd has data. Most of a guest's memory is a hole in both.
  */
 void mark_changed(int fd, const char *ram, const char *saved, off_t size, char *changed)
@@ -22,7 +24,7 @@ void mark_changed(int fd, const char *ram, const char *saved, off_t size, char *
 		if (end < 0 || end > size)
 			end = size;
 		for (at -= at % PAGE; at < end; at += PAGE)
-			if (!changed[at / PAGE] && memcmp(ram + at, saved + at, PAGE) != 0)
-				changed[at / PAGE] = 1;
+			if (changed[at / PAGE] == NOT_COMPARED)
+				changed[at / PAGE] = memcmp(ram + at, saved + at, PAGE) ? CHANGED : SAME;
 	}
 }

@@ -34,6 +34,7 @@ struct kind {
 	const struct attribute *attributes;
 	const char * const *requires;
 	const struct conflict *conflicts;
+	int needs_checker;	/* which the runner's tests have, with a ULP to use it on */
 };
 
 struct limits {

@@ -48,7 +48,7 @@ def kind(schema: Node, name: str, node: Node) -> str:
                  for conflict in node.get("conflicts", [])
                  for key, values in conflict["when"].items())
     return (f"{{ {string(name)}, {attributes(nodes)}, {words(node.get('requires', []))}, "
-            f"{array('struct conflict', conflicts)} }},")
+            f"{array('struct conflict', conflicts)}, {'at' in nodes:d} }},")
 
 
 def main() -> None:

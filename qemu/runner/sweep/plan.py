@@ -10,6 +10,7 @@ from ..spec import schema
 from ..spec.schema import BEYOND, DISRUPTIVE, Variant
 from .census import Census, Site
 from .job import Fault, Job, Pairs
+from .visits import PLAIN
 
 # In the order in which a site that occurs in several of them is tried.
 PHASES = ("run", "setup", "load", "teardown", "idle")
@@ -22,7 +23,8 @@ TEARDOWN_FLOOR = 0.3
 # A stall is a step later for each sort of place, and one more in the flow of data. How much later,
 # and how many of the visits to its place are tried, at each step.
 STALL_STEP = 1.0
-VISITS_TRIED = (3, 2, 1, 0, 0)
+VISITS_TRIED = (3, 2, 1, 1)
+CUED_VISITS_TRIED = (3, 2, 1, 0)
 # A workload's variants need guests of their own, which wait until the first round is over.
 VARIANT_FLOOR = 2.0
 
@@ -146,9 +148,12 @@ def _stalls(base: Job, variant: Variant, censuses: Mapping[str, Census], scope: 
         if phase == "load" and not scope.every or phase == "teardown" and needs_qp:
             continue
         for site in sites_for(variant, censuses[phase]):
-            step = site.sort + (site.place in traffic)
+            if site.sort == PLAIN and not scope.every:
+                continue
+            step = min(site.sort + (site.place in traffic), PLAIN)
             matches = site.connected if needs_qp else site.matches
-            for turn, match in enumerate(matches[:None if scope.every else VISITS_TRIED[step]]):
+            tried = (CUED_VISITS_TRIED if variant.cue else VISITS_TRIED)[step]
+            for turn, match in enumerate(matches[:None if scope.every else tried]):
                 job = job_for(base, variant, site, fault_at(variant, site, match, phase))
                 jobs.append((turn, dataclasses.replace(job, floor=STALL_STEP * step)))
     return (job for _, job in sorted(jobs, key=lambda item: (item[0], item[1].floor)))

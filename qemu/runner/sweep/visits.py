@@ -94,13 +94,17 @@ def _stops(entries: _Entries, at_address: Mapping[tuple[int, int], Place], place
     counted = {key: (at, f"{at} {place.frames[0].function}", sort(place.frames[0]))
                for key, place in reached.items()
                if place.leads and (at := places.aim(place.frames[0], allocations=False))}
-    resumed = False
+    # What a task has read from shared memory may be out of date at the next line.
+    resumed = follows_shared = False
     for time, address, module, flags in entries:
         if not flags & (_ALLOCATION | _CALLER | _SHARED):
             resumed |= bool(flags & _RESUMED)
             if found := counted.get((module, address)):
-                yield Visit(time / 1e9, found[0], found[1], RESUMES if resumed else found[2])
-                resumed = False
+                at, what, own = found
+                yield Visit(time / 1e9, at, what,
+                            RESUMES if resumed else min(own, SHARES if follows_shared else PLAIN))
+                resumed = follows_shared = False
+            follows_shared |= bool(marks[module, address] & _SHARED)
 
 
 def numbered(visits: Iterable[Visit]) -> Iterator[tuple[int, Visit]]:

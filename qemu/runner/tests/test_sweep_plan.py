@@ -11,6 +11,7 @@ from runner.sweep.backlog import Backlog
 from runner.sweep.census import Census
 from runner.sweep.investigate import more_real
 from runner.sweep.job import Fault, Job
+from runner.sweep.visits import PLAIN, RESUMES, SHARES, SYNCHRONISES, Visit, Visits
 
 BASE = Job("w", (), seed=0, cpus=1)
 DEVICES = ["client0", "server0"]
@@ -34,8 +35,13 @@ TRAFFIC = [WRITE, READ, event("packet", direction="rx", packet="request", opcode
            event("work_request", queue="send", opcode="send", len="8"),
            event("rdma_request", opcode="rdma_write", len="4096"),
            event("request", opcode="send"), event("dma", ulp="u", stack="map@u,submit_bio")]
+VISITS = Visits()
+VISITS.allocations = [Visit(1, "u.c:1", f"u.c:1 get<{caller}") for caller in "abba"]
+VISITS.stops = [Visit(time, f"u.c:{10 + sort}", f"u.c:{10 + sort} f", sort)
+                for time in range(5) for sort in (PLAIN, SHARES, SYNCHRONISES, RESUMES)]
 CENSUSES = {phase: Census([]) for phase in plan.PHASES} | {
-    "load": Census([event("register")]), "setup": Census(CONNECT), "run": Census(TRAFFIC * 9)}
+    "load": Census([event("register")]), "setup": Census(CONNECT, VISITS, connected=1),
+    "run": Census(TRAFFIC * 9)}
 
 
 def planned(**scope):
@@ -96,6 +102,36 @@ def test_among_equals_hardware_comes_first(tmp_path):
     assert grades == sorted(grades, key=schema.GRADES.index) and len(set(grades)) == 2
 
 
+def test_an_allocation_is_tried_for_each_of_its_callers():
+    sites = CENSUSES["setup"].sites("alloc", ())
+    assert [(site.filters, site.matches) for site in sites] == [
+        ((("at", "u.c:1"),), (1, 4)), ((("at", "u.c:1"),), (2, 3))]
+
+
+def test_likely_places_are_stalled_sooner_and_more_often_and_a_flush_only_with_a_qp(tmp_path):
+    def stalls(kind, **scope):
+        backlog = Backlog(tmp_path / f"{kind}{scope}", [])
+        backlog.add(job for job in planned(**scope) if job.faults[0].kind == "stall")
+        found = [dict(job.faults[0].settings) for job in iter(backlog.take, None)
+                 if job.kind == kind]
+        return [(int(rule["at"][4:]) - 10, int(rule.get("nth", 1))) for rule in found]
+
+    assert stalls("stall") == [(RESUMES, 1), (SYNCHRONISES, 1), (SHARES, 1), (RESUMES, 2),
+                               (SYNCHRONISES, 2), (RESUMES, 3)]
+    assert (PLAIN, 3) in stalls("stall", every=True)
+    assert min(nth for _, nth in stalls("flush")) == 2 and stalls("flush", depth=1) == []
+
+
+def test_a_variant_gets_what_is_new_in_it_and_each_upset_of_its_traffic():
+    groups = {job.group for job in planned()}
+    more = CENSUSES | {"idle": Census([call("query_qp", "look@u")])}
+    jobs = list(plan.of_variant(plan.first_faults(dataclasses.replace(BASE, variant="v"), more,
+                                                  DEVICES, plan.Scope()), groups))
+    assert {job.phase for job in jobs} == {"run", "idle"}
+    assert any("caller=look" in job.rules[0] for job in jobs)
+    assert {job.id for job in jobs}.isdisjoint(job.id for job in planned())
+
+
 def test_a_list_of_several_entries_gets_a_short_count():
     census = Census(call("map_mr_sg", "map@u", chain=str(entries)) for entries in (1, 9, 1, 3))
     site, = census.sites("verb", ("position",))
@@ -113,6 +149,9 @@ def test_a_failed_post_has_a_dead_device_at_the_same_call_to_stand_in():
 
 def test_every_stand_in_is_a_valid_rule():
     for job in planned():
+        if any(rule.is_in_ulp for rule in rules.parse_all(job.rules)):
+            assert list(more_real(job)) == []
+            continue
         assert job.grade == "hardware" or [rules.parse_all(other.rules) for other in more_real(job)]
 
 

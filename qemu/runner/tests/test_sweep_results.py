@@ -9,6 +9,7 @@ import pytest
 
 from runner.errors import UserError
 from runner.sweep import coverage, store
+from runner.sweep.code import Reached
 from runner.sweep.investigate import folder_name, shrink
 from runner.sweep.job import Fault, Job
 from runner.sweep.journal import Journal
@@ -139,18 +140,24 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 
 
 def test_coverage_of_shards_names_fault_only_lines_and_unreached_error_paths(tmp_path):
-    (tmp_path / "u.c").write_text("a = f();\ngoto err_free;\nreturn -ENOMEM;\nb++;\nc++;\n")
-    code = {("u.c", number) for number in range(1, 6)}
+    every = Reached({("u.c", number) for number in range(1, 8)}, {("u.c", 1, 0), ("u.c", 1, 1)})
     for shard, number in ("a", 2), ("b", 4):
-        summary = coverage.load([])
-        summary.set_baseline(coverage.Lines(set(code), {("u.c", 1)}), tmp_path)
-        summary.sweep.add(coverage.Lines(code, {("u.c", number)}))
+        summary = coverage.Summary(
+            every, Reached({("u.c", 1)}), Reached({("u.c", 1)}),
+            {("u.c", 2): "goto err_free;", ("u.c", 3): "return -ENOMEM;"},
+            {("u.c", 2): ("f", [("u.c", 1, 0)]), ("u.c", 3): ("f", [("u.c", 1, 1)])},
+            {line: "f" if line[1] < 6 else "g" for line in every.lines}, {("u.c", 3), ("u.c", 7)})
+        summary.add(Reached({("u.c", number)}, {("u.c", 1, 0)}), coverage.Witness([shard]))
         summary.save(tmp_path / shard / store.COVERAGE / "w")
 
     merged = coverage.merged([tmp_path / "a", tmp_path / "b"])["w"]
-    assert merged.by_file() == [("u.c", 5, 1, 3)]
-    assert merged.fault_only == {("u.c", 2), ("u.c", 4)}
+    assert merged.by_file() == [("u.c", 7, 1, 3)]
+    assert merged.fault_only.lines == {("u.c", 2), ("u.c", 4)}
     assert merged.unreached == [(("u.c", 3), "return -ENOMEM;")]
+    assert [merged.witnesses["u.c", number].rules for number in (2, 4)] == [["a"], ["b"]]
+    assert merged.errors_taken() == {("u.c", 2): True, ("u.c", 3): False}
+    assert merged.reasons() == {("u.c", 3): coverage.NO_FAULT, ("u.c", 5): coverage.UNKNOWN,
+                                ("u.c", 6): coverage.UNUSED, ("u.c", 7): coverage.UNUSED}
 
 
 @pytest.mark.parametrize("words, message", [

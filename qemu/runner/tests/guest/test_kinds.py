@@ -80,7 +80,9 @@ def unload_fix(ulp, target):
 
 
 def test_no_kind_is_left_out():
-    assert sorted([*NOTICED, *HIDDEN]) == sorted(schema.load().kinds)
+    """test_in_ulp.py has those that act on no device."""
+    assert sorted([*NOTICED, *HIDDEN]) == sorted(
+        name for name, kind in schema.load().kinds.items() if not kind.is_in_ulp)
 
 
 @cases(NOTICED)

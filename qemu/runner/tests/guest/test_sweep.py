@@ -156,11 +156,11 @@ def test_shards_have_the_cases_and_findings_of_one_sweep(rxe_fi, tmp_path):
     assert sum(len(outcome(shard)[0]) - 1 for shard in shards) == len(cases) - 1
 
 
-@pytest.mark.debug
-def test_coverage_shows_the_lines_that_only_a_fault_reaches(rxe_fi, tmp_path):
-    result = sweep(rxe_fi, *FEW, "--kernel", "debug", "--coverage", "--cases", "1", "--out", "out")
+@pytest.mark.parametrize("target", ["debian-6.12", pytest.param("debug", marks=pytest.mark.debug)])
+def test_coverage_shows_the_lines_that_only_a_fault_reaches(rxe_fi, tmp_path, target):
+    result = sweep(rxe_fi, *FEW, "--kernel", target, "--coverage", "--cases", "1", "--out", "out")
     counts = result["coverage"]["rnbd"]
     assert 0 < counts["without_faults"] < counts["with_faults"] < counts["lines"]
     assert 0 < counts["error_lines_unreached"] < counts["error_lines"]
-    lines = coverage.read_lcov(tmp_path / "out/coverage/rnbd/fault-only.info")
-    assert "drivers/infiniband/ulp/rtrs/rtrs-clt.c" in {file for file, _ in lines.ran}
+    _, ran = coverage.read_lcov(tmp_path / "out/coverage/rnbd/fault-only.info")
+    assert "drivers/infiniband/ulp/rtrs/rtrs-clt.c" in {file for file, _ in ran.lines}

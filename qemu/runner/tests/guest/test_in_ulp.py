@@ -1,0 +1,138 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The faults that act in a ULP's own code, and its coverage."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from runner import paths
+from runner.sweep import coverage, store
+
+RACER = Path(__file__).parents[1] / "racer"
+LINES = {found[1]: number
+         for number, text in enumerate((RACER / "racer.c").read_text().split("\n"), 1)
+         if (found := re.search(r"/\* at: (\w+) \*/", text))}
+ALLOCATIONS = ("slab", "vmalloc", "page", "percpu", "kobject", "group", "workqueue")
+
+
+def at(name):
+    return f"at=racer.c:{LINES[name]}"
+
+
+@pytest.fixture
+def racer(tmp_path):
+    def make(parameters):
+        folder = shutil.copytree(RACER, tmp_path / "racer")
+        with (folder / "manifest").open("a") as manifest:
+            manifest.write(f"ulp racer {parameters}\n")
+        return folder
+    return make
+
+
+@pytest.fixture
+def sweep(rxe_fi, tmp_path):
+    def run(load, only):
+        done = rxe_fi("sweep", load, "-j1", "--only", only, "--json", "--out", "out")
+        assert done.stdout, done.stderr
+        result = json.loads(done.stdout)
+        records = [record for record in store.records([tmp_path / "out"]) if record.rules]
+        assert records and all(record.fired for record in records) and not result["errors"]
+        return result["findings"], records
+    return run
+
+
+def test_stalls_find_nothing_in_a_correct_module(sweep):
+    findings, records = sweep(RACER, "stall")
+    assert findings == []
+    assert any(at("use") in record.rules[0] for record in records)
+
+
+def test_stalls_find_its_race_when_the_lock_is_out_and_that_replays(sweep, racer, rxe_fi):
+    findings, _ = sweep(racer("locks=0"), "stall")
+    assert [found["signature"] for found in findings] == ["KASAN slab-use-after-free in do_io"]
+    assert findings[0]["confirmed"]
+    assert rxe_fi("replay", findings[0]["path"], "--out", "again").returncode == 1
+
+
+def test_every_sort_of_allocation_fails_but_one_that_cannot(sweep, tmp_path):
+    findings, records = sweep(RACER, "fail_alloc")
+    assert findings == []
+    assert {record.rules[0] for record in records} == {
+        f"fail_alloc:{at(name)},phase=setup" for name in ALLOCATIONS}
+
+    rows = json.loads((tmp_path / "out/coverage/racer/lines.json").read_text())["lines"]
+    row = {name: next(row for row in rows if row["line"] == LINES[name])
+           for name in ("use", "undo", "unused")}
+    assert (row["use"]["ran"], row["use"]["rules"]) == (True, [])
+    assert row["undo"]["rules"] == [f"fail_alloc:{at('page')},phase=setup"]
+    assert (row["unused"]["ran"], row["unused"]["reason"]) == (False, coverage.UNUSED)
+    taken = coverage.merged([tmp_path / "out"])["racer"].errors_taken()
+    assert [line for (_, line), ran in taken.items() if not ran] == [LINES["closed"]]
+
+
+def test_a_failed_allocation_shows_a_release_that_is_left_out(sweep, racer):
+    findings, _ = sweep(racer("releases=0"), "fail_alloc")
+    assert [found["signature"] for found in findings] == ["memory leaked from do_open"]
+
+
+@pytest.mark.parametrize("target", [
+    "debian-6.12", pytest.param("debug", marks=pytest.mark.debug),
+    *(pytest.param(name, marks=pytest.mark.soak) for name in ("debian-6.1", "debian-7.3"))])
+def test_both_are_picked_by_caller_and_function(run_json, target):
+    result = run_json(RACER, "--kernel", target, "-f", "fail_alloc:caller=do_open,nth=3",
+                      "-f", "stall:at=do_io,delay_us=200000000")
+    assert [fault["injected"] for fault in result["faults"]] == [1, 1]
+    # That is far longer than the recovery limit, and than a task may block.
+    assert result["verdict"] == "pass" and result["guest_seconds"] > 200
+    trace = Path(result["log"]).with_name("trace").read_text()
+    assert re.search(r"kind=fail_alloc .* call=get_zeroed_page\w* stack=do_open@racer", trace)
+
+
+@pytest.mark.parametrize("cpus, delay, hits", [(1, 1000, 0), (2, 1000, 1), (2, 1000000, 0)])
+def test_under_a_spinlock_a_stall_only_spins_and_only_beside_another_cpu(run_json, cpus, delay, hits):
+    result = run_json(RACER, "--cpus", cpus, "-f", f"stall:{at('atomic')},delay_us={delay}")
+    assert (result["faults"][0]["injected"], result["failures"]) == (hits, [])
+
+
+def test_a_stall_sets_a_fault_off_inside_it(run_json):
+    result = run_json("rnbd", "-f", "stall:at=rtrs_clt_query,delay_us=5000000",
+                      "-f", "flush:fire=1,after=stall,role=client")
+    assert result["verdict"] == "pass" and all(fault["injected"] for fault in result["faults"])
+    stall, flush = (float(re.search(rf"([\d.]+)\] .*/{name}: injecting", result["text"])[1])
+                    for name in ("stall", "flush"))
+    assert stall < flush < stall + 1
+
+
+def test_a_scenario_can_use_both(run_json, racer, tmp_path):
+    racer("locks=0")
+    (tmp_path / "race.scenario").write_text(
+        f"description A race\nworkload ./racer\nstep load\narm fail_alloc:{at('group')}\nstep setup fails\n"
+        f"step setup\narm stall:{at('use')}\nstep run\n")
+    result = run_json("race.scenario")
+    assert [fault["injected"] for fault in result["faults"]] == [1, 1]
+    assert result["failures"][0]["signature"] == "KASAN slab-use-after-free in do_io"
+
+
+@pytest.mark.parametrize("words, message", [
+    (["-f", "stall:at=do_ioo"], "did you mean do_io?"),
+    (["-f", "stall:at=other.c:3"], "no code from a file other.c"),
+    (["-f", "stall:at=racer.c:1"], "has no place at which to stop; line"),
+    (["-f", "stall:at=do_io+0x1"], "no such place"),
+    (["-f", "fail_alloc:at=do_io"], "allocates nothing itself"),
+    (["-f", "stall"], "needs at="), (["-f", "fail_alloc:device=client0"], "takes no device"),
+    (["-f", "fail_alloc", "--no-checker"], "does not go with --no-checker")])
+def test_a_place_that_cannot_match_is_refused(rxe_fi, words, message):
+    done = rxe_fi("run", RACER, *words)
+    assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_sysfs_group_that_cannot_be_made_shows_a_bug_of_the_stock_rtrs_server(run_json):
+    rule = "fail_alloc:caller=rtrs_srv_create_path_files,nth=@NTH@"
+    result = run_json("rnbd", "-f", rule)
+    assert "use-after-free" in result["failures"][0]["signature"]
+    assert "rtrs_srv_info_req_done" in result["text"]
+    fix = paths.ROOT / "qemu/patches/fixes/rtrs-srv-path-files.patch"
+    assert run_json("rnbd", "-f", rule, "--patch", fix)["verdict"] == "pass"

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The lines that we work out from a program's counters are those that gcov does."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from runner.sweep.code import Code
+
+SUBJECT = """
+static int half(int n)
+{
+    if (n % 2)
+        return -1;
+    return n / 2;
+}
+
+int subject(int n)
+{
+    int sum = 0;
+
+    while (n > 3 && (n = half(n)) > 0)
+        sum += n;
+    switch (n) {
+    case 1:
+        sum++;
+    case 2:
+        if (sum > 5 || sum == 1)
+            goto out;
+        break;
+    default:
+        for (; n < 0; n++)
+            sum--;
+    }
+    sum *= 3;
+out:
+    return sum;
+}
+"""
+MAIN = """
+#include <stdio.h>
+#include <stdlib.h>
+int subject(int n);
+int main(int argc, char **argv)
+{
+    subject(atoi(argv[1]));
+    fwrite((void *)atol(argv[2]), 1, atol(argv[3]), stdout);
+}
+"""
+
+
+@pytest.mark.parametrize("number", [0, 1, 2, 6, 7, 16])
+def test_the_same_lines_ran_as_by_gcov(tmp_path, number):
+    def run(*words):
+        return subprocess.run(list(map(str, words)), cwd=tmp_path, check=True,
+                              capture_output=True).stdout
+
+    for name, text in ("subject.c", SUBJECT), ("main.c", MAIN), ("built-in", str(tmp_path)):
+        (tmp_path / name).write_text(text)
+    run("gcc", "--coverage", "-c", "subject.c")
+    run("gcc", "-no-pie", "subject.o", "main.c", "-lgcov", "-o", "program")
+    spans = [(int(start, 16), int(start, 16) + int(size, 16)) for start, size in
+             re.findall(r"(\w+) (\w+) b __gcov0\.", run("nm", "-S", "program").decode())]
+    counters = run("./program", number, min(spans)[0], max(spans)[1] - min(spans)[0])
+
+    code = Code({"program": tmp_path / "program"})
+    theirs = json.loads(run("gcov", "--json-format", "--stdout", "subject.c"))["files"][0]["lines"]
+    assert code.all.lines == {("subject.c", row["line_number"]) for row in theirs}
+    assert code.measure({"counters program": counters}).lines == {
+        ("subject.c", row["line_number"]) for row in theirs if row["count"]}
