@@ -247,7 +247,8 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
               for way in spec.get("sweep", [{"weight": DISRUPTIVE, "thorough": True}])
               for text in way.get("set", [""])),
         tuple(Variant(name, text, 0) for text in spec.get("slows", ())),
-        tuple(Variant(name, text, 0) for text in spec.get("slows_setup", ())),
+        tuple(Variant(name, text, 0, events=tuple(spec["events"]))
+              for text in spec.get("slows_setup", ())),
         spec.get("removes_device", False),
         tuple(Grade(**dict(item, when=_condition(item.get("when", {}))))
               for item in spec["grades"]),

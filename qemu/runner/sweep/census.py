@@ -2,6 +2,7 @@
 """From the events of a run to its sites: the places where a rule can strike, and how to aim."""
 
 import dataclasses
+import itertools
 from collections import Counter
 from dataclasses import dataclass
 from typing import Iterable, Mapping, NamedTuple, Sequence
@@ -108,9 +109,16 @@ class Census:
         """There is a QP from the time `connected` on."""
         self._visits, self._connected = visits, connected
         self._events: dict[tuple[str, str], list[Shape]] = {}
-        for shape in filter(None, map(_shape, events)):
+        self._all = list(events)
+        for shape in filter(None, map(_shape, self._all)):
             self._events.setdefault((shape.type, shape.device), []).append(shape)
         self._counts = {key: Counter(shapes) for key, shapes in self._events.items()}
+
+    def before(self, types: Sequence[str], filters: Pairs) -> "Census":
+        """Up to the first event of these types that has the fields in `filters`."""
+        return Census(itertools.takewhile(
+            lambda event: event["type"] not in types
+            or any(event.get(key, value) != value for key, value in filters), self._all))
 
     def sites(self, event: str, by: Sequence[str]) -> list[Site]:
         """The sites of an event type, told apart by device and by the fields in `by`.

@@ -23,6 +23,7 @@ TEARDOWN_FLOOR = 0.3
 # A stall is a step later for each sort of place, and one more in the flow of data. How much later,
 # and how many of the visits to its place are tried, at each step.
 STALL_STEP = 1.0
+END_GAIN = 0.9
 VISITS_TRIED = (3, 2, 1, 1)
 CUED_VISITS_TRIED = (3, 2, 1, 0)
 # A workload's variants need guests of their own, which wait until the first round is over.
@@ -138,6 +139,12 @@ def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
         yield from jobs
 
 
+def _ends_of_functions(sites: Sequence[Site]) -> set[Site]:
+    """Most stalls in a function do what one at its start or at its end does, so those come first."""
+    return {site for order in (sites, sites[::-1])
+            for site in {site.what.split()[-1]: site for site in order}.values()}
+
+
 def _stalls(base: Job, variant: Variant, censuses: Mapping[str, Census], scope: Scope
             ) -> Iterator[Job]:
     """While a ULP loads, nothing races with it; when it goes, its QPs may have gone already."""
@@ -147,15 +154,17 @@ def _stalls(base: Job, variant: Variant, censuses: Mapping[str, Census], scope: 
     for phase in filter(scope.has_phase, PHASES):
         if phase == "load" and not scope.every or phase == "teardown" and needs_qp:
             continue
-        for site in sites_for(variant, censuses[phase]):
-            if site.sort == PLAIN and not scope.every:
-                continue
+        sites = [site for site in sites_for(variant, censuses[phase])
+                 if site.sort < PLAIN or scope.every]
+        ends = _ends_of_functions(sites)
+        for site in sites:
             step = min(site.sort + (site.place in traffic), PLAIN)
             matches = site.connected if needs_qp else site.matches
             tried = (CUED_VISITS_TRIED if variant.cue else VISITS_TRIED)[step]
+            floor = STALL_STEP * (step - END_GAIN * site.sort * (site in ends))
             for turn, match in enumerate(matches[:None if scope.every else tried]):
                 job = job_for(base, variant, site, fault_at(variant, site, match, phase))
-                jobs.append((turn, dataclasses.replace(job, floor=STALL_STEP * step)))
+                jobs.append((turn, dataclasses.replace(job, floor=floor)))
     return (job for _, job in sorted(jobs, key=lambda item: (item[0], item[1].floor)))
 
 
@@ -165,7 +174,11 @@ def _slow_setups(base: Job, variant: Variant, census: Census, scope: Scope) -> I
     for way in (way for kind in kinds.values() if scope.has(kind.name, list(kinds))
                 for way in kind.slows_setup):
         slowed = dataclasses.replace(base, faults=(Fault(way.kind, way.settings, "setup"),))
+        early = {(site.device, site.what): len(site.matches)
+                 for site in sites_for(variant, census.before(way.events, way.settings))}
         for site in sites_for(variant, census):
+            if len(site.matches) == early.get((site.device, site.what)):
+                continue
             job = job_for(slowed, variant, site, fault_at(variant, site, site.matches[-1], "setup"))
             yield dataclasses.replace(job, family="slow setup", floor=SLOW_FLOOR)
 

@@ -37,7 +37,7 @@ TRAFFIC = [WRITE, READ, event("packet", direction="rx", packet="request", opcode
            event("request", opcode="send"), event("dma", ulp="u", stack="map@u,submit_bio")]
 VISITS = Visits()
 VISITS.allocations = [Visit(1, "u.c:1", f"u.c:1 get<{caller}") for caller in "abba"]
-VISITS.stops = [Visit(time, f"u.c:{10 + sort}", f"u.c:{10 + sort} f", sort)
+VISITS.stops = [Visit(time, f"u.c:{10 + sort}", f"u.c:{10 + sort} f{sort}", sort)
                 for time in range(5) for sort in (PLAIN, SHARES, SYNCHRONISES, RESUMES)]
 CENSUSES = {phase: Census([]) for phase in plan.PHASES} | {
     "load": Census([event("register")]), "setup": Census(CONNECT, VISITS, connected=1),
