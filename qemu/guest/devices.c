@@ -270,8 +270,12 @@ int devices_remove(char **args)
 {
 	(void)args;
 	for_each_device(dev) {
-		int err = look_up(dev) ? talk(request_on(dev, RDMA_NLDEV_CMD_DELLINK, 0), NULL, NULL) : 0;
+		int err = 0;
 
+		/* The core knows nothing of one whose reset still waits for the ULP. */
+		while (look_up(dev) &&
+		       (err = talk(request_on(dev, RDMA_NLDEV_CMD_DELLINK, 0), NULL, NULL)) == EINVAL)
+			sleep(1);
 		if (err && look_up(dev)) {
 			say("| cannot delete %s: %s", dev->name, strerror(err));
 			return 1;

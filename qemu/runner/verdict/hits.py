@@ -59,6 +59,9 @@ def _callers(stack: str) -> str:
 
 def _place(rule: Rule, device: str, events: Sequence[Event]) -> str:
     """The same however the rule picked it out, and at any of its occurrences."""
+    # Stalls at many lines open the same race. The log gives the module in place of a device.
+    if rule.stall_ms:
+        return f"{rule.kind} in {device}"
     kind = schema.load().kinds[rule.kind]
     fields = {**{key: rule.value(key) for key in kind.names}, **rule.settings,
               **next((hit.fields for hit in _injections(rule, events)), {})}
@@ -66,7 +69,7 @@ def _place(rule: Rule, device: str, events: Sequence[Event]) -> str:
     # Which packet set a fault off says little.
     keys = dict.fromkeys([*kind.names, "verb", "state", "message", *["opcode"] * (
         not callers and "packet" not in kind.events)])
-    what = [fields[key] for key in keys if fields.get(key, "-") != "-" and key != "at"]
+    what = [fields[key] for key in keys if fields.get(key, "-") != "-"]
     where = f"in {callers}" if callers else f"on {device.rstrip('0123456789')}"
     return " ".join([rule.kind, *what, where])
 

@@ -16,6 +16,7 @@ from .hits import Hit
 from .result import Result
 
 _RDMA_LEAK = re.compile(r"(PD|CQ|QP|MR|SRQ|CM id|DMA mapping) leaked")
+_BROKEN = re.compile(r"the workload's \w+ step is broken \(status 70\)")
 
 
 def _ending(transcript: Transcript, found: Sequence[Failure], time: float) -> Iterator[Failure]:
@@ -144,7 +145,10 @@ def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
     found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
              for failure in failures(transcript, case, lines)]
     new = [failure for failure in found if not known.accepts(accepted, failure)]
-    error = _error(transcript, lines)
+    error, notes = _error(transcript, lines), list(_notes(transcript, lines))
+    # A workload need not foresee that configuring its ULP can fail.
+    if _BROKEN.match(error) and any(hit.rule.is_of_allocations for hit in fired):
+        error, notes = "", [*notes, f"after the allocation failed, {error}"]
     if new:
         verdict = "fail"
     elif error:
@@ -154,6 +158,6 @@ def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
     moments = timeline.build(lines, events, new)
     return Result(
         verdict, faults, new, [failure for failure in found if failure not in new],
-        list(_notes(transcript, lines)), list(_unchecked(lines)), known.warnings(accepted, found),
+        notes, list(_unchecked(lines)), known.warnings(accepted, found),
         lines[-1].time if lines else 0, digest(transcript), moments,
         timeline.recovery_seconds(moments), timeline.phases(lines), events, files, lines, error)

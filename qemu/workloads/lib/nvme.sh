@@ -21,10 +21,12 @@ find_target() {
 
 # A listener on one address ends with its device. One on all addresses outlives a reset.
 describe_subsystem() {
-	mkdir "$SUBSYSTEM" "$SUBSYSTEM/namespaces/1" "$PORT" &&
+	mkdir -p "$SUBSYSTEM" "$SUBSYSTEM/namespaces/1" &&
 		echo 1 >"$SUBSYSTEM/attr_allow_any_host" &&
+		echo 0 >"$SUBSYSTEM/namespaces/1/enable" &&
 		echo "$STORE" >"$SUBSYSTEM/namespaces/1/device_path" &&
 		echo 1 >"$SUBSYSTEM/namespaces/1/enable" &&
+		mkdir "$PORT" &&
 		echo rdma >"$PORT/addr_trtype" &&
 		echo ipv4 >"$PORT/addr_adrfam" &&
 		echo 0.0.0.0 >"$PORT/addr_traddr" &&
@@ -32,7 +34,7 @@ describe_subsystem() {
 }
 
 start_server() {
-	[ -d "$PORT" ] || describe_subsystem || broken "nvme: cannot configure the target"
+	[ -d "$PORT" ] || describe_subsystem || return 1
 	[ -L "$PORT/subsystems/$NQN" ] || ln -s "$SUBSYSTEM" "$PORT/subsystems/$NQN"
 }
 
