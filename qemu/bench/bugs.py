@@ -82,13 +82,14 @@ def sweep(out: Path, arguments: Sequence[str | Path], enough: Callable[[], objec
         sys.exit(f"the sweep into {out} could not start")
 
 
-def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str]) -> str:
+def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str],
+            sweeps: bool) -> str:
     """Each workload has one control sweep, which is resumed as far as each bug needs."""
     def is_past() -> bool:
         return (out / store.SETTINGS).exists() and sum(
             record.depth > 0 for record in store.records([out])) >= 1.25 * found.found_after_cases
 
-    if not is_past():
+    if sweeps and not is_past():
         sweep(out, [bug.workload, *options], is_past)
     # Another plan may aim elsewhere, so the very case is tried too.
     again = subprocess.run(
@@ -106,7 +107,7 @@ def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str]) -
     return "STILL REPORTED" if reported or bug.finding_in(out) else "gone"
 
 
-def measure(bug: Bug, out: Path, options: Sequence[str], seconds: int) -> bool:
+def measure(bug: Bug, out: Path, options: Sequence[str], seconds: int, sweeps: bool) -> bool:
     patch = out / f"{bug.script.stem}.patch"
     patch.write_text(bug.patch(kernel.get(KERNEL).source()))
     folder = out / bug.script.stem
@@ -121,7 +122,7 @@ def measure(bug: Bug, out: Path, options: Sequence[str], seconds: int) -> bool:
     if not found:
         print(f"{row} MISSED in {wall:.0f} s ({cpu:.0f} CPU s)", flush=True)
         return False
-    without = control(bug, found, out / f"control-{bug.workload}", options)
+    without = control(bug, found, out / f"control-{bug.workload}", options, sweeps)
     print(f"{row} {found.found_after_cases:5} {wall:7.0f} {cpu:6.0f}  {without:8} "
           f"{found.blame}: {found.signature}\n{'':16}{' '.join(found.rules)}", flush=True)
     return without == "gone" and wall <= bug.seconds
@@ -136,6 +137,8 @@ def main() -> int:
     parser.add_argument("--out", type=Path, default=Path("build/bench-bugs"))
     parser.add_argument("--keep-controls", action="store_true",
                         help="go on with the control sweeps of the last run")
+    parser.add_argument("--quick", action="store_true",
+                        help="as a control, run only the finding's case")
     args = parser.parse_args()
     for name in set(args.names) - set(bugs) - {bug.workload for bug in bugs.values()}:
         parser.error(f'no bug or workload "{name}"')
@@ -147,8 +150,8 @@ def main() -> int:
     print(f"{'bug':15} {'ULP':15} cases seconds  CPU s  unpatched finding", flush=True)
     chosen = [bug for name, bug in bugs.items()
               if not args.names or name in args.names or bug.workload in args.names]
-    passed = [measure(bug, args.out, [f"--jobs={args.jobs}"], args.seconds or bug.seconds)
-              for bug in chosen]
+    passed = [measure(bug, args.out, [f"--jobs={args.jobs}"], args.seconds or bug.seconds,
+                      not args.quick) for bug in chosen]
     return 0 if all(passed) else 1
 
 

@@ -44,13 +44,14 @@ static struct census {
 	} places[1 << PLACE_BITS];
 	struct word_seen {
 		unsigned long address;
-		unsigned long ip;
-		void *task;
-		bool written;
+		struct access {
+			unsigned long ip;
+			pid_t task;
+		} last[2];		/* to read, and to write */
 	} words[1 << WORD_BITS];
 	struct entry entries[NR_ENTRIES];
 	unsigned int nr_entries;
-	void *last_task;
+	pid_t last_task;
 	unsigned long last_switches;
 	bool last_was_call;
 } *census;
@@ -99,21 +100,31 @@ static void share(unsigned long ip)
 	place->is_shared = true;
 }
 
-static void touch(unsigned long address, bool write, unsigned long ip, void *task)
+static void touch(unsigned long address, bool write, unsigned long ip)
 {
+	pid_t task = in_task() ? current->pid : 0;
 	struct word_seen *word = &census->words[hash_long(address, WORD_BITS)];
 
-	if (word->address == address && word->task != task && (write || word->written)) {
-		share(word->ip);
-		share(ip);
+	if (word->address != address)
+		*word = (struct word_seen){ address };
+	for (struct access *other = &word->last[!write]; other <= &word->last[true]; other++) {
+		if (other->ip && other->task != task) {
+			share(other->ip);
+			share(ip);
+		}
 	}
-	if (write || word->address != address || !word->written)
-		*word = (struct word_seen){ address, ip, task, write };
+	word->last[write] = (struct access){ ip, task };
+}
+
+/* Under the lock. To free an object is to write to all of it. */
+void census_free(unsigned long address, size_t size, unsigned long ip)
+{
+	for (size_t at = 0; census && at < min(size, PAGE_SIZE); at += sizeof(long))
+		touch(address + at, true, ip);
 }
 
 void census_place(const struct ulp_visit *visit, unsigned long address, bool write)
 {
-	void *task = in_task() ? current : NULL;
 	u16 marks = visit->call ? ENTRY_CALL : 0;
 	unsigned long flags;
 
@@ -121,16 +132,16 @@ void census_place(const struct ulp_visit *visit, unsigned long address, bool wri
 		return;
 	flags = records_lock();
 	if (address)
-		touch(address, write, visit->ip, task);
+		touch(round_down(address, sizeof(long)), write, visit->ip);
 	if (visit->max_delay_us == UINT_MAX) {
 		struct place_seen *place = place_at(visit->ip);
 		u32 slice = local_clock() >> SLICE_BITS;
 
-		if (task != census->last_task || current->nvcsw != census->last_switches)
+		if (current->pid != census->last_task || current->nvcsw != census->last_switches)
 			marks |= ENTRY_RESUMED;
 		else if (census->last_was_call)
 			marks |= ENTRY_AFTER_CALL;
-		census->last_task = task;
+		census->last_task = current->pid;
 		census->last_switches = current->nvcsw;
 		census->last_was_call = visit->call;
 		if (place->slice != slice)

@@ -164,6 +164,7 @@ void stalls_check_module(struct module *module);
 /* census.c */
 bool census_is_on(void);
 void census_place(const struct ulp_visit *visit, unsigned long address, bool write);
+void census_free(unsigned long address, size_t size, unsigned long ip);
 void census_allocation(unsigned long ip);
 void census_send_symbols(struct module *module);
 void census_flush(void);

@@ -267,6 +267,7 @@ bool heap_quarantine(unsigned long address, struct kmem_cache *cache, unsigned l
 	if (object && (cache || object->site->kind == KIND_SLAB || object->is_freed))
 		was = *object;
 	if (was.site && !was.is_freed) {
+		census_free(address, object->size, ip);
 		mark_freed(object, ip);
 		object->cache = cache;
 		object->sum = sum(object);

@@ -187,9 +187,13 @@ class Sweep:
         try:
             subject = self._subjects[job.workload]
             trials = self._trials(subject, job, scratch)
+            # A census slows the guest, and what it saw of a race may only come with one.
+            if not (trials[-1].record.fired or job.census or job.kmemleak):
+                slow = self._trials(subject, dataclasses.replace(job, census=True), scratch / "slow")
+                trials += slow if slow[-1].record.fired else []
             failures = {cause: failure for trial in trials
                         for cause, failure in trial.failures.items()}
-            whole = dataclasses.replace(trials[-1], result=dataclasses.replace(
+            whole = dataclasses.replace(trials[-1], job=job, result=dataclasses.replace(
                 trials[-1].result, failures=list(failures.values())))
             next_jobs = subject.learn_from(whole)
             # What follows from a case with faults belongs to the shard that ran it.

@@ -17,7 +17,7 @@ PHASES = ("run", "setup", "load", "teardown", "idle")
 # A scan by kmemleak costs as much as many cases, so the faults of this many share one.
 LEAK_BATCH = 16
 LEAK_FLOOR = 3.0
-SLOW_FLOOR = 2.0
+SLOW_FLOOR = 1.2
 # At the end of the first round.
 TEARDOWN_FLOOR = 0.3
 # A stall is a step later for each sort of place, and one more in the flow of data. How much later,

@@ -54,7 +54,7 @@ class Trial:
             job.site, result.verdict, round(result.guest_seconds, 3),
             recovery and round(recovery, 3), round(self.host_seconds, 2), first.check,
             first.signature, first.blame, result.error, job.cpus, job.kmemleak, job.abandon,
-            job.census, [[failure.blame, failure.signature] for failure in others],
+            self.case.census, [[failure.blame, failure.signature] for failure in others],
             all(fault.injected for fault in result.faults), job.variant)
 
 

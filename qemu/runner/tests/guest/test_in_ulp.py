@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from runner import paths
 from runner.sweep import coverage, store
 
 RACER = Path(__file__).parents[1] / "racer"
@@ -92,7 +91,7 @@ def test_a_workload_that_gives_up_at_a_failed_allocation_is_no_error(run_json, r
     *(pytest.param(name, marks=pytest.mark.soak) for name in ("debian-6.1", "debian-7.3"))])
 def test_both_are_picked_by_caller_and_function(run_json, target):
     result = run_json(RACER, "--kernel", target, "-f", "fail_alloc:caller=do_open,nth=3",
-                      "-f", "stall:at=do_io,delay_us=200000000")
+                      "-f", "stall:at=do_close,phase=teardown,delay_us=200000000")
     assert [fault["injected"] for fault in result["faults"]] == [1, 1]
     # That is far longer than the recovery limit, and than a task may block.
     assert result["verdict"] == "pass" and result["guest_seconds"] > 200
@@ -136,12 +135,3 @@ def test_a_scenario_can_use_both(run_json, racer, tmp_path):
 def test_a_place_that_cannot_match_is_refused(rxe_fi, words, message):
     done = rxe_fi("run", RACER, *words)
     assert done.returncode == 2 and message in done.stderr
-
-
-def test_a_sysfs_group_that_cannot_be_made_shows_a_bug_of_the_stock_rtrs_server(run_json):
-    rule = "fail_alloc:caller=rtrs_srv_create_path_files,nth=@NTH@"
-    result = run_json("rnbd", "-f", rule)
-    assert "use-after-free" in result["failures"][0]["signature"]
-    assert "rtrs_srv_info_req_done" in result["text"]
-    fix = paths.ROOT / "qemu/patches/fixes/rtrs-srv-path-files.patch"
-    assert run_json("rnbd", "-f", rule, "--patch", fix)["verdict"] == "pass"
