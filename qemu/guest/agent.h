@@ -124,7 +124,7 @@ void wait_until(int64_t deadline);
 op_fn op_wait;
 
 /* steps.c */
-op_fn op_limit, op_allow, op_exec, op_step, op_start, op_join, op_finish;
+op_fn op_limit, op_allow, op_allow_refusal, op_exec, op_step, op_start, op_join, op_finish;
 
 /* setup.c */
 op_fn op_write, op_mkdir, op_setenv, op_seed, op_unpack;

@@ -63,6 +63,7 @@ static const struct {
 	op_fn *fn;
 } ops[] = {
 	{ "allow", op_allow },
+	{ "allow-refusal", op_allow_refusal },
 	{ "arm", op_arm },
 	{ "chdir", op_chdir },
 	{ "collect", op_collect },

@@ -13,6 +13,7 @@ struct step {
 };
 
 static int64_t idle_time, linger_time;
+static bool may_be_refused;
 
 /* How far the workload has come. */
 static bool loaded, load_was_hit, set_up;
@@ -35,6 +36,14 @@ int op_allow(char **args)
 	recovery_limit += 2 * number(args[0]);
 	snprintf(seconds, sizeof(seconds), "%lld", (long long)(3 * recovery_limit / SECOND));
 	write_file(seconds, "/proc/sys/kernel/hung_task_timeout_secs");
+	return 0;
+}
+
+/* allow-refusal: a rule may make the ULP refuse even a teardown, which is then asked for again. */
+int op_allow_refusal(char **args)
+{
+	(void)args;
+	may_be_refused = true;
 	return 0;
 }
 
@@ -175,7 +184,13 @@ static int setup(void)
 
 static void disconnect(void)
 {
-	must("teardown", call("teardown"));
+	int status = call("teardown");
+
+	if (status && may_be_refused && rules_fired()) {
+		rules_disarm_overdue();
+		status = call("teardown");
+	}
+	must("teardown", status);
 	set_up = false;
 }
 

@@ -274,6 +274,7 @@ void rxe_fi_owner_init(struct rxe_fi_owner *owner, const struct rdma_restrack_en
 void rxe_fi_format_address(char *buf, size_t size, const struct in6_addr *addr);
 
 /* stack.c */
+void rxe_fi_forget_symbols(void);
 bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function);
 bool rxe_fi_is_drain(struct rxe_fi_stack *stack);
 bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner);

@@ -1,11 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The functions that led to an event. */
+#include <linux/hash.h>
 #include <linux/kallsyms.h>
 #include <linux/stacktrace.h>
 
 #include "event/event.h"
 
-#define TRACED_FRAMES 7
+#define TRACED_FRAMES	7
+#define KNOWN_BITS	9
+
+/* The kernel reads all of a module's symbols to name one address, and the same few keep coming. */
+static struct known_symbol {
+	unsigned long address;
+	char text[120];
+} known_symbols[1 << KNOWN_BITS];
+static DEFINE_RAW_SPINLOCK(known_symbols_lock);
+
+/* Whenever a module's code comes or goes. */
+void rxe_fi_forget_symbols(void)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&known_symbols_lock, flags);
+	for (size_t i = 0; i < ARRAY_SIZE(known_symbols); i++)
+		known_symbols[i].address = 0;
+	raw_spin_unlock_irqrestore(&known_symbols_lock, flags);
+}
+
+static void name_address(char *buf, unsigned long address)
+{
+	struct known_symbol *known = &known_symbols[hash_long(address, KNOWN_BITS)];
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&known_symbols_lock, flags);
+	if (known->address == address) {
+		strscpy(buf, known->text, KSYM_SYMBOL_LEN);
+	} else {
+		sprint_symbol_no_offset(buf, address);
+		known->address = strscpy(known->text, buf, sizeof(known->text)) < 0 ? 0 : address;
+	}
+	raw_spin_unlock_irqrestore(&known_symbols_lock, flags);
+}
 
 static void capture(struct rxe_fi_stack *stack)
 {
@@ -26,7 +61,7 @@ static const char *look_up(char *buf, unsigned long address)
 	if (within_module(address, THIS_MODULE))
 		return NULL;
 	/* After a call at its very end, a function's return address is in the next one. */
-	sprint_symbol_no_offset(buf, address - 1);
+	name_address(buf, address - 1);
 	module = strchrnul(buf, '[');
 	if (*module)
 		*strchrnul(++module, ']') = '\0';

@@ -101,6 +101,8 @@ def make_rule(rule: Rule, seed: int) -> Iterator[Op]:
         yield ("write", f"{CONFIGFS}/{rule.directory}/{key}", value)
     if rule.stall_ms:
         yield ("allow", str(rule.stall_ms))
+    if rule.is_of_allocations:
+        yield ("allow-refusal",)
     lasts = rule.value("times") == "0" or rule.value("duration_ms") != "0"
     waits_for = [rule.after.directory] if rule.after and rule.phase == "recover" else []
     yield ("rule", rule.directory, "-1" if lasts else rule.value("times"), *waits_for)
