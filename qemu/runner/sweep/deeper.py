@@ -21,6 +21,7 @@ FLOOR = 1.0
 RACE_FLOOR = 3.0
 # A lasting fault would fail every attempt to recover in the same way; a few show as much.
 REPEATS = 3
+FEW = 4
 
 # How new a site is: no run without faults has it, one has it but not while traffic flows, or
 # it is part of the traffic. And how many sites of each sort one scout gets.
@@ -42,6 +43,10 @@ class Familiar:
     starting: frozenset[str] = frozenset()
     groups: frozenset[str] = frozenset()
     lines: frozenset[str] = frozenset()
+
+    def is_of_start(self, place: str) -> bool:
+        """For a device that comes later, the same code runs without the module's init around it."""
+        return any(f"{other}<".startswith(f"{place}<") for other in self.starting)
 
     def sort_of(self, place: str) -> int:
         return TRAFFIC if place in self.traffic else CONNECTING if place in self.anywhere \
@@ -76,7 +81,7 @@ def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int
     for place, variant, site in sorted(_disruptive_sites(after, scope),
                                        key=lambda s: stable_hash(scout.id, s[0], s[2].device)):
         # No ULP tries again on a device on which it failed to start, so it could not recover.
-        if place not in familiar.starting and (site.sort < PLAIN or scope.every):
+        if not familiar.is_of_start(place) and (site.sort < PLAIN or scope.every):
             event = next(filter(ULP_QUOTAS.__contains__, variant.events), "")
             pools.setdefault((event, familiar.sort_of(place)), []).append((variant, site))
 
@@ -88,7 +93,9 @@ def further_faults(scout: Job, after: Census, familiar: Familiar, new_lines: int
             draw = int(stable_hash(scout.id, variant.label, site.what), 16)
             first = sort == TRAFFIC or event == "place" or draw % 2
             times = REPEATS if variant.can_last and draw // 2 % 4 == 0 else 0
-            fault = fault_at(variant, site, site.matches[0 if first else -1], "", times)
+            # How often a busy site comes varies from one recovery to the next.
+            late = len(site.matches) - 1 if len(site.matches) <= FEW else len(site.matches) // 4
+            fault = fault_at(variant, site, site.matches[0 if first else late], "", times)
             job = job_for(scout, variant, site, dataclasses.replace(fault, follows="previous"))
             yield dataclasses.replace(
                 job, floor=(FLOOR + sort / 2) * len(scout.faults) - new_lines / (new_lines + 100),

@@ -106,6 +106,10 @@ static void send_bad_operations(void)
 		atomic.local_addr = type % 2 ? good.addr + 1 : NOWHERE;
 		refuse(CMSG(type, atomic), "a bad atomic operation");
 	}
+	atomic.local_addr = good.addr;
+	refused(end_send(&client, &server, 0, CMSGS(CMSG(RDS_CMSG_ATOMIC_FADD, atomic),
+						    CMSG(RDS_CMSG_ATOMIC_CSWP, atomic))),
+		"two atomic operations at once");
 }
 
 static void exchange(const struct end *from, const struct end *to, const char *what)

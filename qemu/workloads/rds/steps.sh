@@ -6,8 +6,7 @@
 shrink_rings() {
 	cd /proc/sys/net/rds/ib && echo 32 >max_send_wr && echo 64 >max_recv_wr &&
 		echo 3 >max_unsignaled_wr || return
-	[ -z "${FLOW_CONTROL:-}" ] ||
-		{ echo 1 >flow_control && echo 8 >max_send_wr && echo 16 >max_recv_wr; }
+	[ "${VARIANT:-}" != small ] || { echo 8 >max_send_wr && echo 16 >max_recv_wr; }
 }
 
 calls() {

@@ -100,7 +100,7 @@ def test_both_are_picked_by_caller_and_function(run_json, target):
 
 
 @pytest.mark.parametrize("cpus, delay, hits", [(1, 1000, 0), (2, 1000, 1), (2, 1000000, 0)])
-def test_under_a_spinlock_a_stall_only_spins_and_only_beside_another_cpu(run_json, cpus, delay, hits):
+def test_under_a_spinlock_a_stall_spins_if_there_is_another_cpu(run_json, cpus, delay, hits):
     result = run_json(RACER, "--cpus", cpus, "-f", f"stall:{at('atomic')},delay_us={delay}")
     assert (result["faults"][0]["injected"], result["failures"]) == (hits, [])
 
