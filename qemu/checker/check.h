@@ -132,12 +132,27 @@ void counters_send(void);
 #define for_each_checked(module) \
 	for (module = next_checked(NULL); module; module = next_checked(module))
 
-#define for_each_symbol(module, symbol, name)						\
-	for (const struct mod_kallsyms *table = rcu_dereference_raw((module)->kallsyms);	\
-	     table; table = NULL)							\
-		for (symbol = table->symtab;						\
-		     symbol < table->symtab + table->num_symtab &&			\
-		     (name = table->strtab + symbol->st_name); symbol++)
+/* The kernel swaps a module's table for a smaller one after its init, so it is read only once. */
+#define for_each_symbol(module, symbol, name)							\
+	for (const struct mod_kallsyms *table = symbols_of(module, &(symbol));			\
+	     is_symbol(table, symbol, &(name)); (symbol)++)
+
+static inline const struct mod_kallsyms *symbols_of(struct module *module, const Elf_Sym **first)
+{
+	const struct mod_kallsyms *table = rcu_dereference_raw(module->kallsyms);
+
+	*first = table->symtab;
+	return table;
+}
+
+static inline bool is_symbol(const struct mod_kallsyms *table, const Elf_Sym *symbol,
+			     const char **name)
+{
+	if (symbol == table->symtab + table->num_symtab)
+		return false;
+	*name = table->strtab + symbol->st_name;
+	return true;
+}
 
 /* A module's init code goes when it is live, and the next module's may take its place. */
 static inline bool is_code(const struct module *module, const Elf_Sym *symbol)

@@ -21,8 +21,7 @@ Line = tuple[str, int]
 
 ENTRY, _EXIT = 0, 1
 _ON_TREE, _FAKE = 1, 2
-_COUNTERS = re.compile(r"^ *\d+: ([0-9a-f]+) +(\w+) (?:FILE .* ABS (\S+)|OBJECT .* __gcov0\.(\S+))$",
-                       re.MULTILINE)
+_COUNTERS = re.compile(r"\d: ([0-9a-f]+) +(\w+) (?:FILE .* ABS (\S+)|OBJECT .* __gcov0\.(\S+))")
 _FUNCTION = re.compile(r"FUNCTION ident=.*`(\S+)' (\S+):(\d+):\d+-(\d+):\d+")
 _ARCS = re.compile(r"block (\d+):((?: \d+:[0-9a-f]{4}\S*)+)")
 _LINES = re.compile(r"block (\d+):`(.*)':([\d, ]+)")
@@ -86,7 +85,8 @@ def _counters(binary: Path) -> dict[str, list[dict[str, slice]]]:
     objects: dict[str, list[dict[str, slice]]] = {}
     for address, size, file, function in rows:
         if file:
-            objects.setdefault(file, []).append(current := {})
+            current: dict[str, slice] = {}
+            objects.setdefault(file, []).append(current)
         else:
             start = int(address, 16) - base
             current[function] = slice(start, start + int(size, 0))
@@ -104,7 +104,8 @@ def _functions(notes: Path, build: Path, objects: Iterable[Mapping[str, slice]]
     records = list(zip(*[iter(parts)] * 5))
     names = {record[0] for record in records}
     # Another folder may have a file of the same name.
-    counters = next((found for found in objects if found and found.keys() <= names), {})
+    counters: Mapping[str, slice] = next(
+        (found for found in objects if found and found.keys() <= names), {})
     for name, file, first, last, body in records:
         lines: dict[int, tuple[Line, ...]] = {}
         ends: dict[int, Line] = {}

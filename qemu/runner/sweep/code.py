@@ -86,7 +86,7 @@ class Code:
         return owners
 
     def _error_arcs(self, function: Function, normal: Reached) -> Iterator[tuple[int, Line]]:
-        """Branches that a run without faults does not take, with the error handling they lead to."""
+        """Branches that no run without faults takes, with the error handling they lead to."""
         ways_in = Counter(arc.target for arc in function.arcs)
         for index, branch in self._branches[function].items():
             if branch in normal.branches:

@@ -189,7 +189,8 @@ class Sweep:
             trials = self._trials(subject, job, scratch)
             # A census slows the guest, and what it saw of a race may only come with one.
             if not (trials[-1].record.fired or job.census or job.kmemleak):
-                slow = self._trials(subject, dataclasses.replace(job, census=True), scratch / "slow")
+                slowed = dataclasses.replace(job, census=True)
+                slow = self._trials(subject, slowed, scratch / "slow")
                 trials += slow if slow[-1].record.fired else []
             failures = {cause: failure for trial in trials
                         for cause, failure in trial.failures.items()}

@@ -140,7 +140,7 @@ def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
 
 
 def _ends_of_functions(sites: Sequence[Site]) -> set[Site]:
-    """Most stalls in a function do what one at its start or at its end does, so those come first."""
+    """Most stalls in a function do what one at its start or its end does, so those come first."""
     return {site for order in (sites, sites[::-1])
             for site in {site.what.split()[-1]: site for site in order}.values()}
 

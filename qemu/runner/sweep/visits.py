@@ -53,7 +53,7 @@ class Visits:
         self.stops = list(_stops(entries, at_address, places))
 
 
-_Entries = list[tuple[int, int, int, int]]
+_Entries = list[tuple[int, ...]]
 
 
 def _allocations(entries: _Entries, at_address: Mapping[tuple[int, int], Place],

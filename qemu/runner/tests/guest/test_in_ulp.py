@@ -135,3 +135,25 @@ def test_a_scenario_can_use_both(run_json, racer, tmp_path):
 def test_a_place_that_cannot_match_is_refused(rxe_fi, words, message):
     done = rxe_fi("run", RACER, *words)
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_sweep_takes_a_variant_in_and_its_finding_replays(sweep, racer, rxe_fi):
+    folder = racer("releases=1\nvariant later ulp racer releases=0")
+    with (folder / "steps.sh").open("a") as steps:
+        steps.write('step_setup() { [ -z "$VARIANT" ] || tell open; }\n'
+                    'io() { [ -z "$VARIANT" ] || tell io; }\n'
+                    "step_run() { io; }\nstep_probe() { io; }\n")
+    (found,), records = sweep(folder, "fail_alloc")
+    assert {record.variant for record in records} == {"later"}
+    assert found["workload"] == "racer" and "racer+later " in found["command"]
+    shutil.rmtree(folder)
+    assert rxe_fi("replay", found["path"], "--out", "again").returncode == 1
+
+
+@pytest.mark.parametrize("line, name, message", [
+    ("variant a kbuild .", "", "the same for all"), ("variant a idel 1", "", 'mean "idle"'),
+    ("variant a idle x", "", "not a whole number"), ("variant other idle 1", "+othre", '"other"')])
+def test_a_bad_variant_is_refused(rxe_fi, racer, line, name, message):
+    folder = racer(f"locks=1\n{line}")
+    done = rxe_fi("run", f"{folder}{name}")
+    assert done.returncode == 2 and message in done.stderr

@@ -12,10 +12,10 @@ from runner.build import kernel as kernels, patches
 
 FIXES = paths.ROOT / "qemu/patches/fixes"
 # Every patch costs a build, so the others are left to "make soak".
-IN_CHECK = ("rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch",
+IN_CHECK = {"rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch",
             "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch",
             "rds-flush-paths-at-unload.patch",
-            "KASAN slab-use-after-free in rtrs_srv_info_req_done")
+            "KASAN slab-use-after-free in rtrs_srv_info_req_done"}
 
 
 @dataclass
@@ -42,7 +42,7 @@ BUGS = read_bugs()
 
 def cases(bugs):
     return [pytest.param(bug, id=re.sub(r"\W+", "-", bug.title),
-                         marks=() if {*bug.fixes, bug.signature} & {*IN_CHECK} else pytest.mark.soak)
+                         marks=() if {*bug.fixes, bug.signature} & IN_CHECK else pytest.mark.soak)
             for bug in bugs]
 
 

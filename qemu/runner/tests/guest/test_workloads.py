@@ -132,3 +132,13 @@ def test_a_faulty_case_repeats_exactly_on_a_busy_host(tmp_path, request, cpus):
     assert first.verdict == "pass" and first.recovery_seconds > 20
     request.getfixturevalue("busy_host")
     assert [rig.run(case, tmp_path).digest for _ in range(20)] == [first.digest] * 20
+
+
+@pytest.mark.parametrize("name, said", [
+    ("rnbd+admin", r"path 1: connected, [1-9]"), ("rds+calls", "rds_ib_get_mr failed"),
+    pytest.param("rnbd+plain", "nr_poll_queues: 1", marks=pytest.mark.soak),
+    pytest.param("rds+small", NO_ERRORS, marks=pytest.mark.soak)])
+def test_a_variant_passes_without_faults(run_json, name, said):
+    result = run_json(name, *["--patch", RDS_UNLOAD_FIX] * name.startswith("rds"))
+    assert (result["verdict"], result["failures"]) == ("pass", [])
+    assert re.search(said, result["text"]) and re.search(VERIFIED, result["text"])
