@@ -117,8 +117,8 @@ def test_a_stall_sets_a_fault_off_inside_it(run_json):
 def test_a_scenario_can_use_both(run_json, racer, tmp_path):
     racer("locks=0")
     (tmp_path / "race.scenario").write_text(
-        f"description A race\nworkload ./racer\nstep load\narm fail_alloc:{at('group')}\nstep setup fails\n"
-        f"step setup\narm stall:{at('use')}\nstep run\n")
+        f"description A race\nworkload ./racer\nstep load\narm fail_alloc:{at('group')}\n"
+        f"step setup fails\nstep setup\narm stall:{at('use')}\nstep run\n")
     result = run_json("race.scenario")
     assert [fault["injected"] for fault in result["faults"]] == [1, 1]
     assert result["failures"][0]["signature"] == "KASAN slab-use-after-free in do_io"
