@@ -315,6 +315,7 @@ TEST(a_kind_that_acts_in_the_ulp_says_what_it_lacks)
 			continue;
 		snprintf(dir, sizeof(dir), "port/%s", kind->name);
 		make_rule("%s at=function", dir);
+		kernel_lines("", "");
 		expect_equal(try_set(dir, "enable", "1"), EOPNOTSUPP);
 		expect_equal(kernel_lines(dir, "ulp_check"), 1);
 		expect_attr(dir, "enable", "0");

@@ -45,7 +45,7 @@ void tree_set(const char *dir, const char *name, const char *value)
 
 const char *tree_get(const char *dir, const char *name)
 {
-	static char value[PATH_SIZE];
+	static char value[4096];
 	int err = file_read(locate(dir, name), value, sizeof(value));
 
 	if (err)

@@ -48,10 +48,11 @@ NOTICED = {
 SETTINGS = {("fail_dma", "rds"): "phase=run,caller=rds_ib_reg_frmr"}
 
 # Unmodified RDS may outlive a device that is removed, and leaves a message mapped that a dead one
-# refused; test_known_bugs.py shows both.
+# refused. It also loses a registration to a reconnect. test_known_bugs.py shows all three.
 FIXES = {(kind, "rds"): [f"--patch={paths.ROOT}/qemu/patches/fixes/rds-{name}.patch"
                          for name in names]
          for kind, names in [("device_reset", ["remove-one-waits"]),
+                             ("addr_change", ["shutdown-mr-in-use", "register-only-when-up"]),
                              ("device_dead", ["remove-one-waits", "unmap-unsent-message"])]}
 
 # Faults that the transport hides: settings, hits, and the seconds that they must cost.
