@@ -127,15 +127,23 @@ static void change_a_device(void)
 	tally->device_changes++;
 }
 
+/* Those that need the checker come last. */
+static const struct kind *pick_kind(void)
+{
+	int count = 0;
+
+	while (count < nr_kinds && !kinds[count].needs_checker)
+		count++;
+	return &kinds[random() % count];
+}
+
 static void operate(void)
 {
 	static const char * const devices[] = { CLIENT, SERVER, SERVER, "*", RENAMED };
-	const struct kind *kind = &kinds[random() % nr_kinds];
+	const struct kind *kind = pick_kind();
 	int dice = random() % 1000;
 	char port[16], rule[64];
 
-	if (kind->needs_checker)
-		return;
 	/* A reset costs as much as hundreds of other operations. */
 	if (!strncmp(kind->name, "device_", strlen("device_")) && dice < 320 && random() % 8)
 		dice = 999;
