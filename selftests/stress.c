@@ -130,7 +130,7 @@ static void change_a_device(void)
 /* Those that need the checker come last. */
 static const struct kind *pick_kind(void)
 {
-	int count = 0;
+	int count = 1;
 
 	while (count < nr_kinds && !kinds[count].needs_checker)
 		count++;
