@@ -127,6 +127,10 @@ def _variant_jobs(base: Job, variant: Variant, censuses: Mapping[str, Census],
                 for match, times in attempts])
 
     for by_site in places.values():
+        # What a failed allocation leaves behind depends on how far the ULP has come.
+        if "alloc" in variant.events:
+            by_site = [[dataclasses.replace(job, group=f"{job.group} {job.phase}") for job in jobs]
+                       for jobs in by_site]
         # Another phase or path differs more than another occurrence does.
         jobs = [job for row in itertools.zip_longest(*by_site) for job in row if job]
         if not (variant.thorough or scope.every):
