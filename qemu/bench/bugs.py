@@ -48,15 +48,28 @@ class Bug:
                    re.findall(r"^f=(\S+)$", text, re.MULTILINE)[0],
                    TARGET_SECONDS[header.get("Class", "").partition(" ")[0]])
 
-    def patch(self, source: Path) -> str:
+    def _versions(self, source: Path) -> tuple[list[str], list[str]]:
         with tempfile.TemporaryDirectory() as tree:
             copy = Path(tree, self.file)
             copy.parent.mkdir(parents=True)
             shutil.copyfile(source / self.file, copy)
             host.run("sh", self.script.absolute(), cwd=Path(tree))
-            return "".join(difflib.unified_diff(
-                (source / self.file).read_text().splitlines(True),
-                copy.read_text().splitlines(True), f"a/{self.file}", f"b/{self.file}"))
+            return ((source / self.file).read_text().splitlines(True),
+                    copy.read_text().splitlines(True))
+
+    def patch(self, source: Path) -> str:
+        return "".join(difflib.unified_diff(*self._versions(source), f"a/{self.file}",
+                                            f"b/{self.file}"))
+
+    def unpatched(self, rule: str, source: Path) -> str:
+        """With the number that its line has without the bug."""
+        at = re.search(r"\bat=([^,:]+):(\d+)", rule)
+        if not at or not self.file.endswith(f"/{at[1]}"):
+            return rule
+        line = int(at[2])
+        blocks = difflib.SequenceMatcher(None, *self._versions(source), False).get_matching_blocks()
+        shift = next(block.a - block.b for block in blocks if line <= block.b + block.size)
+        return rule.replace(at[0], f"at={at[1]}:{line + shift}")
 
     def finding_in(self, out: Path) -> store.Finding | None:
         return next((found for found in store.saved_findings(out)
@@ -95,7 +108,7 @@ def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str],
     again = subprocess.run(
         [paths.ROOT / "qemu/rxe-fi", "run", bug.workload, "--kernel", KERNEL, "--json", "--out",
          out.with_name(f"{bug.script.stem}-control"), "--seed", str(found.seed),
-         *(f"--fault={rule}" for rule in found.rules),
+         *(f"--fault={bug.unpatched(rule, kernel.get(KERNEL).source())}" for rule in found.rules),
          *(flag for flag in ("--abandon", "--kmemleak", "--census")
            if flag in found.command.split())],
         stdout=subprocess.PIPE, text=True)
