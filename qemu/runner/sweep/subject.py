@@ -174,7 +174,7 @@ class Subject:
             "traffic": sorted(deeper.places([censuses["run"], censuses["idle"]], scope)),
             "groups": sorted({job.group for job in jobs}), "lines": sorted(lines)})
         self._recall()
-        if jobs and not self._workload.variant:
+        if not self._workload.variant:
             jobs += plan.variant_baselines(base, self._workload.variants)
         if self.rig_for(base).has_kmemleak:
             jobs += plan.leak_batches(base, censuses, scope)

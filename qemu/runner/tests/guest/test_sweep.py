@@ -52,8 +52,8 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
 
 
 def test_a_sweep_that_has_no_case_does_not_pass(rxe_fi):
-    result = sweep(rxe_fi, "rnbd", "-j1", "--only", "limit,idle")
-    assert (result["status"], result["cases"], result["untested"]) == (3, 0, ["rnbd"])
+    result = sweep(rxe_fi, "rnbd-multipath", "-j1", "--only", "limit,idle")
+    assert (result["status"], result["cases"], result["untested"]) == (3, 0, ["rnbd-multipath"])
 
 
 def test_a_failure_that_only_the_kept_qemu_shows_is_reported(monkeypatch, capsys, tmp_path):
