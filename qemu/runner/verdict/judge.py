@@ -146,15 +146,16 @@ def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
              for failure in failures(transcript, case, lines)]
     new = [failure for failure in found if not known.accepts(accepted, failure)]
     error, notes = _error(transcript, lines), list(_notes(transcript, lines))
-    # A workload need not foresee that configuring its ULP can fail.
-    if _BROKEN.match(error) and any(hit.rule.is_of_allocations for hit in fired):
+    # A workload need not foresee that configuring its ULP can fail, but has then tested nothing.
+    if gave_up := _BROKEN.match(error) and any(hit.rule.is_of_allocations for hit in fired):
         error, notes = "", [*notes, f"after the allocation failed, {error}"]
     if new:
         verdict = "fail"
     elif error:
         verdict = "error"
     else:
-        verdict = "pass" if all(fault.injected for fault in faults) else "not-injected"
+        tested = not gave_up and all(fault.injected for fault in faults)
+        verdict = "pass" if tested else "not-injected"
     moments = timeline.build(lines, events, new)
     return Result(
         verdict, faults, new, [failure for failure in found if failure not in new],

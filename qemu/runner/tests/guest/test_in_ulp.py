@@ -77,12 +77,13 @@ def test_a_failed_allocation_shows_a_release_that_is_left_out(sweep, racer):
     assert [found["signature"] for found in findings] == ["memory leaked from do_open"]
 
 
-def test_a_workload_that_gives_up_at_a_failed_allocation_is_no_error(run_json, racer):
+def test_a_workload_that_gives_up_at_a_failed_allocation_does_not_pass(run_json, racer):
     folder = racer("")
     with (folder / "steps.sh").open("a") as steps:
         steps.write("step_setup() { tell open || exit 70; }\n")
     result = run_json(folder, "-f", f"fail_alloc:{at('slab')}")
-    assert result["verdict"] == "pass" and "step is broken" in result["notes"][0]
+    assert (result["verdict"], result["status"]) == ("not-injected", 3)
+    assert "step is broken" in result["notes"][0]
     assert "all that comes after setup" in " ".join(result["unchecked"])
 
 
