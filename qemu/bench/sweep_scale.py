@@ -16,8 +16,8 @@ from runner.spec.case import Case
 from runner.sweep import store
 from runner.sweep.engine import Limits, Sweep
 from runner.sweep.job import Fault, Job
-from runner.sweep.subject import Trial
 from runner.sweep.summary import Summary
+from runner.sweep.trial import Trial
 from runner.verdict.judge import judge
 
 SITE = "client0 post_send send post<write<request"
@@ -33,7 +33,7 @@ class NoGuest:
         self._cases = cases
 
     def run(self, job: Job, folder: Path, warm: bool) -> Trial:
-        return Trial(job, Case(), PASSED, 1.25)
+        return Trial(job, cast(Any, None), Case(), PASSED, 1.25)
 
     def learn_from(self, trial: Trial) -> Iterable[Job]:
         if trial.job.faults:
@@ -45,7 +45,7 @@ class NoGuest:
     def open(self, *_: object) -> None:
         pass
 
-    case = finding = open
+    case = finding = save = open
 
 
 def main() -> None:

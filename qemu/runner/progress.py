@@ -3,10 +3,11 @@
 
 import contextlib
 import functools
+import itertools
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tqdm import tqdm
@@ -30,6 +31,23 @@ def bar(total: int, text: str) -> "tqdm[Any]":
     """A bar with an estimate, shown only on a terminal."""
     return tqdm(total=total, desc=text, unit="case", leave=False, smoothing=0.05,
                 disable=not sys.stderr.isatty())
+
+
+@contextlib.contextmanager
+def counter(text: str) -> Iterator[Callable[[], None]]:
+    """For cases whose number is not known. Without a terminal, a line now and then."""
+    count, said = itertools.count(1), time.monotonic()
+
+    def add() -> None:
+        nonlocal said
+        done = next(count)
+        shown.update()
+        if not sys.stderr.isatty() and time.monotonic() - said >= _REMINDER_SECONDS:
+            said = time.monotonic()
+            say(f"{text}: {done} cases so far")
+
+    with bar(0, text) as shown:
+        yield add
 
 
 @contextlib.contextmanager

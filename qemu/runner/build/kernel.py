@@ -118,7 +118,7 @@ def suits_make(path: Path) -> bool:
     return not re.search(r"[\s:$#%]", str(path))
 
 
-def _source_of(tree: Path) -> Path:
+def source_of(tree: Path) -> Path:
     if not suits_make(tree):
         raise UserError(f"the kernel's make cannot use {tree}: it has a space or one of :$#% in it")
     source = (tree / "source").resolve() if (tree / "source/Kbuild").exists() else tree
@@ -128,7 +128,7 @@ def _source_of(tree: Path) -> Path:
 
 
 def _users(tree: Path, options: Options) -> Kernel:
-    source = _source_of(tree)
+    source = source_of(tree)
     build = tree if (tree / ".config").exists() else kernel_build.kernel(
         "tree", str(tree), f"{tree}, outside that tree", lambda: tree, cache.fingerprint(tree),
         options)
@@ -182,7 +182,7 @@ def lacks(name: str, options: Options) -> list[str]:
         if flavour:
             debian.check(series)
         elif is_built_here(name):
-            _source_of(Path(name))
+            source_of(Path(name))
         else:
             _require(_users(Path(name), options), options)
     except UserError as error:

@@ -38,20 +38,22 @@ def beyond_sources(patch: Patch, load: Workload) -> list[str]:
             and not is_within(file, [*load.sources, module_build.RXE])]
 
 
+def owners(file: str, stock: Library, loaded: Collection[str]) -> set[str]:
+    """Those of the `loaded` modules that may be built from a file beyond a workload's sources."""
+    if _RDMA_HEADER.fullmatch(file):
+        return {"ib_core"}.intersection(loaded)
+    home = next(folder for folder in PurePosixPath(file).parents
+                if module_build.has_makefile(stock.kernel.source() / folder))
+    return {name for name in loaded if stock.kernel.folder_of(name) == str(home)}
+
+
 def folders(patch: Patch, load: Workload, stock: Library, loaded: Collection[str]) -> set[str]:
     """Those of the `loaded` modules that the patch changes, and of all that link against them."""
-    kernel = stock.kernel
     changed: set[str] = set()
     for file in beyond_sources(patch, load):
-        if _RDMA_HEADER.fullmatch(file):
-            owners = {"ib_core"}.intersection(loaded)
-        else:
-            home = next(folder for folder in PurePosixPath(file).parents
-                        if module_build.has_makefile(kernel.source() / folder))
-            owners = {name for name in loaded if kernel.folder_of(name) == str(home)}
-        if not owners:
+        if not (found := owners(file, stock, loaded)):
             raise _refusal(patch, file, load, "no module that the guest loads is built from that "
                            "file; to change the kernel's image, give a tree with --kernel PATH")
-        changed |= owners
-    return {kernel.folder_of(name) for name in loaded
+        changed |= found
+    return {stock.kernel.folder_of(name) for name in loaded
             if changed.intersection(stock.closure([name]))} - {module_build.RXE}

@@ -5,7 +5,9 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from .. import host
 from ..build import kernel, patches
+from ..errors import UserError
 from ..run.rig import Target
 from ..vm.machine import MAX_CPUS
 
@@ -63,3 +65,20 @@ def add_output(parser: argparse.ArgumentParser) -> None:
                         help="the folder for the log and the other files of the run")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     parser.add_argument("-v", "--verbose", action="store_true", help="print the guest's whole log")
+
+
+def add_jobs(add: Callable[..., object]) -> None:
+    add("-j", "--jobs", type=number(1, 1024), default=host.cores(), metavar="N",
+        help="guests at a time (default: one for each core)")
+
+
+def add_formats(add: Callable[..., object]) -> None:
+    add("--json", action="store_true", help="print one object in place of the table")
+    add("--ktap", type=Path, metavar="FILE", help="where the KTAP goes (default: DIR/results.ktap)")
+    add("--junit", type=Path, metavar="FILE", help="where the JUnit goes (default: DIR/junit.xml)")
+
+
+def check_formats(args: argparse.Namespace) -> None:
+    for path in args.ktap, args.junit:
+        if path and not (path.parent.is_dir() or path.parent == args.out):
+            raise UserError(f"cannot write {path}: there is no folder {path.parent}")

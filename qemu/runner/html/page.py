@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Fills the page's template. Every value is escaped there, as much of it comes from a guest."""
+"""Fills the pages' templates. Every value is escaped there, as much of it comes from a guest."""
 
 import dataclasses
 import math
@@ -8,12 +8,22 @@ from typing import Sequence
 
 import jinja2
 
+from ..gate.summary import Summary
 from ..sweep import coverage, store
 from . import evidence
 from .tally import Tally
 
 # The ends of the logarithmic axis of recovery times, as powers of ten of a second.
 AXIS = (-3, 3)
+STATES = {
+    "ulp": "a bug in the ULP",
+    "device": "a bug in rxe or rxe_fi",
+    "fault": "the fault breaks a promise of the verbs",
+    "baseline": "fails without a fault too",
+    "error": "no verdict",
+    "not-injected": "never fired",
+    "pass": "passed",
+}
 
 
 def duration(seconds: float) -> str:
@@ -36,14 +46,26 @@ def _sweeps(folders: Sequence[Path]) -> list[store.Settings]:
     return list({repr(settings): settings for settings in merged}.values())
 
 
-def render(folders: Sequence[Path]) -> str:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True,
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(duration=duration, axis_percent=axis_percent)
+    return environment.get_template(name, globals={"states": STATES})
+
+
+def render_gate(summary: Summary) -> str:
+    findings = [*summary.outcome.new, *summary.outcome.fixed]
+    return _template("gate.html").render(
+        summary=summary, outcome=summary.outcome,
+        findings=[(finding, evidence.read(finding.path)) for finding in findings],
+        numbers={finding.cause: number for number, finding in enumerate(findings, 1)})
+
+
+def render(folders: Sequence[Path]) -> str:
     store.check_one_build(folders)
     findings = store.findings(folders)
-    return environment.get_template("page.html").render(
+    return _template("page.html").render(
         sweeps=_sweeps(folders),
         missing_shards=store.missing_shards(folders),
         left_out=store.left_out(folders),

@@ -57,6 +57,13 @@ def core_modules(library: Library) -> list[Module]:
     return [Module(name) for name in (*first, "configfs", "veth", "rdma_cm")]
 
 
+def stock_modules(stock: Library, load: Workload, loadable: Sequence[str] = ()) -> list[str]:
+    """Those of the kernel's own modules that a workload's guest loads, or has a build of."""
+    names = [module.name for module in core_modules(stock)]
+    names += ["rdma_rxe", *(module.name for module in (*load.modules, *load.ulps)), *loadable]
+    return stock.closure(filter(stock.has, names))
+
+
 def load_ops(library: Library, modules: Sequence[Module]) -> list[Op]:
     parameters = {module.name: module.parameters for module in modules}
     return [("insmod", guest_path(name), parameters.get(name, ""))
@@ -134,8 +141,7 @@ class Rig:
         """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
         load, stock = self.workload, self._stock
         names = [module.name for module in (*load.modules, *load.ulps)]
-        loaded = stock.closure(filter(stock.has, [
-            *(module.name for module in core_modules(stock)), "rdma_rxe", *names, *self._loadable]))
+        loaded = stock_modules(stock, load, self._loadable)
         others = sorted({folder for patch in self._patches
                          for folder in patch_reach.folders(patch, load, stock, loaded)
                          if not patches.is_within(folder, load.sources)})
@@ -328,19 +334,19 @@ class Rig:
         return symbols.annotate(output.log.decode(errors="replace").replace("\r", ""), None,
                                 lambda _: self._ulp_modules).encode()
 
-    def baseline(self, case: Case) -> frozenset[str]:
+    def baseline(self, case: Case, warm: bool = False) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""
         plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon)
         if plain not in self._baselines:
-            output = self._output(plain)
+            output = self._output(plain, warm)
             failures = judge.failures(output, plain, console.parse(self._log(output)))
             self._baselines[plain] = frozenset(failure.signature for failure in failures)
         return self._baselines[plain]
 
-    def judge(self, case: Case, output: Transcript, folder: Path) -> Result:
+    def judge(self, case: Case, output: Transcript, folder: Path, warm: bool = False) -> Result:
         """Also leaves the log and the trace in `folder`."""
         log = self._log(output)
-        result = judge.judge(output, case, self.known, lambda: self.baseline(case),
+        result = judge.judge(output, case, self.known, lambda: self.baseline(case, warm),
                              console.parse(log))
         result.observed = read_records(output.outbox)
         result.unchecked += self.blind_spots(case.kmemleak)
@@ -362,7 +368,7 @@ class Rig:
     def run(self, case: Case, folder: Path, warm: bool = False) -> Result:
         """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
         case = self.complete(case)
-        return self.judge(case, self._output(case, warm), folder)
+        return self.judge(case, self._output(case, warm), folder, warm)
 
     def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
         """Debian's modules are stripped; the same source and compiler give the same code."""

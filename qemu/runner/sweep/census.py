@@ -49,6 +49,7 @@ class Site:
     matches: tuple[int, ...]
     sort: int = 0                           # of a place to stall at, as in visits.py
     connected: tuple[int, ...] = ()         # those of its matches at which there is a QP
+    times: tuple[float, ...] = ()           # of its matches
 
     @property
     def place(self) -> str:
@@ -107,12 +108,15 @@ class Census:
     def __init__(self, events: Iterable[Mapping[str, str]], visits: Visits = Visits(),
                  connected: float = 0.0) -> None:
         """There is a QP from the time `connected` on."""
-        self._visits, self._connected = visits, connected
-        self._events: dict[tuple[str, str], list[Shape]] = {}
+        self.visits, self._connected = visits, connected
+        self._events: dict[tuple[str, str], list[tuple[Shape, float]]] = {}
         self._all = list(events)
-        for shape in filter(None, map(_shape, self._all)):
-            self._events.setdefault((shape.type, shape.device), []).append(shape)
-        self._counts = {key: Counter(shapes) for key, shapes in self._events.items()}
+        for event in self._all:
+            if shape := _shape(event):
+                self._events.setdefault((shape.type, shape.device), []).append(
+                    (shape, float(event.get("time", 0))))
+        self._counts = {key: Counter(shape for shape, _ in found)
+                        for key, found in self._events.items()}
 
     def before(self, types: Sequence[str], filters: Pairs) -> "Census":
         """Up to the first event of these types that has the fields in `filters`."""
@@ -139,26 +143,28 @@ class Census:
                     members.setdefault(aim, set()).add(shape)
             for (what, filters), shapes in members.items():
                 passing = self._passing(key, filters)
-                matches = [shape for shape in self._events[key] if shape in passing]
-                found.append(Site(key[1], what, filters, tuple(
-                    number for number, shape in enumerate(matches, 1) if shape in shapes)))
+                matches = [item for item in self._events[key] if item[0] in passing]
+                own = {number: time for number, (shape, time) in enumerate(matches, 1)
+                       if shape in shapes}
+                found.append(Site(key[1], what, filters, tuple(own), times=tuple(own.values())))
         return found
 
     def _allocations(self) -> list[Site]:
-        matches: dict[tuple[str, str], list[int]] = {}
-        for number, visit in numbered(self._visits.allocations):
-            matches.setdefault((visit.at, visit.what), []).append(number)
-        return [Site("", what, (("at", at),), tuple(numbers))
-                for (at, what), numbers in matches.items()]
+        matches: dict[tuple[str, str], dict[int, float]] = {}
+        for number, visit in numbered(self.visits.allocations):
+            matches.setdefault((visit.at, visit.what), {})[number] = visit.time
+        return [Site("", what, (("at", at),), tuple(own), times=tuple(own.values()))
+                for (at, what), own in matches.items()]
 
     def _stops(self) -> list[Site]:
         sites: dict[str, Site] = {}
-        for number, visit in numbered(self._visits.stops):
+        for number, visit in numbered(self.visits.stops):
             if number <= VISITS:
                 site = sites.get(visit.at, Site("", visit.what, (("at", visit.at),), (), PLAIN))
                 sites[visit.at] = dataclasses.replace(
                     site, matches=(*site.matches, number), sort=min(site.sort, visit.sort),
-                    connected=site.connected + (number,) * (visit.time >= self._connected))
+                    connected=site.connected + (number,) * (visit.time >= self._connected),
+                    times=(*site.times, visit.time))
         return list(sites.values())
 
     def _passing(self, key: tuple[str, str], filters: Pairs) -> set[Shape]:

@@ -36,36 +36,35 @@ class Reached:
 class Code:
     def __init__(self, modules: Mapping[str, Path]) -> None:
         self._modules = {name: flow.of_module(binary) for name, binary in modules.items()}
-        self._functions = [function for found in self._modules.values() for function in found]
-        self._texts = {file: (flow.build_of(modules[name]) / file).read_text(errors="replace")
-                       .split("\n") for name, found in self._modules.items()
-                       for file in {file for function in found for file, _ in _lines(function)}}
-        self._branches: dict[Function, dict[int, Branch]] = {}
+        self.functions = [function for found in self._modules.values() for function in found]
+        self.texts = {file: (flow.build_of(modules[name]) / file).read_text(errors="replace")
+                      .split("\n") for name, found in self._modules.items()
+                      for file in {file for function in found for file, _ in _lines(function)}}
+        self.branches: dict[Function, dict[int, Branch]] = {}
         numbers: Counter[Line] = Counter()
-        for function in self._functions:
+        for function in self.functions:
             ways = Counter(arc.source for arc in function.arcs if arc.is_real)
-            self._branches[function] = {}
+            self.branches[function] = {}
             for index, arc in enumerate(function.arcs):
                 if arc.is_real and ways[arc.source] > 1 and (line := function.ends.get(arc.source)):
-                    self._branches[function][index] = (*line, numbers[line])
+                    self.branches[function][index] = (*line, numbers[line])
                     numbers[line] += 1
-        self.all = Reached({line for function in self._functions for line in _lines(function)},
-                           {item for found in self._branches.values() for item in found.values()})
-        self._ran = functools.lru_cache(maxsize=4 * len(self._functions))(self._solve)
+        self.all = Reached({line for function in self.functions for line in _lines(function)},
+                           {item for found in self.branches.values() for item in found.values()})
+        self._ran = functools.lru_cache(maxsize=4 * len(self.functions))(self._solve)
 
     def text(self, line: Line) -> str:
-        return "".join(self._texts[line[0]][line[1] - 1:line[1]]).strip()
+        return "".join(self.texts[line[0]][line[1] - 1:line[1]]).strip()
 
     def _solve(self, function: Function, counters: bytes) -> Reached:
         taken = function.taken(counters)
         return Reached({line for index in taken
                         for line in function.lines.get(function.arcs[index].target, ())},
-                       {self._branches[function][index] for index in taken
-                        if index in self._branches[function]})
+                       {self.branches[function][index] for index in taken
+                        if index in self.branches[function]})
 
-    def measure(self, observed: Mapping[str, bytes]) -> Reached:
+    def counted(self, observed: Mapping[str, bytes]) -> Iterator[tuple[Function, bytes]]:
         """A module sends its counters once for each time that it was loaded."""
-        reached = Reached()
         for module, functions in self._modules.items():
             data = observed.get(f"counters {module}", b"")
             size = max((function.counters.stop for function in functions), default=1)
@@ -73,13 +72,18 @@ class Code:
                 sent = data[start:start + size]
                 for function in functions:
                     if any(counters := sent[function.counters]):
-                        reached.add(self._ran(function, counters))
+                        yield function, counters
+
+    def measure(self, observed: Mapping[str, bytes]) -> Reached:
+        reached = Reached()
+        for function, counters in self.counted(observed):
+            reached.add(self._ran(function, counters))
         return reached
 
     def owners(self) -> dict[Line, str]:
         """The function of each line or, if that is always inlined, one that it is inlined in."""
         owners: dict[Line, str] = {}
-        for function in self._functions:
+        for function in self.functions:
             for line in _lines(function):
                 if line not in owners or function.first <= line <= function.last:
                     owners[line] = function.name
@@ -88,7 +92,7 @@ class Code:
     def _error_arcs(self, function: Function, normal: Reached) -> Iterator[tuple[int, Line]]:
         """Branches that no run without faults takes, with the error handling they lead to."""
         ways_in = Counter(arc.target for arc in function.arcs)
-        for index, branch in self._branches[function].items():
+        for index, branch in self.branches[function].items():
             if branch in normal.branches:
                 continue
             target = function.arcs[index].target
@@ -103,16 +107,16 @@ class Code:
     def error_branches(self, normal: Reached) -> dict[Line, tuple[str, list[Branch]]]:
         """By its first line of error handling: the function, and the branches that lead there."""
         found: dict[Line, tuple[str, list[Branch]]] = {}
-        for function in self._functions:
+        for function in self.functions:
             for index, line in self._error_arcs(function, normal):
                 found.setdefault(line, (function.name, []))[1].append(
-                    self._branches[function][index])
+                    self.branches[function][index])
         return found
 
     def behind_errors(self, normal: Reached) -> set[Line]:
         """The lines to which only error branches lead, or only calls on such lines."""
         open_lines: set[Line] = set()
-        for function in self._functions:
+        for function in self.functions:
             closed = dict(self._error_arcs(function, normal))
             onward: dict[int, list[int]] = {}
             for index, arc in enumerate(function.arcs):
@@ -131,7 +135,7 @@ class Code:
         size = None
         while size != len(behind):
             size = len(behind)
-            for function in self._functions:
+            for function in self.functions:
                 calls = mentions.get(function.name, set()) - {function.first}
                 if calls and calls <= behind:
                     behind.update(line for line in _lines(function)

@@ -20,7 +20,8 @@ from .backlog import Backlog
 from .investigate import Investigation
 from .job import Job
 from .journal import Journal
-from .subject import Subject, Trial
+from .subject import Subject
+from .trial import Trial
 
 _COUNT_SECONDS = 0.5
 

@@ -15,7 +15,8 @@ from ..spec import schema
 from . import store
 from .job import Fault, Job, stable_hash
 from .plan import Scope
-from .subject import Subject, Trial
+from .subject import Subject
+from .trial import Trial
 
 T = TypeVar("T")
 
@@ -107,11 +108,13 @@ def _only_delays(job: Job) -> bool:
                and int(dict(fault.settings).get("delay_us", 10**6)) < 10**6 for fault in job.faults)
 
 
-def _other_schedules(job: Job) -> Iterator[Job]:
+def reseeded(job: Job, count: int = OTHER_SEEDS) -> list[Job]:
+    return [dataclasses.replace(job, seed=job.seed + step) for step in range(1, count + 1)]
+
+
+def _other_schedules(job: Job) -> list[Job]:
     """A seed moves a case against the timers, but tasks that wake each other keep their order."""
-    for step in range(1, OTHER_SEEDS + 1):
-        yield dataclasses.replace(job, seed=job.seed + step)
-    yield dataclasses.replace(job, cpus=2 if job.cpus == 1 else 1)
+    return [*reseeded(job), dataclasses.replace(job, cpus=2 if job.cpus == 1 else 1)]
 
 
 class Investigation:
@@ -139,11 +142,17 @@ class Investigation:
         if failure.grade != schema.HARDWARE and failure.is_placed:
             if real := next(filter(None, map(attempt, more_real(job))), None):
                 job, trial = real.job, real
-        again = attempt(job, again=True)
-        confirmed = again is not None and again.result.digest == trial.result.digest
-        timing = not confirmed or job.census or _only_delays(job) or not all(
+        is_steady = not (job.census or _only_delays(job)) and all(
             map(attempt, _other_schedules(job)))
+        return self.conclude(trial, cause, is_steady, found_after)
 
+    def conclude(self, trial: Trial, cause: store.Cause, is_steady: bool,
+                 found_after: tuple[int, float]) -> store.Finding | None:
+        """Confirms and saves the case as it is. `is_steady` says that other schedules fail too."""
+        job = trial.job
+        again = self._attempt(cause, job, again=True)
+        confirmed = again is not None and again.result.digest == trial.result.digest
+        timing = not (confirmed and is_steady) or job.census or _only_delays(job)
         with _saving:
             grade = schema.GRADES.index(trial.failures[cause].grade)
             if any(found.cause == cause and schema.GRADES.index(found.grade) <= grade
@@ -155,7 +164,7 @@ class Investigation:
               found_after: tuple[int, float]) -> store.Finding:
         folder = self._out / store.FINDINGS / folder_name(cause)
         shutil.rmtree(folder, ignore_errors=True)
-        rig = self._subject.rig_for(trial.job)
+        rig = trial.rig
         finding.save(folder, rig, trial.case, trial.result)
         failure = trial.failures[cause]
         found = store.Finding(

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """A sweep's outcome, for people (a table) and for CI (JSON, KTAP, JUnit XML)."""
 
-import re
 import textwrap
 from collections import Counter
 from pathlib import Path
 from typing import Any, Container, Iterator, TextIO
-from xml.etree import ElementTree
 
+from ..output import ci_formats
+from ..output.ci_formats import Test
 from ..spec import known as known_lists
 from . import coverage, store
 
@@ -19,18 +19,18 @@ HEADINGS = {
 }
 
 
-def printable(text: str) -> str:
-    """A guest's text must not steer a terminal, end a line of KTAP or be illegal in XML."""
-    return re.sub(r"[^ -~]", "?", text)
-
-
-def ktap_name(text: str) -> str:
-    """After a # the rest would be read as a directive, such as SKIP."""
-    return printable(text).replace("#", "?")
-
-
 def _percent(part: int, whole: int) -> str:
     return f"{100 * part / whole:.1f}%" if whole else "none"
+
+
+def finding_lines(found: store.Finding, is_known: bool = False) -> Iterator[str]:
+    marks = [mark for mark, applies in (
+        (found.grade, True), ("known", is_known), ("depends on timing", found.timing),
+        ("did not repeat", not found.confirmed)) if applies]
+    yield f"  {found.cases:5}  {found.workload}: {found.signature}" + "".join(
+        f" [{mark}]" for mark in marks)
+    yield f"         {found.command}"
+    yield f"         {found.path}"
 
 
 class Summary:
@@ -76,14 +76,7 @@ class Summary:
                 yield f"{heading}:"
                 yield "  cases  finding"
             for found in group:
-                marks = [mark for mark, applies in (
-                    (found.grade, True), ("known", found.signature in self._known),
-                    ("depends on timing", found.timing),
-                    ("did not repeat", not found.confirmed)) if applies]
-                yield f"  {found.cases:5}  {found.workload}: {found.signature}" + "".join(
-                    f" [{mark}]" for mark in marks)
-                yield f"         {found.command}"
-                yield f"         {found.path}"
+                yield from finding_lines(found, found.signature in self._known)
             if group:
                 yield ""
 
@@ -126,8 +119,7 @@ class Summary:
                f"{count['not-injected']} not injected, {count['error']} errors. "
                f"Findings: {new} new, {len(self.findings) - new} known. Results: {self._out}")
 
-    def _tests(self) -> Iterator[tuple[store.Record, str, str, str]]:
-        """Each case with its name, one of ok, skipped, failure and error, and the reason."""
+    def _tests(self) -> Iterator[Test]:
         paths = {found.cause: found.path for found in self.findings}
         for record in store.records([self._out]):
             name = " ".join((record.rules or ["no fault"]) + [
@@ -144,29 +136,11 @@ class Summary:
             else:
                 state = "skipped"
                 reason = f"known: {'; '.join(cause[2] for cause in record.causes)}"
-            yield record, name, state, printable(reason)
+            yield Test(record.workload, record.kind or "baseline", name, state, reason,
+                       record.host_seconds)
 
     def write_ktap(self, file: TextIO) -> None:
-        file.write(f"KTAP version 1\n1..{sum(1 for _ in self._tests())}\n")
-        for number, (record, name, state, reason) in enumerate(self._tests(), 1):
-            if state == "failure":
-                file.write(f"# {reason}\n")
-            directive = {"skipped": f" # SKIP {reason}", "error": f" # ERROR {reason}"}
-            file.write(f"{'ok' if state in ('ok', 'skipped') else 'not ok'} {number} "
-                       f"{ktap_name(f'{record.workload} {name}')}{directive.get(state, '')}\n")
+        ci_formats.write_ktap(file, self._tests)
 
     def write_junit(self, file: TextIO) -> None:
-        """One case at a time, as there may be very many."""
-        states = Counter(state for _, _, state, _ in self._tests())
-        file.write('<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
-                   f'<testsuite name="rxe-fi sweep" tests="{states.total()}" '
-                   f'failures="{states["failure"]}" errors="{states["error"]}" '
-                   f'skipped="{states["skipped"]}">\n')
-        for record, name, state, reason in self._tests():
-            case = ElementTree.Element(
-                "testcase", name=printable(name), time=str(record.host_seconds),
-                classname=printable(f"{record.workload}.{record.kind or 'baseline'}"))
-            if state != "ok":
-                ElementTree.SubElement(case, state, message=reason)
-            file.write(ElementTree.tostring(case, encoding="unicode") + "\n")
-        file.write("</testsuite>\n</testsuites>\n")
+        ci_formats.write_junit(file, self._tests, "rxe-fi sweep")

@@ -24,6 +24,7 @@ class Visit(NamedTuple):
     at: str                         # as a rule names it
     what: str                       # with the function and, for an allocation, its callers
     sort: int = RESUMES
+    frames: tuple[compiled.Frame, ...] = ()
 
 
 class Visits:
@@ -91,7 +92,7 @@ def _stops(entries: _Entries, at_address: Mapping[tuple[int, int], Place], place
             return SYNCHRONISES
         return SHARES if of_line[frame] & _SHARED else PLAIN
 
-    counted = {key: (at, f"{at} {place.frames[0].function}", sort(place.frames[0]))
+    counted = {key: (at, f"{at} {place.frames[0].function}", sort(place.frames[0]), place.frames)
                for key, place in reached.items()
                if place.leads and (at := places.aim(place.frames[0], allocations=False))}
     # What a task has read from shared memory may be out of date at the next line.
@@ -100,9 +101,9 @@ def _stops(entries: _Entries, at_address: Mapping[tuple[int, int], Place], place
         if not flags & (_ALLOCATION | _CALLER | _SHARED):
             resumed |= bool(flags & _RESUMED)
             if found := counted.get((module, address)):
-                at, what, own = found
-                yield Visit(time / 1e9, at, what,
-                            RESUMES if resumed else min(own, SHARES if follows_shared else PLAIN))
+                at, what, own, frames = found
+                own = RESUMES if resumed else min(own, SHARES if follows_shared else PLAIN)
+                yield Visit(time / 1e9, at, what, own, frames)
                 resumed = follows_shared = False
             follows_shared |= bool(marks[module, address] & _SHARED)
 

@@ -6,9 +6,9 @@ import shlex
 
 from ... import terminal
 from ...errors import UserError
+from ...output.ci_formats import ktap_name
 from ...run.selftests import SKIP, Suite
 from ...spec import kconfig
-from ...sweep.summary import ktap_name
 from .. import options
 
 

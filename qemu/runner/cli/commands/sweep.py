@@ -7,16 +7,16 @@ import re
 import sys
 import time
 from pathlib import Path
-from typing import Callable, TextIO
 
-from ... import host, progress
+from ... import progress
 from ...errors import UserError, unknown
+from ...output.ci_formats import printable, write
 from ...spec import known, schema, workload
 from ...sweep import plan, store
 from ...sweep.engine import Limits, Sweep
 from ...sweep.job import stable_hash
 from ...sweep.subject import Subject
-from ...sweep.summary import Summary, printable
+from ...sweep.summary import Summary
 from .. import options
 
 MAX_DEPTH = 4
@@ -44,17 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--budget", type=options.number(1, 10**9), metavar="SECONDS",
         help="start no case after this long, not counting builds")
     add("--cases", type=options.number(1, 10**9), metavar="N", help="start no more cases than this")
-    add("-j", "--jobs", type=options.number(1, 1024), default=host.cores(), metavar="N",
-        help="guests at a time (default: one for each core)")
+    options.add_jobs(add)
     add = parser.add_argument_group("results").add_argument
     add("--out", type=Path, metavar="DIR",
         help="the folder, in which an unfinished sweep goes on (default: in rxe-fi-results)")
     add("--known", type=Path, action="append", default=[], metavar="FILE",
         help="signatures that do not fail the sweep")
     add("--coverage", action="store_true", help="fail if coverage cannot be measured")
-    add("--json", action="store_true", help="print one object in place of the table")
-    add("--ktap", type=Path, metavar="FILE", help="where the KTAP goes (default: DIR/results.ktap)")
-    add("--junit", type=Path, metavar="FILE", help="where the JUnit goes (default: DIR/junit.xml)")
+    options.add_formats(add)
 
 
 class _Display:
@@ -97,14 +94,6 @@ def _only(texts: list[str]) -> frozenset[str]:
     return words
 
 
-def _write(path: Path, write: Callable[[TextIO], None]) -> None:
-    try:
-        with path.open("w", encoding="utf-8") as file:
-            write(file)
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from None
-
-
 def main(args: argparse.Namespace) -> int:
     scope = plan.Scope(args.depth, args.all, _only(args.only))
     accepted = known.with_shipped(args.known)
@@ -112,9 +101,7 @@ def main(args: argparse.Namespace) -> int:
     names = [load.name for load in loads]
     if len(set(names)) < len(names):
         raise UserError("two of the workloads have the same name")
-    for path in args.ktap, args.junit:
-        if path and not (path.parent.is_dir() or path.parent == args.out):
-            raise UserError(f"cannot write {path}: there is no folder {path.parent}")
+    options.check_formats(args)
     target = options.target(args)
     if target.cpus > 1:
         progress.say("with several CPUs the kept QEMU is not used, and a new one is slower")
@@ -150,8 +137,8 @@ def main(args: argparse.Namespace) -> int:
     summary = Summary(out, accepted)
     for warning in summary.warnings:
         progress.say(f"warning: {warning}")
-    _write(args.ktap or out / "results.ktap", summary.write_ktap)
-    _write(args.junit or out / "junit.xml", summary.write_junit)
+    write(args.ktap or out / "results.ktap", summary.write_ktap)
+    write(args.junit or out / "junit.xml", summary.write_junit)
     if args.json:
         print(json.dumps(summary.to_json(), indent=1))
     else:

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Say whether a change is safe: its new failures, those that it fixes, and its lines that ran."""
+
+import argparse
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ... import progress
+from ...build import cache, kernel as kernels, patches
+from ...errors import UserError
+from ...gate import change as changes
+from ...gate.change import Change
+from ...gate.choice import Choice
+from ...gate.engine import Gate
+from ...gate.outcome import FOLDERS, Outcome
+from ...gate.side import Bench
+from ...gate.summary import RESULT, Summary
+from ...html import page
+from ...output.ci_formats import printable, write
+from ...run.rig import Target
+from ...spec import kconfig, workload
+from ...sweep import store
+from .. import options
+
+_FILES = ("results.ktap", "junit.xml", "report.html")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("commits", nargs="?", metavar="BASE..HEAD",
+                        help="commits of the --kernel tree, or else of the current folder; BASE "
+                             "alone is compared with the files as they are")
+    add = parser.add_argument
+    add("--patch", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
+        help="the change, as patches that apply in this order")
+    add("--on", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
+        help="patches that both the old code and the new have")
+    options.add_kernel(parser, cpus=False)
+    add("--workload", action="append", default=[], metavar="NAME",
+        help="a name or a folder, in place of those that the files call for; may be repeated")
+    add("--strict", action=argparse.BooleanOptionalAction, default=True,
+        help="queues as unforgiving as an adapter's")
+    add("--seed", type=options.number(0, 2**31 - 1), default=0, metavar="N")
+    options.add_jobs(add)
+    add = parser.add_argument_group("results").add_argument
+    add("--accept-unrun", action="store_true", help="pass although some changed lines never ran")
+    add("--out", type=Path, metavar="DIR", help="the folder (default: in rxe-fi-results)")
+    options.add_formats(add)
+
+
+def _clear(out: Path) -> None:
+    """No result of an earlier gate may pass for this one's."""
+    if out.exists() and any(out.iterdir()) and not (out / RESULT).exists():
+        raise UserError(f"{out} is not empty, and is not a gate's folder")
+    store.write_json(out / RESULT, {"verdict": "error"})
+    for name in (*FOLDERS, store.WORK):
+        shutil.rmtree(out / name, ignore_errors=True)
+    for name in _FILES:
+        (out / name).unlink(missing_ok=True)
+    (out / store.WORK).mkdir()
+
+
+def _change(args: argparse.Namespace, target: Target, out: Path) -> Change:
+    both, new = ([patches.lasting(path) for path in given] for given in (args.on, args.patch))
+    for path in *both, *new:
+        patches.read(path)
+    is_tree = Path(target.kernel).is_absolute()
+    if args.commits and not is_tree:
+        if not (text := changes.as_patch(Path.cwd(), args.commits)):
+            raise UserError(changes.EMPTY)
+        store.replace_text(out / "patches/commits.patch", text)
+        new = [(out / "patches/commits.patch").absolute()]
+    elif args.commits:
+        changes.check_commits(kernels.source_of(Path(target.kernel)), args.commits)
+    kernel = kernels.get(target.kernel, kconfig.read(target.configs))
+    kernels.fetch(kernel.name)
+    return changes.of_patches(kernel, both, new) if new else changes.of_commits(kernel, args.commits)
+
+
+def _run(args: argparse.Namespace, change: Change, choice: Choice, out: Path) -> Outcome:
+    pool = ThreadPoolExecutor(args.jobs)
+    try:
+        with progress.counter("gate") as count:
+            return Gate(change, choice, Bench(pool, out, args.seed, count)).run()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def main(args: argparse.Namespace) -> int:
+    if bool(args.commits) == bool(args.patch):
+        raise UserError("give the change either as --patch FILE... or as BASE..HEAD")
+    if args.commits and args.on:
+        raise UserError("--on goes with --patch; with commits, choose a later BASE")
+    target = Target(kernels.check_name(args.kernel), strict=args.strict,
+                    configs=tuple(map(patches.lasting, args.config)))
+    loads = [workload.find(name) for name in args.workload]
+    options.check_formats(args)
+    name = cache.key([target.kernel, args.commits or "", *map(str, args.patch)])[:6]
+    out = args.out or Path("rxe-fi-results", f"gate-{name}")
+    _clear(out)
+
+    change = _change(args, target, out)
+    summary = Summary(_run(args, change, Choice(change, target, loads), out), out, args.accept_unrun)
+    shutil.rmtree(out / store.WORK)
+    ktap, junit, report = (out / name for name in _FILES)
+    write(args.ktap or ktap, summary.write_ktap)
+    write(args.junit or junit, summary.write_junit)
+    write(report, lambda file: file.write(page.render_gate(summary)))
+    store.write_json(out / RESULT, summary.to_json())
+    if args.json:
+        print(json.dumps(summary.to_json(), indent=1))
+    else:
+        print("\n".join(map(printable, summary.table())))
+    return summary.status

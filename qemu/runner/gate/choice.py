@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which workloads a change concerns, and each one's builds of the old code and the new."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+
+from ..build import module_build, patch_reach, patches
+from ..build.kernel import is_code
+from ..build.module_library import Library
+from ..errors import UserError
+from ..run.rig import Target, stock_modules
+from ..spec import workload
+from ..spec.workload import Workload
+from .change import NEW, OLD, Change
+from .pair import Pair
+from .side import Bench, Side
+
+_NAMES = ("old", "new")
+
+
+class Choice:
+    def __init__(self, change: Change, target: Target, named: Sequence[Workload]) -> None:
+        """With none `named`, all the shipped workloads of kernel ULPs are considered."""
+        self._change, self._target = change, target
+        self._stock = Library(change.kernel)
+        loads = named or [load for load in workload.shipped() if load.sources]
+        self._owned = [folder for load in (*loads, *workload.shipped()) for folder in load.sources]
+        # The workloads of one ULP. The first is examined in full, and the others where they add.
+        self.families: dict[tuple[str, ...], list[Workload]] = {}
+        for load in loads:
+            if any(map(self._concerns(load), change.edits)):
+                self.families.setdefault(tuple(load.sources or [load.name]), []).append(load)
+        if not self.families:
+            raise self.uncovered()
+
+    def uncovered(self) -> UserError:
+        files = list(self._change.edits)
+        return UserError(f"no workload covers this change: none loads a module that is built from "
+                         f"{', '.join(files[:3])}{' or its other files' * (len(files) > 3)}")
+
+    def _concerns(self, load: Workload) -> Callable[[str], bool]:
+        loaded = stock_modules(self._stock, load)
+
+        @functools.cache
+        def concerns(file: str) -> bool:
+            if patches.is_within(file, [*load.sources, module_build.RXE]):
+                return True
+            return is_code(file) and not patches.is_within(file, self._owned) and bool(
+                patch_reach.owners(file, self._stock, loaded))
+
+        return concerns
+
+    def pair(self, bench: Bench, load: Workload) -> Pair:
+        def build(side: int) -> Side:
+            given = self._change.patches_for(side, self._concerns(load), bench.out / "patches" /
+                                             f"{load.name}-{_NAMES[side]}.patch")
+            return Side(bench, dataclasses.replace(self._target, patches=given), load, side == OLD)
+
+        return Pair(self._change, list(bench.pool.map(build, (OLD, NEW))))

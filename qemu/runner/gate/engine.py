@@ -1,0 +1,177 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Running a gate: reach the change, compare, and widen wherever nothing has failed."""
+
+import dataclasses
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from ..spec.workload import Workload
+from ..sweep import store
+from ..sweep.investigate import Investigation
+from . import outcome, widen
+from .aim import Search
+from .change import NEW, OLD, Change
+from .choice import Choice
+from .compare import Comparison, Difference, key
+from .outcome import Outcome
+from .pair import Pair, Spot
+from .side import Bench, Seen
+
+# Of the faults that a device has by itself: how many the old code always gets, how many more while
+# a line has not run, and how many in a workload's further variants.
+UPSETS = 32
+MORE_UPSETS = 64
+VARIANT_UPSETS = 10
+_NOVEL = 6
+
+
+def _blamed(pair: Pair, found: Difference) -> list[Spot]:
+    """Where the case ran the change. What only its fault leads to is the likelier cause."""
+    def ran(spot: Spot, but: Sequence[int]) -> bool:
+        return any(pair.arcs(side, [spot]) & found.twins[side].arcs & ~but[side]
+                   for side in (OLD, NEW))
+
+    return ([spot for spot in pair.spots if ran(spot, [one.probes.normal for one in pair.sides])]
+            or [spot for spot in pair.spots if ran(spot, (0, 0))] or pair.spots)
+
+
+class Gate:
+    def __init__(self, change: Change, choice: Choice, bench: Bench) -> None:
+        self._change, self._choice, self._bench = change, choice, bench
+        self._pairs: list[Pair] = []
+        self._failed: set[tuple[str, str]] = set()      # the functions that a new failure is in
+        self._started = time.monotonic()
+
+    def _open(self, pair: Pair) -> list[Spot] | None:
+        """Those that have shown no new failure yet. None if there is nothing left to show."""
+        found = [one for one in Comparison(pair, NEW).differences() if not one.doubt]
+        self._failed |= {(spot.file, goal.function) for one in found for spot in _blamed(pair, one)
+                         for goals in spot.goals for goal in goals}
+        left = [spot for spot in pair.spots if not any(
+            (spot.file, goal.function) in self._failed for goals in spot.goals for goal in goals)]
+        has_goals = any(goals for spot in left for goals in spot.goals)
+        return None if (found or self._failed) and not has_goals else left
+
+    def _unrun(self, pair: Pair) -> list[Spot]:
+        """Those with a line that no workload has run so far."""
+        lines = {(line.file, line.line, line.removed)
+                 for line in outcome.lines(self._change, self._pairs) if not line.ran}
+        return [spot for spot in pair.spots
+                if any((spot.file, number, side == OLD) in lines
+                       for side in (OLD, NEW) for number in spot.hunk[side])]
+
+    def _reach(self, pair: Pair, searches: Sequence[Search], spots: Sequence[Spot],
+               more_upsets: int) -> None:
+        """The old code leads, since what it has run once is in the cache."""
+        for side, search in enumerate(searches):
+            goals = [goal for spot in spots for goal in spot.goals[side] if side == OLD
+                     or spot.hunk[NEW]]
+            if side == NEW and goals:
+                pair.run(NEW, [search.base])
+            search.reach(goals)
+            for start in range(UPSETS, UPSETS + more_upsets * (side == OLD), UPSETS // 2):
+                if search.missed(goals):
+                    search.side.run(search.survey.upsets[start:start + UPSETS // 2])
+                    search.reach(goals)
+            pair.run(side, widen.direct(search, goals))
+
+    def _widen(self, pair: Pair, searches: Sequence[Search], upsets: list[Seen]) -> None:
+        if (spots := self._open(pair)) is None:
+            return
+        # Only the new code's own census knows the calls that the change adds.
+        adds_calls = any(goal.calls for spot in spots if spot.hunk[NEW] for goal in spot.goals[NEW])
+        side = NEW if adds_calls else OLD
+        goals = [goal for spot in spots for goal in spot.goals[side]]
+        if goals and searches[side].missed(goals) == goals:
+            return
+        if side == NEW:
+            arcs = pair.arcs(OLD, spots)
+            through = [seen for seen in upsets if seen.arcs & arcs or not arcs]
+            around = widen.around(searches[OLD], (one for spot in spots for one in spot.goals[OLD]))
+            upsets = [twins[NEW] for twins in pair.run(OLD, widen.upsetting(through, around))]
+        for jobs in widen.rounds(searches[side], goals, upsets):
+            pair.run(side, jobs)
+            if self._open(pair) is None:
+                return
+
+    def _examine(self, pair: Pair) -> None:
+        searches = [Search(side, "") for side in pair.sides]
+        old = searches[OLD]
+        pair.run(OLD, [old.base])
+        upsets = pair.old.run(old.survey.upsets[:UPSETS])
+        self._reach(pair, searches, pair.spots, MORE_UPSETS)
+        self._widen(pair, searches, upsets)
+
+    def _supplement(self, pair: Pair, variant: str, first: Pair) -> None:
+        """In another variant or workload, only what the `first` has not shown."""
+        searches = [Search(side, variant) for side in pair.sides]
+        old = searches[OLD]
+        known = list(first.old.seen.values())
+        cases = pair.old.run([old.base, *old.survey.upsets[:VARIANT_UPSETS]])
+        if unrun := self._unrun(pair):
+            self._reach(pair, searches, unrun, 0)
+            reached = [spot for spot in unrun if spot not in self._unrun(pair)]
+            goals = [goal for spot in reached for goal in spot.goals[OLD]]
+            if goals and self._open(pair) is not None:
+                pair.run(OLD, next(widen.rounds(old, goals, cases)))
+        if (spots := self._open(pair)) is not None:
+            around = widen.around(old, (goal for spot in spots for goal in spot.goals[OLD]))
+            arcs = pair.arcs(OLD, spots)
+            pair.run(OLD, widen.novel([seen for seen in cases if seen.arcs & arcs or not arcs],
+                                      around, known)[:_NOVEL])
+
+    def _family(self, loads: Sequence[Workload]) -> None:
+        first = self._choice.pair(self._bench, loads[0])
+        if not any(map(first.reads, self._change.edits)):
+            return
+        self._pairs.append(first)
+        self._examine(first)
+        for load in loads:
+            pair = first
+            for variant in [*[""] * (load is not loads[0]), *load.variants * (not load.variant)]:
+                if self._open(first) is None and not self._unrun(first):
+                    return
+                if not variant:
+                    self._pairs.append(pair := self._choice.pair(self._bench, load))
+                self._supplement(pair, variant, first)
+
+    def _save(self, pair: Pair, found: Difference) -> store.Finding | None:
+        side, out = pair.sides[found.side], self._bench.out
+        scratch = Path(tempfile.mkdtemp(dir=out / store.WORK))
+        trial = side.subject.run(found.job, scratch / "first", warm=True)
+        cause = (side.load.name, found.failure.blame, found.failure.signature)
+        if cause not in trial.failures:
+            raise UserError(f'"{found.failure.signature}" did not come again; see {trial.result.log}')
+        saved = Investigation(side.subject, scratch, out / outcome.FOLDERS[found.side]).conclude(
+            trial, cause, found.is_steady,
+            (self._cases, round(time.monotonic() - self._started, 1)))
+        return saved and dataclasses.replace(saved, cases=found.cases)
+
+    @property
+    def _cases(self) -> int:
+        return sum(len(pair.twins) for pair in self._pairs)
+
+    def _differences(self, side: int) -> Iterator[tuple[Pair, Difference]]:
+        """A signature counts once, however many workloads show it."""
+        best: dict[str, tuple[Pair, Difference]] = {}
+        for pair in self._pairs:
+            for found in Comparison(pair, side).differences():
+                if key(found.failure) not in best or best[key(found.failure)][1].doubt:
+                    best[key(found.failure)] = pair, found
+        return iter(best.values())
+
+    def run(self) -> Outcome:
+        for loads in self._choice.families.values():
+            self._family(loads)
+        if not self._pairs:
+            raise self._choice.uncovered()
+        differences = [*self._differences(OLD), *self._differences(NEW)]
+        sure = [item for item in differences if not item[1].doubt]
+        saved = list(self._bench.pool.map(lambda item: self._save(*item), sure))
+        fixed, new = ([finding for (_, found), finding in zip(sure, saved)
+                       if finding and found.side == side] for side in (OLD, NEW))
+        return outcome.of(self._change, self._pairs, new, fixed,
+                          [item for item in differences if item[1].doubt and item[1].side == NEW])

@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which arcs of the compiled code tell that a statement ran, and which branch keeps it from that.
+
+A set of arcs is an integer with a bit for each. A statement has run if any of its arcs was taken.
+"""
+
+import functools
+import operator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ..build import flow
+from ..build.flow import Function, Line
+from ..sweep.code import Code
+from .statements import FUNCTION, HEAD, LABEL, Source, Statement
+
+
+def union(sets: Iterable[int]) -> int:
+    return functools.reduce(operator.or_, sets, 0)
+
+
+def _members(arcs: int) -> Iterator[int]:
+    while arcs:
+        yield (lowest := arcs & -arcs).bit_length() - 1
+        arcs ^= lowest
+
+
+class Frontier(NamedTuple):
+    """A condition that has run but never gone a certain way, and the arcs that lead up to it."""
+
+    condition: Statement
+    arcs: int
+
+
+class Probes:
+    def __init__(self, code: Code) -> None:
+        self._code = code
+        self._arcs = [(function, arc) for function in code.functions for arc in function.arcs]
+        self._first: dict[Function, int] = {}
+        self._into: dict[tuple[Function, int], int] = {}
+        self._branches: dict[Line, list[int]] = {}
+        for bit, (function, arc) in enumerate(self._arcs):
+            index = bit - self._first.setdefault(function, bit)
+            if arc.is_real or arc.source == flow.ENTRY:
+                self._into[function, arc.target] = self._into.get((function, arc.target), 0) | 1 << bit
+            if branch := code.branches[function].get(index):
+                self._branches.setdefault(branch[:2], []).append(bit)
+        self._blocks: dict[Line, list[tuple[Function, int]]] = {}
+        for function in code.functions:
+            for block, lines in function.lines.items():
+                for line in lines:
+                    self._blocks.setdefault(line, []).append((function, block))
+        self.sources = {file: Source(file, "\n".join(text)) for file, text in code.texts.items()}
+        self.functions = {function.function: function for source in self.sources.values()
+                          for function in source.functions}
+        self.mentions: dict[str, list[Statement]] = {}
+        for function_ in self.functions.values():
+            for statement in list(function_.walk())[1:]:
+                for word in dict.fromkeys(statement.words):
+                    self.mentions.setdefault(word, []).append(statement)
+        self.normal = 0     # the arcs of the run without faults
+        self._known: dict[Statement, int] = {}
+        self._taken = functools.lru_cache(maxsize=4 * len(code.functions))(self._solve)
+
+    def _solve(self, function: Function, counters: bytes) -> int:
+        return sum(1 << index for index in function.taken(counters)) << self._first[function]
+
+    def measure(self, observed: Mapping[str, bytes]) -> int:
+        return union(self._taken(*item) for item in self._code.counted(observed))
+
+    def at(self, line: Line) -> Statement | None:
+        return self.sources[line[0]].at(line[1]) if line[0] in self.sources else None
+
+    def hosts(self, function: str) -> set[str]:
+        """The function, and those that the compiler has put its code into."""
+        lines = (line for statement in self.functions[function].walk() for line in statement.lines)
+        return {function, *(host.name.partition(".")[0] for line in lines
+                            for host, _ in self._blocks.get(line, ()))}
+
+    def within(self, function: str) -> int:
+        return union(map(self._own, self.functions[function].walk()))
+
+    def of(self, statement: Statement) -> int:
+        if statement not in self._known:
+            self._known[statement] = 0      # gotos and recursion may lead back here
+            self._known[statement] = self._own(statement) or self._inferred(statement)
+        return self._known[statement]
+
+    def _own(self, statement: Statement) -> int:
+        # All of a function's returns share one block, which has the line of any one of them.
+        if statement.kind == LABEL or statement.jumps and not statement.calls:
+            return 0
+        # What shares its line with a condition would seem to run whenever that does.
+        if statement.parent and statement.parent.last == statement.first:
+            return 0
+        return union(self._into.get(block, 0) for line in statement.lines
+                     for block in self._blocks.get(line, ()))
+
+    def _ahead(self, statement: Statement | None) -> int:
+        """The first code from here on that is sure to run."""
+        while statement and not self._own(statement):
+            statement = statement.after if statement.runs_on or statement.kind == LABEL else None
+        return self._own(statement) if statement else 0
+
+    def _inferred(self, statement: Statement) -> int:
+        """For one that leaves no code, such as a goto or `err = -ENOMEM`."""
+        before = statement.before
+        if statement.kind == FUNCTION:
+            return self.within(statement.function) or self._callers(statement.function)
+        if statement.kind == LABEL:
+            gotos = [other for other in self.mentions.get(statement.tokens[0], ())
+                     if (other.tokens[0], other.function) == ("goto", statement.function)]
+            return self._ahead(statement) or union(map(self.of, gotos)) | self._falling(before) or (
+                self._ways(statement.parent)[0] if statement.parent else 0)
+        if statement.tokens[0] == "else" and before:
+            return self._ahead(next(iter(statement.body), None)) or self._ways(before)[1]
+        onward = statement.after
+        while statement.runs_on and onward and onward.kind != LABEL:
+            if self._own(onward):
+                return self._own(onward)
+            onward = onward.after if onward.runs_on else None
+        if before or not statement.parent:
+            return self._falling(before)
+        return (self._ways(statement.parent)[0] if statement.parent.tokens[0] == "if"
+                else self.of(statement.parent))
+
+    def _callers(self, function: str) -> int:
+        return union(map(self.of, self.mentions.get(function, ())))
+
+    def _falling(self, statement: Statement | None) -> int:
+        """The arcs on which the statement goes on to the next."""
+        if not statement or statement.jumps:
+            return 0
+        if statement.tokens[0] == "else":
+            return self._falling(statement.before) | self._falling(
+                next(reversed(statement.body), None))
+        if statement.tokens[0] == "if" and statement.body and statement.body[-1].jumps:
+            return self._ways(statement)[1]
+        return self.of(statement)
+
+    def _ways(self, head: Statement) -> tuple[int, int]:
+        """The arcs from a condition into its body, and those past that."""
+        bits = [bit for line in head.lines for bit in self._branches.get(line, ())]
+        inside = {(self._arcs[bit][0], self._arcs[bit][1].source) for bit in bits}
+        exits = sum(1 << bit for bit in bits
+                    if (self._arcs[bit][0], self._arcs[bit][1].target) not in inside)
+        outer = head
+        while not outer.after and outer.parent and outer.parent.kind == HEAD:
+            outer = outer.parent
+        after = outer.after
+        past = exits & self._ahead(
+            after.body[0] if after and after.tokens[0] == "else" and after.body else after)
+        into = exits & self._ahead(next(iter(head.body), None)) if head.tokens[0] == "if" else 0
+        # Where neither way has code of its own, the one that needs a fault is the body's.
+        into = into or exits & ~(past or self.normal)
+        return into or exits or self.of(head), exits & ~into or exits or self.of(head)
+
+    def frontiers(self, statement: Statement, covered: int) -> Iterator[Frontier]:
+        """The nearest first, and on through the callers of a function that has never run."""
+        waiting, seen = [self.of(statement)], 0
+        while waiting:
+            arcs = waiting.pop(0) & ~seen & ~covered
+            seen |= arcs
+            for function, arc in map(self._arcs.__getitem__, _members(arcs)):
+                earlier = self._into.get((function, arc.source), 0)
+                if arc.source == flow.ENTRY:
+                    waiting.append(self._callers(function.name.partition(".")[0]))
+                elif not earlier & covered:
+                    waiting.append(earlier)
+                elif condition := self.at(function.ends.get(arc.source, ("", 0))):
+                    yield Frontier(condition, earlier)

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A gate's outcome, for people (the diff with a margin) and for CI (JSON, KTAP, JUnit XML)."""
+
+import dataclasses
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from ..output import ci_formats
+from ..output.ci_formats import Test
+from ..sweep import store
+from ..sweep.summary import finding_lines
+from .outcome import Line, Outcome
+
+RESULT = "gate.json"
+VERDICTS = ("pass", "fail", "error", "not-run")
+NOT_RUN = "NOT RUN"
+
+
+class Row(NamedTuple):
+    """A line of the diff. The margin has the number of the case that ran it."""
+
+    margin: str
+    sign: str
+    number: int
+    text: str
+
+
+class Summary:
+    def __init__(self, outcome: Outcome, out: Path, accepts_unrun: bool) -> None:
+        self.outcome, self._out, self._accepts_unrun = outcome, out, accepts_unrun
+        self.unrun = [line for line in outcome.lines if not line.ran]
+        self.cases = list(dict.fromkeys(_case(line) for line in outcome.lines if line.ran))
+
+    @property
+    def status(self) -> int:
+        if self.outcome.new:
+            return 1
+        if self.outcome.errors:
+            return 2
+        return 3 if self.unrun and not self._accepts_unrun else 0
+
+    @property
+    def verdict(self) -> str:
+        return VERDICTS[self.status]
+
+    def to_json(self) -> dict[str, Any]:
+        outcome = self.outcome
+        return {"format": store.FORMAT, "verdict": self.verdict, "out": str(self._out),
+                "cases": len(outcome.records), "workloads": list(outcome.unchecked),
+                **{name: [found.to_json() for found in getattr(outcome, name)]
+                   for name in ("new", "fixed")},
+                **{name: list(map(dataclasses.asdict, getattr(outcome, name)))
+                   for name in ("undecided", "errors", "lines")},
+                "unchecked": outcome.unchecked}
+
+    def diff(self) -> Iterator[tuple[str, list[list[Row]]]]:
+        """For each file, its excerpts."""
+        margins = {(line.file, "-" if line.removed else "+", line.line):
+                   f"case {self.cases.index(_case(line)) + 1}" if line.ran else NOT_RUN
+                   for line in self.outcome.lines}
+        for file, edit in self.outcome.change.edits.items():
+            yield file, [[Row(margins.get((file, sign, number), ""), sign, number, text.expandtabs())
+                          for sign, number, text in rows] for rows in edit.excerpts()]
+
+    def reasons(self) -> Iterator[str]:
+        numbers: dict[tuple[str, str], list[str]] = {}
+        for line in self.unrun:
+            numbers.setdefault((line.file, line.why), []).append(str(line.line))
+        for (file, why), listed in numbers.items():
+            yield f"{file}:{textwrap.shorten(', '.join(listed), 40)}: {why}"
+
+    @property
+    def totals(self) -> str:
+        outcome = self.outcome
+        return (f"{len(outcome.new)} new, {len(outcome.fixed)} fixed; "
+                f"{len(outcome.lines) - len(self.unrun)} of {len(outcome.lines)} changed lines ran; "
+                f"{len(outcome.records)} cases of {', '.join(outcome.unchecked)} on both sides")
+
+    def table(self) -> Iterator[str]:
+        outcome = self.outcome
+        for file, excerpts in self.diff():
+            yield file
+            for rows in excerpts:
+                yield from (f"{row.margin:>8} {row.number:5} {row.sign} {row.text}".rstrip()
+                            for row in rows)
+                yield ""
+        yield from (f"case {number}: {case}" for number, case in enumerate(self.cases, 1))
+        yield from (f"not run: {reason}" for reason in self.reasons())
+        for heading, findings in ("New", outcome.new), ("Fixed", outcome.fixed):
+            yield from ["", f"{heading}:", "  cases  finding"] * bool(findings)
+            for found in findings:
+                yield from finding_lines(found)
+        for heading, doubts in ("Undecided", outcome.undecided), ("Could not be run", outcome.errors):
+            yield from ["", f"{heading}:"] * bool(doubts)
+            for doubt in doubts:
+                yield "  " + ": ".join(filter(None, [doubt.workload, doubt.signature, doubt.why]))
+                yield f"    {doubt.command}"
+        yield ""
+        for text in dict.fromkeys(text for texts in outcome.unchecked.values() for text in texts):
+            yield from textwrap.wrap(f"unchecked: {text}", 100, subsequent_indent="    ")
+        yield f"{self.totals}. Results: {self._out}"
+        yield f"verdict: {self.verdict}" + (
+            " (--accept-unrun lets such lines pass)" if self.status == 3 else "")
+
+    def _tests(self) -> Iterator[Test]:
+        outcome = self.outcome
+        for name in outcome.unchecked:
+            new = [found for found in outcome.new if found.workload == name]
+            yield from (Test(name, "new", found.signature, "failure",
+                             f"{found.command} ({found.path})") for found in new)
+            if not new:
+                yield Test(name, "new", "no new failure", "ok")
+        for found in outcome.fixed:
+            yield Test(found.workload, "fixed", f"fixed: {found.signature}", "ok")
+        for state, doubts in ("skipped", outcome.undecided), ("error", outcome.errors):
+            yield from (Test(doubt.workload, "undecided", doubt.signature or doubt.command, state,
+                             doubt.why) for doubt in doubts)
+        for line in outcome.lines:
+            yield Test("lines", line.file.rpartition("/")[2],
+                       f"{line.file}:{line.line}{' (removed)' * line.removed}",
+                       "ok" if line.ran else "skipped" if self._accepts_unrun else "failure",
+                       line.why and f"not run: {line.why}")
+
+    def write_ktap(self, file: TextIO) -> None:
+        ci_formats.write_ktap(file, self._tests)
+
+    def write_junit(self, file: TextIO) -> None:
+        ci_formats.write_junit(file, self._tests, "rxe-fi gate")
+
+
+def _case(line: Line) -> str:
+    return " ".join([line.workload, *(f"-f {rule}" for rule in line.rules)]) + (
+        "" if line.rules else ", with no fault")
