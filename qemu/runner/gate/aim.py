@@ -3,6 +3,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..sweep.job import Job
@@ -14,11 +15,13 @@ from .survey import Shot, Stop, Survey
 # For one branch; and how many of the branches before a statement are tried.
 TRIES = 10
 FRONTIERS = 4
-_AT_ONCE = 2
+AT_ONCE = 2
 _LEAD = 2
 # Words of the verbs, and the kinds that bring about what they name.
 _HINTS = {"ib_wc_": "wc_error", "reject": "refuse_connect", "removal": "device_reset",
           "unreachable": "drop_cm", "addr_change": "addr_change", "remove_one": "device_reset"}
+
+Tried = Counter[tuple[str, int, int]]
 
 
 def interleaved(*lists: Iterable[Job]) -> Iterator[Job]:
@@ -51,8 +54,8 @@ def _names(shot: Shot) -> list[str]:
 
 
 def calls_under(probes: Probes, survey: Survey, function: str,
-                lead: Sequence[Statement] = ()) -> list[Job]:
-    """The calls that can fail within a function, first those that the `lead` statements make."""
+                lead: Sequence[Statement], others: bool) -> list[Job]:
+    """The calls that can fail below the `lead` statements, and then the function's `others`."""
     hosts = probes.hosts(function)
     called = {name for statement in lead for name in statement.calls}
     below = set(called)
@@ -78,7 +81,7 @@ def calls_under(probes: Probes, survey: Survey, function: str,
 
     ranked = [(rank, shot) for shot in survey.shots
               if shot.is_call and (rank := distance(shot)) is not None]
-    return [job for rank in range(4) for job in _varied(sorted(
+    return [job for rank in range(3 + others) for job in _varied(sorted(
         (shot for other, shot in ranked if other == rank and (rank < 2 or shot.turn < 2)),
         key=lambda shot: (shot.job.weight > 1.5, shot.turn)))]
 
@@ -104,29 +107,30 @@ def hinted(survey: Survey, statements: Iterable[Statement]) -> list[Job]:
 def _candidates(probes: Probes, survey: Survey, condition: Statement, goal: Statement
                 ) -> Iterator[Job]:
     lead = _lead(condition)
-    calls = calls_under(probes, survey, condition.function, lead)
+    calls = calls_under(probes, survey, condition.function, lead, others=False)
     stops = stops_before(probes, survey, condition)
     # Code that runs in an interrupt has no stops, but its calls say when it ran.
     times = [stop.time for stop in stops] or [
-        shot.time for shot in survey.shots if shot.job in calls[:1]]
+        shot.time for first in calls_under(probes, survey, condition.function, lead, True)[:1]
+        for shot in survey.shots if shot.job is first]
 
     def nearest(is_call: bool) -> list[Job]:
         return _varied(sorted((shot for shot in survey.shots if shot.is_call == is_call and times),
                               key=lambda shot: min(abs(shot.time - time) for time in times))[:40])
 
     cued = [job for stop in stops[:2] for job in list(survey.stalls(stop))[1:]]
-    yield from calls[:_AT_ONCE]
-    yield from interleaved(calls[_AT_ONCE:], hinted(survey, [*lead, goal, *filter(None, [
+    yield from calls[:AT_ONCE]
+    yield from interleaved(calls[AT_ONCE:], hinted(survey, [*lead, goal, *filter(None, [
         goal.before])]), nearest(True), nearest(False), cued)
 
 
 class Search:
     """On one side, in one variant of its workload."""
 
-    def __init__(self, side: Side, variant: str) -> None:
-        self.side, self.base = side, side.base(variant)
+    def __init__(self, side: Side, variant: str, tried: Tried) -> None:
+        """A branch that has had its tries in one variant gets no more in the next."""
+        self.side, self.base, self._tried = side, side.base(variant), tried
         self._queues: dict[Frontier, Iterator[Job]] = {}
-        self._tried: dict[Frontier, int] = {}
 
     @property
     def survey(self) -> Survey:
@@ -138,18 +142,19 @@ class Search:
                 if self.side.probes.of(goal) and not self.side.probes.of(goal) & covered]
 
     def _next(self, frontier: Frontier, goal: Statement, tries: int) -> list[Job]:
+        branch = frontier.condition.file, frontier.condition.first, frontier.arcs
+        if self._tried[branch] >= tries:
+            return []
         if frontier not in self._queues:
             nearest = [seen.job for seen in self.side.reaching(frontier.arcs)
-                       if seen.job.variant == self.base.variant and len(seen.job.faults) < 2]
+                       if len(seen.job.faults) < 2]
             if not nearest or nearest[0].faults and tries < TRIES:
                 return []
             self._queues[frontier] = _candidates(self.side.probes, self.side.survey(nearest[0]),
                                                  frontier.condition, goal)
-        if self._tried.setdefault(frontier, 0) >= tries:
-            return []
-        self._tried[frontier] += _AT_ONCE
+        self._tried[branch] += AT_ONCE
         return list(itertools.islice((job for job in self._queues[frontier]
-                                      if job.id not in self.side.seen), _AT_ONCE))
+                                      if job.id not in self.side.seen), AT_ONCE))
 
     def reach(self, goals: Sequence[Statement], tries: int = TRIES) -> list[Job]:
         """Runs cases until each goal has run or its branches have had their tries."""

@@ -111,7 +111,10 @@ class Comparison:
             return None
         if found.doubt:
             return found
-        shifted = self._other.start([*_neighbours(twin.job), *(
+        alike = [self._pair.twin(self._side, other.job)
+                 for other in self._pair.sides[self._side].seen.values()
+                 if key(failure) in _keys(other)][:ENOUGH]
+        shifted = self._other.start([*alike, *_neighbours(twin.job), *(
             self._pair.slowed(1 - self._side, twin.job) if self._side == NEW else ())])
         seeds = reseeded(seen.job)
         is_steady = self._shows(failure, seeds) == len(seeds)

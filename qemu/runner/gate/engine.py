@@ -4,15 +4,15 @@
 import dataclasses
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..errors import UserError
 from ..spec.workload import Workload
 from ..sweep import store
 from ..sweep.investigate import Investigation
-from . import outcome, widen
-from .aim import Search
+from . import aim, outcome, widen
+from .aim import Search, Tried
 from .change import NEW, OLD, Change
 from .choice import Choice
 from .compare import Comparison, Difference, key
@@ -26,6 +26,10 @@ UPSETS = 32
 MORE_UPSETS = 64
 VARIANT_UPSETS = 10
 _NOVEL = 6
+
+
+def _variants(load: Workload) -> list[str]:
+    return [] if load.variant else load.variants
 
 
 def _blamed(pair: Pair, found: Difference) -> list[Spot]:
@@ -43,7 +47,11 @@ class Gate:
         self._change, self._choice, self._bench = change, choice, bench
         self._pairs: list[Pair] = []
         self._failed: set[tuple[str, str]] = set()      # the functions that a new failure is in
+        self._tried: list[Tried] = [Counter(), Counter()]
         self._started = time.monotonic()
+
+    def _searches(self, pair: Pair, variant: str) -> list[Search]:
+        return [Search(side, variant, tried) for side, tried in zip(pair.sides, self._tried)]
 
     def _open(self, pair: Pair) -> list[Spot] | None:
         """Those that have shown no new failure yet. None if there is nothing left to show."""
@@ -64,19 +72,29 @@ class Gate:
                        for side in (OLD, NEW) for number in spot.hunk[side])]
 
     def _reach(self, pair: Pair, searches: Sequence[Search], spots: Sequence[Spot],
-               more_upsets: int) -> None:
+               is_first: bool) -> None:
         """The old code leads, since what it has run once is in the cache."""
-        for side, search in enumerate(searches):
-            goals = [goal for spot in spots for goal in spot.goals[side] if side == OLD
-                     or spot.hunk[NEW]]
-            if side == NEW and goals:
-                pair.run(NEW, [search.base])
-            search.reach(goals)
-            for start in range(UPSETS, UPSETS + more_upsets * (side == OLD), UPSETS // 2):
-                if search.missed(goals):
-                    search.side.run(search.survey.upsets[start:start + UPSETS // 2])
-                    search.reach(goals)
-            pair.run(side, widen.direct(search, goals))
+        old, new = searches
+        goals = [goal for spot in spots for goal in spot.goals[OLD]]
+        old.reach(goals, tries=aim.AT_ONCE)
+        if is_first and old.missed(goals):
+            pair.old.run(map(pair.old.base, _variants(pair.old.load)))
+        old.reach(goals)
+        for start in range(UPSETS, UPSETS + MORE_UPSETS * is_first, UPSETS // 2):
+            if old.missed(goals):
+                pair.old.run(old.survey.upsets[start:start + UPSETS // 2])
+                old.reach(goals)
+        pair.run(OLD, widen.direct(old, goals))
+
+        # What the old code never came near, the new will not, unless another hunk opens the way.
+        far = [spot for spot in spots if old.missed(spot.goals[OLD]) == spot.goals[OLD] != []]
+        near = {goal.function for spot in spots if spot not in far for goal in spot.goals[NEW]}
+        goals = [goal for spot in spots if spot.hunk[NEW] for goal in spot.goals[NEW]
+                 if spot not in far or goal.function in near]
+        if new.missed(goals):
+            pair.run(NEW, [new.base])
+            new.reach(goals)
+        pair.run(NEW, widen.direct(new, goals))
 
     def _widen(self, pair: Pair, searches: Sequence[Search], upsets: list[Seen]) -> None:
         if (spots := self._open(pair)) is None:
@@ -98,21 +116,21 @@ class Gate:
                 return
 
     def _examine(self, pair: Pair) -> None:
-        searches = [Search(side, "") for side in pair.sides]
+        searches = self._searches(pair, "")
         old = searches[OLD]
         pair.run(OLD, [old.base])
         upsets = pair.old.run(old.survey.upsets[:UPSETS])
-        self._reach(pair, searches, pair.spots, MORE_UPSETS)
+        self._reach(pair, searches, pair.spots, is_first=True)
         self._widen(pair, searches, upsets)
 
     def _supplement(self, pair: Pair, variant: str, first: Pair) -> None:
         """In another variant or workload, only what the `first` has not shown."""
-        searches = [Search(side, variant) for side in pair.sides]
+        searches = self._searches(pair, variant)
         old = searches[OLD]
         known = list(first.old.seen.values())
         cases = pair.old.run([old.base, *old.survey.upsets[:VARIANT_UPSETS]])
         if unrun := self._unrun(pair):
-            self._reach(pair, searches, unrun, 0)
+            self._reach(pair, searches, unrun, is_first=False)
             reached = [spot for spot in unrun if spot not in self._unrun(pair)]
             goals = [goal for spot in reached for goal in spot.goals[OLD]]
             if goals and self._open(pair) is not None:
@@ -131,7 +149,7 @@ class Gate:
         self._examine(first)
         for load in loads:
             pair = first
-            for variant in [*[""] * (load is not loads[0]), *load.variants * (not load.variant)]:
+            for variant in [*[""] * (load is not loads[0]), *_variants(load)]:
                 if self._open(first) is None and not self._unrun(first):
                     return
                 if not variant:
@@ -144,7 +162,7 @@ class Gate:
         trial = side.subject.run(found.job, scratch / "first", warm=True)
         cause = (side.load.name, found.failure.blame, found.failure.signature)
         if cause not in trial.failures:
-            raise UserError(f'"{found.failure.signature}" did not come again; see {trial.result.log}')
+            return None
         saved = Investigation(side.subject, scratch, out / outcome.FOLDERS[found.side]).conclude(
             trial, cause, found.is_steady,
             (self._cases, round(time.monotonic() - self._started, 1)))
@@ -173,5 +191,7 @@ class Gate:
         saved = list(self._bench.pool.map(lambda item: self._save(*item), sure))
         fixed, new = ([finding for (_, found), finding in zip(sure, saved)
                        if finding and found.side == side] for side in (OLD, NEW))
+        differences += [(pair, dataclasses.replace(found, doubt="it did not come again"))
+                        for (pair, found), finding in zip(sure, saved) if not finding]
         return outcome.of(self._change, self._pairs, new, fixed,
                           [item for item in differences if item[1].doubt and item[1].side == NEW])

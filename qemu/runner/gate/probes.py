@@ -6,13 +6,16 @@ A set of arcs is an integer with a bit for each. A statement has run if any of i
 
 import functools
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..build import flow
 from ..build.flow import Function, Line
 from ..sweep.code import Code
 from .statements import FUNCTION, HEAD, LABEL, Source, Statement
+
+Block = tuple[Function, int]
 
 
 def union(sets: Iterable[int]) -> int:
@@ -37,15 +40,18 @@ class Probes:
         self._code = code
         self._arcs = [(function, arc) for function in code.functions for arc in function.arcs]
         self._first: dict[Function, int] = {}
-        self._into: dict[tuple[Function, int], int] = {}
-        self._branches: dict[Line, list[int]] = {}
+        self._into: dict[Block, int] = defaultdict(int)
+        onward: dict[Block, list[int]] = {}
         for bit, (function, arc) in enumerate(self._arcs):
-            index = bit - self._first.setdefault(function, bit)
+            self._first.setdefault(function, bit)
             if arc.is_real or arc.source == flow.ENTRY:
-                self._into[function, arc.target] = self._into.get((function, arc.target), 0) | 1 << bit
-            if branch := code.branches[function].get(index):
-                self._branches.setdefault(branch[:2], []).append(bit)
-        self._blocks: dict[Line, list[tuple[Function, int]]] = {}
+                self._into[function, arc.target] |= 1 << bit
+                onward.setdefault((function, arc.source), []).append(bit)
+        self._branches: dict[Line, list[int]] = {}
+        for block, bits in onward.items():
+            if len(bits) > 1:
+                self._branches.setdefault(self._end(block), []).extend(bits)
+        self._blocks: dict[Line, list[Block]] = {}
         for function in code.functions:
             for block, lines in function.lines.items():
                 for line in lines:
@@ -61,6 +67,14 @@ class Probes:
         self.normal = 0     # the arcs of the run without faults
         self._known: dict[Statement, int] = {}
         self._taken = functools.lru_cache(maxsize=4 * len(code.functions))(self._solve)
+
+    def _end(self, block: Block) -> Line:
+        """Its last line or, for code from the kernel's headers, that of the block before."""
+        function, number = block
+        earlier = [self._arcs[bit][1].source for bit in _members(self._into[block])]
+        if lines := function.lines.get(number):
+            return lines[-1]
+        return self._end((function, min(earlier))) if earlier and min(earlier) < number else ("", 0)
 
     def _solve(self, function: Function, counters: bytes) -> int:
         return sum(1 << index for index in function.taken(counters)) << self._first[function]
@@ -87,14 +101,15 @@ class Probes:
         return self._known[statement]
 
     def _own(self, statement: Statement) -> int:
-        # All of a function's returns share one block, which has the line of any one of them.
-        if statement.kind == LABEL or statement.jumps and not statement.calls:
+        if statement.kind == LABEL:
             return 0
         # What shares its line with a condition would seem to run whenever that does.
         if statement.parent and statement.parent.last == statement.first:
             return 0
-        return union(self._into.get(block, 0) for line in statement.lines
-                     for block in self._blocks.get(line, ()))
+        ways = (self._into[block] for line in statement.lines for block in self._blocks.get(line, ()))
+        # Where several jumps meet, the block has the line of any one of them.
+        is_bare = statement.jumps and not statement.calls
+        return union(arcs for arcs in ways if not is_bare or arcs.bit_count() == 1)
 
     def _ahead(self, statement: Statement | None) -> int:
         """The first code from here on that is sure to run."""
@@ -105,6 +120,8 @@ class Probes:
     def _inferred(self, statement: Statement) -> int:
         """For one that leaves no code, such as a goto or `err = -ENOMEM`."""
         before = statement.before
+        if self._is_left_out(statement):
+            return 0
         if statement.kind == FUNCTION:
             return self.within(statement.function) or self._callers(statement.function)
         if statement.kind == LABEL:
@@ -124,36 +141,71 @@ class Probes:
         return (self._ways(statement.parent)[0] if statement.parent.tokens[0] == "if"
                 else self.of(statement.parent))
 
+    def _is_left_out(self, statement: Statement) -> bool:
+        return bool(statement.arm) and not any((statement.file, number) in self._blocks
+                                               for number in statement.arm)
+
     def _callers(self, function: str) -> int:
         return union(map(self.of, self.mentions.get(function, ())))
 
     def _falling(self, statement: Statement | None) -> int:
         """The arcs on which the statement goes on to the next."""
+        while statement and self._is_left_out(statement):
+            statement = statement.before
         if not statement or statement.jumps:
             return 0
-        if statement.tokens[0] == "else":
-            return self._falling(statement.before) | self._falling(
-                next(reversed(statement.body), None))
-        if statement.tokens[0] == "if" and statement.body and statement.body[-1].jumps:
-            return self._ways(statement)[1]
-        return self.of(statement)
+        if statement.tokens[0] not in ("if", "else") or not statement.body:
+            return self.of(statement)
+        through = self._falling(statement.body[-1])
+        if statement.before and statement.tokens[0] == "else":
+            return through | self._falling(next(reversed(statement.before.body), None))
+        return through | self._ways(statement)[1]
+
+    def _threaded(self, head: Statement) -> int:
+        """A test of an inlined function's result may be gone: its failures go straight on."""
+        lead = [head, *filter(None, [head.before])]
+        callees = [self.functions[name] for item in lead for name in item.calls
+                   if name in self.functions]
+        hosts = {host for item in self.functions[head.function].walk() for line in item.lines
+                 for host, _ in self._blocks.get(line, ())}
+        failing = union(self.of(item) for callee in callees for item in callee.walk()
+                        if item.tokens[0] == "return") & ~self.normal
+        return sum(1 << bit for bit in _members(failing) if self._arcs[bit][0] in hosts)
+
+    def _tests_on(self, head: Statement, bit: int, tests: Container[Block]) -> bool:
+        """Whether an arc leads to a further part of the condition, maybe through a call in it."""
+        function, arc = self._arcs[bit]
+        waiting, seen = [arc.target], {arc.target}
+        while waiting:
+            block = waiting.pop()
+            if all(other in (None, head) or other and other.function != head.function
+                   for other in map(self.at, function.lines.get(block, ()))):
+                if (function, block) in tests:
+                    return True
+                onward = {one.target for one in function.arcs if one.source == block} - seen
+                seen |= onward
+                waiting += onward
+        return False
 
     def _ways(self, head: Statement) -> tuple[int, int]:
         """The arcs from a condition into its body, and those past that."""
         bits = [bit for line in head.lines for bit in self._branches.get(line, ())]
-        inside = {(self._arcs[bit][0], self._arcs[bit][1].source) for bit in bits}
-        exits = sum(1 << bit for bit in bits
-                    if (self._arcs[bit][0], self._arcs[bit][1].target) not in inside)
+        tests = {(self._arcs[bit][0], self._arcs[bit][1].source) for bit in bits}
+        exits = sum(1 << bit for bit in bits if not self._tests_on(head, bit, tests))
+        if not exits:
+            return self._threaded(head), self.of(head)
         outer = head
         while not outer.after and outer.parent and outer.parent.kind == HEAD:
             outer = outer.parent
+            outer = outer.after if outer.after and outer.after.tokens[0] == "else" else outer
         after = outer.after
         past = exits & self._ahead(
             after.body[0] if after and after.tokens[0] == "else" and after.body else after)
         into = exits & self._ahead(next(iter(head.body), None)) if head.tokens[0] == "if" else 0
-        # Where neither way has code of its own, the one that needs a fault is the body's.
-        into = into or exits & ~(past or self.normal)
-        return into or exits or self.of(head), exits & ~into or exits or self.of(head)
+        # Of several ways without code of their own, the body's needs a fault, or else comes first.
+        if not into and (into := exits & ~past & ~self.normal or exits & ~past) == exits:
+            into &= -into
+        return into, exits & ~into or exits
 
     def frontiers(self, statement: Statement, covered: int) -> Iterator[Frontier]:
         """The nearest first, and on through the callers of a function that has never run."""
@@ -162,10 +214,10 @@ class Probes:
             arcs = waiting.pop(0) & ~seen & ~covered
             seen |= arcs
             for function, arc in map(self._arcs.__getitem__, _members(arcs)):
-                earlier = self._into.get((function, arc.source), 0)
+                earlier = self._into[function, arc.source]
                 if arc.source == flow.ENTRY:
                     waiting.append(self._callers(function.name.partition(".")[0]))
                 elif not earlier & covered:
                     waiting.append(earlier)
-                elif condition := self.at(function.ends.get(arc.source, ("", 0))):
+                elif condition := self.at(self._end((function, arc.source))):
                     yield Frontier(condition, earlier)

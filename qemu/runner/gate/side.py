@@ -30,6 +30,10 @@ from .survey import Survey
 
 T = TypeVar("T")
 
+# Old bugs that spin would take most of a gate's time. A finding is confirmed with the usual limit.
+_SILENCE_SECONDS = 4
+_KASAN_FACTOR = 4
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -65,6 +69,7 @@ class Side:
         self.subject = Subject(target, load, bench.seed, plan.Scope(), Known())
         self.rig = self.subject.rig(target.cpus)
         self.probes = Probes(self.subject.code)
+        self._silence = _SILENCE_SECONDS * (_KASAN_FACTOR if self.rig.kernel.has("KASAN") else 1)
         self.seen: dict[str, Seen] = {}
         self._surveys: dict[str, Survey] = {}
 
@@ -77,7 +82,8 @@ class Side:
 
     def plainness(self, seen: Seen) -> tuple[object, ...]:
         job = seen.job
-        return job.seed != self.bench.seed, len(job.faults), not seen.record.fired, job.abandon
+        return (job.seed != self.bench.seed, len(job.faults), not seen.record.fired, job.abandon,
+                bool(job.variant))
 
     def reaching(self, arcs: int) -> list[Seen]:
         return sorted((seen for seen in self.seen.values() if seen.arcs & arcs), key=self.plainness)
@@ -85,7 +91,7 @@ class Side:
     def _kept(self, job: Job, what: str, extract: Callable[[Trial], T]) -> T:
         def make() -> T:
             scratch = Path(tempfile.mkdtemp(dir=self.bench.out / store.WORK))
-            made = extract(self.subject.run(job, scratch, warm=True))
+            made = extract(self.subject.run(job, scratch, True, self._silence))
             shutil.rmtree(scratch)
             self.bench.on_case()
             return made

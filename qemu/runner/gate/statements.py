@@ -23,6 +23,7 @@ class Statement:
     last: int
     kind: str
     tokens: tuple[str, ...]
+    arm: range = range(0)       # the lines of the innermost arm of an #if that it is in
     function: str = ""
     parent: "Statement | None" = field(default=None, repr=False)
     before: "Statement | None" = field(default=None, repr=False)
@@ -66,13 +67,19 @@ class Source:
         self._numbers: list[int] = []
         # Of each line that is neither blank nor a comment.
         self.words: dict[int, list[str]] = {}
+        self._arms: list[range] = []
+        opened: list[int] = []
         number, position = 1, 0
         for found in _TOKEN.finditer(text):
             number += text.count("\n", position, found.start())
             position = found.start()
             if found["directive"]:
+                words = re.findall(r"\w+", found[0]) or [""]
+                if words[0].startswith(("el", "endif")) and opened:
+                    self._arms.append(range(opened.pop(), number))
+                opened += [number] * words[0].startswith(("if", "el"))
                 for more in range(found[0].count("\n") + 1):
-                    self.words[number + more] = re.findall(r"\w+", found[0])[1:2]
+                    self.words[number + more] = words[1:2]
             elif not found["comment"]:
                 self._tokens.append(found[0])
                 self._numbers.append(number)
@@ -102,7 +109,8 @@ class Source:
     def _since(self, start: int, kind: str) -> Statement:
         end = min(self._at, len(self._tokens))
         return Statement(self._file, self._numbers[start], self._numbers[end - 1], kind,
-                         tuple(self._tokens[start:end]))
+                         tuple(self._tokens[start:end]),
+                         next((arm for arm in self._arms if self._numbers[start] in arm), range(0)))
 
     def _functions(self) -> Iterator[Statement]:
         start = 0

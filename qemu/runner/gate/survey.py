@@ -50,7 +50,7 @@ class Survey:
 
 
 def fails_a_call(kind: str) -> bool:
-    ways = schema.load().kinds[kind].variants
+    ways = schema.load().kinds[kind].variants if kind else ()
     return bool(ways) and all({*CALLS, "alloc"}.issuperset(way.events) for way in ways)
 
 

@@ -56,7 +56,7 @@ def around(search: Search, goals: Iterable[Statement]) -> int:
 
 def reaching(search: Search, arcs: int) -> list[Seen]:
     return [seen for seen in search.side.reaching(arcs)
-            if (seen.job.variant, seen.job.seed) == (search.base.variant, search.base.seed)]
+            if seen.job.seed == search.base.seed]
 
 
 def direct(search: Search, goals: Sequence[Statement]) -> list[Job]:
@@ -119,7 +119,8 @@ def rounds(search: Search, goals: Sequence[Statement], upsets: Sequence[Seen]
     # An error path matters to what the function does before it and after it.
     if arcs & probes.normal:
         yield [job for function in _functions(goals) for job in aim.calls_under(
-            probes, survey, function, [goal for goal in goals if goal.function == function])[:_CALLS]]
+            probes, survey, function, [goal for goal in goals if goal.function == function],
+            others=True)[:_CALLS]]
         yield search.reach([item for function in _functions(goals)
                             for item in probes.functions[function].walk()], tries=2)
     yield [*upsetting(through, around(search, goals)), *aim.hinted(survey, goals)[:_HINTED]]

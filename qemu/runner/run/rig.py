@@ -25,7 +25,7 @@ from ..spec.workload import Module, Workload
 from ..verdict import console, judge, stack, trace
 from ..verdict.result import Result
 from ..vm import mailbox, network
-from ..vm.sealed import Guest
+from ..vm.sealed import SILENCE_SECONDS, Guest
 from . import blind_spots, pcap
 
 GCOV = "/sys/kernel/debug/gcov"
@@ -325,9 +325,9 @@ class Rig:
         return guest, self.resolve(case, [
             *case.preamble(), *census, *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()])
 
-    def _output(self, case: Case, warm: bool = False) -> Transcript:
+    def _output(self, case: Case, warm: bool, silence: float = SILENCE_SECONDS) -> Transcript:
         guest, ops = self.script(case)
-        return guest.run_warm(ops) if warm else guest.run(ops)
+        return guest.run_warm(ops, silence) if warm else guest.run(ops, silence=silence)
 
     def _log(self, output: Transcript) -> bytes:
         """With file and line for the ULP's frames."""
@@ -365,10 +365,11 @@ class Rig:
             return case
         return dataclasses.replace(case, rules=case.scenario.rules(self.target.diagnostics))
 
-    def run(self, case: Case, folder: Path, warm: bool = False) -> Result:
+    def run(self, case: Case, folder: Path, warm: bool = False, silence: float = SILENCE_SECONDS
+            ) -> Result:
         """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
         case = self.complete(case)
-        return self.judge(case, self._output(case, warm), folder, warm)
+        return self.judge(case, self._output(case, warm, silence), folder, warm)
 
     def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
         """Debian's modules are stripped; the same source and compiler give the same code."""

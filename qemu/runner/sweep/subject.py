@@ -13,6 +13,7 @@ from ..spec import rules, stored, workload as workloads
 from ..spec.case import Case
 from ..spec.known import Known
 from ..spec.workload import Workload
+from ..vm.sealed import SILENCE_SECONDS
 from . import coverage, deeper, plan, store
 from .code import Code
 from .job import Job
@@ -62,12 +63,13 @@ class Subject:
     def rig_for(self, job: Job) -> Rig:
         return self.rig(job.cpus, job.variant)
 
-    def run(self, job: Job, folder: Path, warm: bool = False) -> Trial:
+    def run(self, job: Job, folder: Path, warm: bool = False, silence: float = SILENCE_SECONDS
+            ) -> Trial:
         case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.census,
                     kmemleak=job.kmemleak, abandon=job.abandon)
         rig = self.rig_for(job)
         started = time.monotonic()
-        result = rig.run(case, folder, warm)
+        result = rig.run(case, folder, warm, silence)
         # An error may be the host's, such as a QEMU that was short of memory.
         if result.verdict == "error":
             result = rig.run(case, folder)

@@ -123,7 +123,8 @@ class Guest:
                               "so a case may not repeat exactly on a busy host")
         return output.after(before) if before else output
 
-    def _run_kept(self, start: Path, ops: Sequence[Op]) -> Transcript:
+    def _run_kept(self, start: Path, ops: Sequence[Op], silence: float = SILENCE_SECONDS
+                  ) -> Transcript:
         before, payload = _output_until(start), archive.pack({})
 
         def start_qemu(machine: WarmMachine) -> None:
@@ -131,7 +132,7 @@ class Guest:
             self._start(machine, start, machine.ram, True, ops, payload)
 
         machine = rewind.ready((self.kernel.id, self.words), start, ops, payload, start_qemu)
-        output = watchdog.wait(machine, SILENCE_SECONDS)
+        output = watchdog.wait(machine, silence)
         if output.end is End.LOST:
             rewind.discard()
         return output.after(before)
@@ -152,21 +153,21 @@ class Guest:
                              f"trying whether {machines.version()} can be kept", compare)
         return (folder / "why").read_text()
 
-    def run_warm(self, ops: Sequence[Op]) -> Transcript:
+    def run_warm(self, ops: Sequence[Op], silence: float = SILENCE_SECONDS) -> Transcript:
         """As run(), but where it can in a QEMU that this thread keeps until rewind.discard()."""
         # A snapshot does not say whose turn it is among several CPUs.
         if self.cpus > 1:
-            return self.run(ops)
+            return self.run(ops, silence=silence)
         try:
             start = self._snapshot()
             if not (why := self._why_not_kept(start, ops)):
-                return self._run_kept(start, ops)
+                return self._run_kept(start, ops, silence)
         except _NoSnapshot:
-            return self.run(ops)
+            return self.run(ops, silence=silence)
         except qmp.Gone as error:
             why = str(error)
         progress.say_once(f"the kept QEMU is not used, and a new one is slower: {why}")
-        return self.run(ops)
+        return self.run(ops, silence=silence)
 
     def run(self, ops: Sequence[Op], files: Files | None = None, silence: float = SILENCE_SECONDS,
             machine: Machine | None = None, options: Sequence[str] = (),

@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Small changes to RTRS and RDS for the gate's benchmarks: mistakes, and ones that do no harm."""
+
+import difflib
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from runner import host, paths
+from runner.build import kernel
+from runner.gate.statements import Source, Statement
+
+# RDS's other files have the socket layer and TCP, which no fault of a device is about.
+_FILES = ("drivers/infiniband/ulp/rtrs/*.c", "net/rds/ib*.c", "net/rds/rdma*.c")
+
+
+class Edit(NamedTuple):
+    kind: str
+    file: str
+    line: int
+    what: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.file)}:{self.line} {self.what}"
+
+    def write(self, path: Path) -> Path:
+        before, after = (text.splitlines(keepends=True) for text in (_texts()[self.file], self.text))
+        path.write_text("".join(difflib.unified_diff(before, after, f"a/{self.file}",
+                                                     f"b/{self.file}")))
+        return path
+
+
+def _texts() -> dict[str, str]:
+    source = kernel.get(kernel.DEFAULT).source()
+    return {str(path.relative_to(source)): path.read_text()
+            for pattern in _FILES for path in sorted(source.glob(pattern))}
+
+
+def _replaced(text: str, statement: Statement, new: str) -> str:
+    """`new` is indented as the statement is, and has {} for the statement itself."""
+    lines = text.splitlines(keepends=True)
+    old = lines[statement.first - 1:statement.last]
+    indent = old[0][:-len(old[0].lstrip())]
+    middle = f"{indent}{new}\n".replace("{}", indent + "".join(old).strip()) if new else ""
+    return "".join([*lines[:statement.first - 1], middle, *lines[statement.last:]])
+
+
+def mistakes() -> Iterator[Edit]:
+    """A jump goes to the label before its own, or to the one after."""
+    texts, source = _texts(), kernel.get(kernel.DEFAULT).source()
+    listing = host.run("spatch", "--very-quiet", "--no-includes", "--sp-file",
+                       Path(__file__).with_name("mutants.cocci"), *texts, cwd=source)
+    places = sorted({(file, int(line), kind, function, word)
+                     for kind, file, line, function, word in map(str.split, listing.splitlines())})
+    sources = {file: Source(file, text) for file, text in texts.items()}
+    for file, line, kind, function, word in places:
+        if not (statement := sources[file].at(line)):
+            continue
+        options = {}
+        if kind == "omit":
+            is_alone = not (statement.before or statement.after)
+            options[f"without {word}()"] = ";" * is_alone
+        elif kind == "success":
+            options["returns 0"] = "return 0;"
+        elif kind == "goto":
+            labels = [place[4] for place in places if place[0] == file
+                      and place[2:4] == ("label", function) and (place[1] > line or place[4] == word)]
+            at = labels.index(word) if word in labels else len(labels) + 1
+            options = {f"goes to {other}, not {word}": f"goto {other};"
+                       for other in labels[max(0, at - 1):at + 2] if other != word}
+        for what, new in options.items():
+            yield Edit(kind, file, line, f"{function} {what}", _replaced(texts[file], statement, new))
+
+
+def harmless() -> Iterator[Edit]:
+    for file, text in _texts().items():
+        for function in Source(file, text).functions:
+            name = function.function
+            if function.tokens[0] == "static":
+                yield Edit("rename", file, function.first, f"{name} has another name",
+                           re.sub(rf"\b{name}\b", f"{name}_new", text))
+            for statement in function.walk():
+                first, calls = statement.tokens[0], " ".join(statement.calls)
+                for kind, fits, added in (
+                        ("sleep", first == "mutex_lock" or "GFP_KERNEL" in statement.tokens,
+                         "msleep(20);"),
+                        ("delay", first.startswith("spin_lock") or "ib_post_" in calls,
+                         "udelay(100);"),
+                        ("log", first == "goto", 'pr_info("%s gives up\\n", __func__);')):
+                    if fits and statement.before:
+                        yield Edit(kind, file, statement.first, f"{name} has {added}",
+                                   _replaced(text, statement, added + "\n{}"))
+                if statement.tokens[:3] == ("if", "(", "!") and len(statement.tokens) == 5:
+                    test = f"!{statement.tokens[3]}"
+                    lines = text.splitlines(keepends=True)
+                    lines[statement.first - 1] = lines[statement.first - 1].replace(
+                        test, f"unlikely({test})")
+                    yield Edit("hint", file, statement.first, f"{name} has unlikely({test})",
+                               "".join(lines))
+
+
+def gate(out: Path, words: Sequence[str | Path]) -> tuple[dict[str, Any], float]:
+    """Its result, with the verdict "error" and a `why` if it has none; and its seconds."""
+    started = time.monotonic()
+    done = subprocess.run([paths.ROOT / "qemu/rxe-fi", "gate", "--json", "--out", out, *words],
+                          capture_output=True, text=True)
+    result = json.loads(done.stdout) if done.stdout else {"verdict": "error", "why": done.stderr}
+    return result, time.monotonic() - started
+
+
+def warm_up(folder: Path) -> None:
+    """As after any earlier change to the ULP: what was aimed at that one's lines does not help."""
+    texts = _texts()
+    for file in "drivers/infiniband/ulp/rtrs/rtrs.c", "net/rds/ib.c":
+        patch = Edit("", file, 0, "", f"{texts[file]}/* The end. */\n").write(folder / "warm.patch")
+        gate(folder / "warm", ["--patch", patch])
