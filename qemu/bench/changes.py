@@ -30,7 +30,7 @@ class Edit(NamedTuple):
         return f"{os.path.basename(self.file)}:{self.line} {self.what}"
 
     def write(self, path: Path) -> Path:
-        before, after = (text.splitlines(keepends=True) for text in (_texts()[self.file], self.text))
+        before, after = (text.splitlines(True) for text in (_texts()[self.file], self.text))
         path.write_text("".join(difflib.unified_diff(before, after, f"a/{self.file}",
                                                      f"b/{self.file}")))
         return path
@@ -69,13 +69,14 @@ def mistakes() -> Iterator[Edit]:
         elif kind == "success":
             options["returns 0"] = "return 0;"
         elif kind == "goto":
-            labels = [place[4] for place in places if place[0] == file
-                      and place[2:4] == ("label", function) and (place[1] > line or place[4] == word)]
+            labels = [place[4] for place in places if place[2:4] == ("label", function)
+                      and place[0] == file and (place[1] > line or place[4] == word)]
             at = labels.index(word) if word in labels else len(labels) + 1
             options = {f"goes to {other}, not {word}": f"goto {other};"
                        for other in labels[max(0, at - 1):at + 2] if other != word}
         for what, new in options.items():
-            yield Edit(kind, file, line, f"{function} {what}", _replaced(texts[file], statement, new))
+            yield Edit(kind, file, line, f"{function} {what}",
+                       _replaced(texts[file], statement, new))
 
 
 def harmless() -> Iterator[Edit]:

@@ -3,9 +3,11 @@
 
 import argparse
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from runner import paths
+from runner import host, paths
 
 from . import changes
 
@@ -21,7 +23,8 @@ _NEEDS: dict[str, list[str | Path]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--only", nargs="+", metavar="WORD", help="those with this in their name")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="WORD",
+                        help="those with this in their name")
     parser.add_argument("--out", type=Path, default=Path("build/harmless"))
     args = parser.parse_args()
 
@@ -31,17 +34,21 @@ def main() -> None:
                for kind in sorted({edit.kind for edit in pool}) for number, edit in enumerate(
                    draw.sample([edit for edit in pool if edit.kind == kind], EACH), 1)}
     patches |= {f"fix {path.stem}": path for path in sorted(_FIXES.glob("*.patch"))}
+    names = [name for name in patches if any(word in name for word in args.only)]
+
+    def judge(name: str) -> tuple[dict[str, Any], float]:
+        path = patches[name]
+        return changes.gate(args.out / path.stem,
+                            ["-j1", "--patch", path, *_NEEDS.get(path.stem, ())])
+
     alarms = unnamed = 0
-    for name, path in patches.items():
-        if args.only and not any(word in name for word in args.only):
-            continue
-        result, seconds = changes.gate(args.out / path.stem,
-                                       ["--patch", path, *_NEEDS.get(path.stem, ())])
-        print(f"{result['verdict']:8} {seconds:4.0f} s  {name} {result.get('why', '')}", *(
-            f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
-            for found in result.get(key, ())), sep="\n", flush=True)
-        alarms += result["verdict"] in ("fail", "error")
-        unnamed += path.parent == _FIXES and not result.get("fixed")
+    with ThreadPoolExecutor(host.cores()) as threads:
+        for name, (result, seconds) in zip(names, threads.map(judge, names)):
+            print(f"{result['verdict']:8} {seconds:4.0f} s  {name} {result.get('why', '')}", *(
+                f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
+                for found in result.get(key, ())), sep="\n", flush=True)
+            alarms += result["verdict"] in ("fail", "error")
+            unnamed += patches[name].parent == _FIXES and not result.get("fixed")
     print(f"{alarms} failed the gate (target 0); it named nothing for {unnamed} fixes (target 0)")
 
 

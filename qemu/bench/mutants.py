@@ -25,7 +25,7 @@ def main() -> None:
     host.need("mutants")
 
     pool = list(changes.mistakes())
-    print(f"{args.count} of {len(pool)} mistakes, by seed {args.seed}; their patches are in {args.out}")
+    print(f"{args.count} of {len(pool)} mistakes, by seed {args.seed}; see {args.out}")
     args.out.mkdir(parents=True, exist_ok=True)
     changes.warm_up(args.out)
     verdicts: Counter[str] = Counter()
@@ -37,7 +37,7 @@ def main() -> None:
                                        ["--patch", edit.write(args.out / f"{number}.patch")])
         verdicts[result["verdict"]] += 1
         times.append(seconds)
-        said = [found["signature"] for found in result.get("new", ())][:1] or [result.get("why", "")]
+        said = [*(found["signature"] for found in result.get("new", ())), result.get("why", "")]
         print(f"{number:3} {result['verdict']:8} {seconds:4.0f} s  {edit}  {said[0]}", flush=True)
     print(f"the gate failed {verdicts['fail']} of {len(times)} (target "
           f"{TARGET_SHARE * len(times):.0f}), said of {verdicts['not-run']} that they never ran, "

@@ -162,8 +162,13 @@ static bool count(struct device *dev)
 
 	if (read_file(text, sizeof(text), "/sys/class/infiniband/%s/dma_mappings", dev->name) > 0)
 		dev->count[RES_DMA] = number(text);
-	if (err && look_up(dev))
-		die("cannot count the objects on %s: %s", dev->name, strerror(err));
+	if (err && look_up(dev)) {
+		/* A reset has brought it back with another index, and without its pool. */
+		dev->pooled_cqs = 0;
+		err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
+		if (err && look_up(dev))
+			die("cannot count the objects on %s: %s", dev->name, strerror(err));
+	}
 	dev->count[RES_CQ] -= dev->pooled_cqs;
 	return !err;
 }

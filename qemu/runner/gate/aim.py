@@ -67,7 +67,8 @@ def calls_under(probes: Probes, survey: Survey, function: str,
     def distance(shot: Shot) -> int | None:
         names, settings = _names(shot), dict(shot.job.faults[-1].settings)
         own = [name for name in names if name in probes.functions]
-        verb = settings.get("verb", "dma_map" * (shot.job.kind == "fail_dma")).replace("create_", "")
+        verb = settings.get("verb", "dma_map" * (shot.job.kind == "fail_dma"))
+        verb = verb.removeprefix("create_")     # ib_alloc_cq() and ib_cq_pool_get() make one too
         if settings.get("at", "").rpartition("/")[2] in places:
             return 0
         is_direct = verb and not hosts.isdisjoint(own[:1])

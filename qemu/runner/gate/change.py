@@ -58,7 +58,8 @@ class Edit:
         for hunk in self.hunks:
             here, there = hunk[side], hunk[1 - side]
             if number in here:
-                return sorted(there, key=lambda other: abs(other - there.start - here.index(number)))
+                level = there.start + here.index(number)
+                return sorted(there, key=lambda other: abs(other - level))
             if number >= here.stop:
                 shift = there.stop - here.stop
         return [number + shift]
@@ -119,7 +120,7 @@ class Change:
 
 def of_patches(kernel: Kernel, both: Sequence[Path], new: Sequence[Path]) -> Change:
     given = [both, [*both, *new]]
-    old_files, new_files = (patches.applied(kernel, list(map(patches.read, side))) for side in given)
+    old_files, new_files = (patches.applied(kernel, [*map(patches.read, side)]) for side in given)
 
     def read(files: patches.Changes, name: str) -> str | None:
         if name not in files:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..sweep.investigate import reseeded
 from ..sweep.job import Job
 from ..verdict.failure import Failure
-from .change import NEW
+from .change import NEW, OLD
 from .pair import Pair
 from .side import Seen
 from .survey import fails_a_call
@@ -18,9 +18,10 @@ from .survey import fails_a_call
 MORE_SEEDS = 10
 ENOUGH = 4
 _CASES = 3
+_RARE = 4
 _STEPS = (-1, 1, 2)
 # After these the kernel may do anything.
-_CORRUPTS = re.compile("KASAN|list corruption|refcount_t|pending timer|objects left|unloaded module")
+_CORRUPTS = re.compile("KASAN|list corruption|refcount_t|pending timer|objects left|unloaded mod")
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,15 @@ class Comparison:
                     return
 
     def _other_has(self, failure: Failure, job: Job) -> bool:
-        """A leak or a hang may have the same signature on another call's error path."""
-        is_vague = (failure.check == "leaks" or not failure.is_placed) and fails_a_call(job.kind)
-        return any(key(failure) in _keys(seen) and (
-            not is_vague or not seen.job.faults or seen.job.site == job.site)
-            for seen in self._other.seen.values())
+        here, there = ([seen.job for seen in side.seen.values() if key(failure) in _keys(seen)]
+                       for side in (self._pair.sides[self._side], self._other))
+        if any(not other.faults or other.site == job.site for other in there):
+            return True
+        # A leak or a hang may have the same signature on another call's error path.
+        if (failure.check == "leaks" or not failure.is_placed) and fails_a_call(job.kind):
+            return False
+        # What the old code does now and then is not new, but a fix may leave a rare way to a bug.
+        return len(there) * _RARE >= len(here) if self._side == OLD else bool(there)
 
     def _shows(self, failure: Failure, jobs: Iterable[Job]) -> int:
         return sum(key(failure) in _keys(twins[self._side])

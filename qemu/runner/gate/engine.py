@@ -127,7 +127,8 @@ class Gate:
         """In another variant or workload, only what the `first` has not shown."""
         searches = self._searches(pair, variant)
         old = searches[OLD]
-        known = list(first.old.seen.values())
+        known = [twins[OLD] for one in self._pairs for twins in one.twins] + [
+            seen for seen in first.old.seen.values() if not seen.job.variant]
         cases = pair.old.run([old.base, *old.survey.upsets[:VARIANT_UPSETS]])
         if unrun := self._unrun(pair):
             self._reach(pair, searches, unrun, is_first=False)

@@ -64,7 +64,7 @@ def _line(pairs: Sequence[Pair], file: str, number: int, side: int) -> Line:
         if statement := probes.at((file, number)):
             arcs = probes.of(statement)
             why = "no case reached it" if arcs else "the compiler left no code for it"
-            if job := next((twins[NEW].job for twins in pair.twins if twins[side].arcs & arcs), None):
+            for job in (twins[NEW].job for twins in pair.twins if twins[side].arcs & arcs):
                 return Line(file, number, side == OLD, True, job.rules, _name(pair, job))
     return Line(file, number, side == OLD, why=why)
 

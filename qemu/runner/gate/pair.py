@@ -18,6 +18,7 @@ from .statements import Statement
 
 # A word that more statements have says nothing of which of them a change is about.
 RARE = 8
+_NEAR = 12
 _SLOWED_SPOTS = 3
 _PAUSES_US = ("100", "20000")
 
@@ -72,7 +73,10 @@ class Pair:
             words = [edit.sources[side].words[number] for side in (OLD, NEW)
                      for number in hunk[side] if number in edit.sources[side].words]
             if words:
-                old, new = (_goals(side, edit.file, numbers, sum(words, []))
+                has_statements = any(edit.sources[side].at(number)
+                                     for side in (OLD, NEW) for number in hunk[side])
+                defined = [word for line in words if not has_statements for word in line[-1:]]
+                old, new = (_goals(side, edit.file, numbers, defined)
                             for side, numbers in zip(self.sides, hunk))
                 yield Spot(edit.file, hunk, (old, new))
 
@@ -87,9 +91,12 @@ class Pair:
     def _place(self, side: int, fault: Fault, at: str) -> str:
         end, _, number = at.rpartition(":")
         file = next((file for file in self._change.edits if f"/{file}".endswith(f"/{end}")), "")
-        places = self.sides[1 - side].rig.places
-        return next((other for line in self._lines_across(side, file, int(number))
-                     if _has(places, other := f"{end}:{line}", fault.kind == "fail_alloc")), "")
+        places, is_stall = self.sides[1 - side].rig.places, fault.kind == "stall"
+        # A task can as well be held at one of the lines that follow.
+        lines = (other for step in range(_NEAR if is_stall else 1)
+                 for other in self._lines_across(side, file, int(number) + step))
+        return next((other for line in lines
+                     if _has(places, other := f"{end}:{line}", not is_stall)), "")
 
     def _function(self, side: int, name: str) -> str:
         """Its name on the other side."""
@@ -129,7 +136,8 @@ class Pair:
         return sorted(self._twins.values(), key=lambda twins: self.new.plainness(twins[NEW]))
 
     def arcs(self, side: int, spots: Iterable[Spot]) -> int:
-        return union(self.sides[side].probes.of(goal) for spot in spots for goal in spot.goals[side])
+        probes = self.sides[side].probes
+        return union(probes.of(goal) for spot in spots for goal in spot.goals[side])
 
     def slowed(self, side: int, job: Job) -> Iterator[Job]:
         """The case with a pause where the other side has lines of its own, which take time."""

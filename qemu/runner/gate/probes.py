@@ -53,9 +53,9 @@ class Probes:
                 self._branches.setdefault(self._end(block), []).extend(bits)
         self._blocks: dict[Line, list[Block]] = {}
         for function in code.functions:
-            for block, lines in function.lines.items():
+            for number, lines in function.lines.items():
                 for line in lines:
-                    self._blocks.setdefault(line, []).append((function, block))
+                    self._blocks.setdefault(line, []).append((function, number))
         self.sources = {file: Source(file, "\n".join(text)) for file, text in code.texts.items()}
         self.functions = {function.function: function for source in self.sources.values()
                           for function in source.functions}
@@ -106,7 +106,8 @@ class Probes:
         # What shares its line with a condition would seem to run whenever that does.
         if statement.parent and statement.parent.last == statement.first:
             return 0
-        ways = (self._into[block] for line in statement.lines for block in self._blocks.get(line, ()))
+        ways = (self._into[block] for line in statement.lines
+                for block in self._blocks.get(line, ()))
         # Where several jumps meet, the block has the line of any one of them.
         is_bare = statement.jumps and not statement.calls
         return union(arcs for arcs in ways if not is_bare or arcs.bit_count() == 1)

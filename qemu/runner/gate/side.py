@@ -9,7 +9,7 @@ import pickle
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
@@ -24,6 +24,7 @@ from ..sweep.job import Job
 from ..sweep.subject import Subject
 from ..sweep.trial import Trial
 from ..verdict.failure import Failure
+from ..vm.sealed import SILENCE_SECONDS
 from . import survey as surveys
 from .probes import Probes, union
 from .survey import Survey
@@ -31,8 +32,8 @@ from .survey import Survey
 T = TypeVar("T")
 
 # Old bugs that spin would take most of a gate's time. A finding is confirmed with the usual limit.
-_SILENCE_SECONDS = 4
-_KASAN_FACTOR = 4
+_SILENCE_SECONDS = 3
+_KASAN_FACTOR = 5
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,11 @@ class Bench:
 
 @functools.cache
 def _runner_key() -> str:
-    sources = sorted(path for path in Path(__file__).parents[1].rglob("*.py")
-                     if "tests" not in path.parts[-3:])
+    """Of all the code that has a say in what is kept."""
+    top = Path(__file__).parents[1]
+    patterns = ("gate/side", "gate/survey", "gate/probes", "sweep/*", "run/*", "verdict/*",
+                "spec/*", "protocol/*", "build/*")
+    sources = sorted(path for pattern in patterns for path in top.glob(f"{pattern}.py"))
     return cache.key([*sources, paths.ROOT / "configfs-schema/rxe_fi.yaml"])
 
 
@@ -91,7 +95,8 @@ class Side:
     def _kept(self, job: Job, what: str, extract: Callable[[Trial], T]) -> T:
         def make() -> T:
             scratch = Path(tempfile.mkdtemp(dir=self.bench.out / store.WORK))
-            made = extract(self.subject.run(job, scratch, True, self._silence))
+            silence = SILENCE_SECONDS if job.census else self._silence
+            made = extract(self.subject.run(job, scratch, True, silence))
             shutil.rmtree(scratch)
             self.bench.on_case()
             return made
@@ -116,6 +121,9 @@ class Side:
                 os.replace(draft.name, path)
         return made
 
+    def _submit(self, job: Job, what: str, extract: Callable[[Trial], T]) -> "Future[T]":
+        return self.bench.pool.submit(lambda: self._kept(job, what, extract))
+
     def _see(self, trial: Trial) -> Seen:
         return Seen(trial.job, self.probes.measure(trial.result.observed), tuple(
             dataclasses.replace(failure, detail="") for failure in trial.result.failures),
@@ -124,7 +132,7 @@ class Side:
     def start(self, jobs: Iterable[Job]) -> Callable[[], list[Seen]]:
         """Returns what waits for them."""
         jobs = list(jobs)
-        futures = {id_: self.bench.pool.submit(self._kept, job, "seen", self._see)
+        futures = {id_: self._submit(job, "seen", self._see)
                    for id_, job in {job.id: job for job in jobs}.items() if id_ not in self.seen}
 
         def wait() -> list[Seen]:
@@ -140,6 +148,6 @@ class Side:
 
     def survey(self, job: Job) -> Survey:
         if job.id not in self._surveys:
-            self._surveys[job.id] = self.bench.pool.submit(
-                self._kept, dataclasses.replace(job, census=True), "survey", surveys.of).result()
+            self._surveys[job.id] = self._submit(dataclasses.replace(job, census=True), "survey",
+                                                 surveys.of).result()
         return self._surveys[job.id]

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 _TOKEN = re.compile(r"""
     (?P<comment> /\*.*?\*/ | //[^\n]* ) | (?P<directive> ^[ \t]*\#(?:[^\n]*\\\n)*[^\n]* )
-    | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' | \w+ | \S""", re.VERBOSE | re.DOTALL | re.MULTILINE)
+    | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' | \w+ | \S
+    """, re.VERBOSE | re.DOTALL | re.MULTILINE)
 _HEADS = ("if", "for", "while", "switch")
 _JUMPS = ("goto", "return", "break", "continue")
 
@@ -59,7 +60,7 @@ class Statement:
 
 
 class Source:
-    """One file. What does not parse, such as a brace in each arm of an #if, gives odd statements."""
+    """One file. What does not parse, such as a brace in each arm of an #if, comes out odd."""
 
     def __init__(self, file: str, text: str) -> None:
         self._file = file

@@ -61,8 +61,9 @@ class Summary:
                    f"case {self.cases.index(_case(line)) + 1}" if line.ran else NOT_RUN
                    for line in self.outcome.lines}
         for file, edit in self.outcome.change.edits.items():
-            yield file, [[Row(margins.get((file, sign, number), ""), sign, number, text.expandtabs())
-                          for sign, number, text in rows] for rows in edit.excerpts()]
+            yield file, [
+                [Row(margins.get((file, sign, number), ""), sign, number, text.expandtabs())
+                 for sign, number, text in rows] for rows in edit.excerpts()]
 
     def reasons(self) -> Iterator[str]:
         numbers: dict[tuple[str, str], list[str]] = {}
@@ -73,9 +74,9 @@ class Summary:
 
     @property
     def totals(self) -> str:
-        outcome = self.outcome
+        outcome, lines = self.outcome, len(self.outcome.lines)
         return (f"{len(outcome.new)} new, {len(outcome.fixed)} fixed; "
-                f"{len(outcome.lines) - len(self.unrun)} of {len(outcome.lines)} changed lines ran; "
+                f"{lines - len(self.unrun)} of {lines} changed lines ran; "
                 f"{len(outcome.records)} cases of {', '.join(outcome.unchecked)} on both sides")
 
     def table(self) -> Iterator[str]:
@@ -92,7 +93,7 @@ class Summary:
             yield from ["", f"{heading}:", "  cases  finding"] * bool(findings)
             for found in findings:
                 yield from finding_lines(found)
-        for heading, doubts in ("Undecided", outcome.undecided), ("Could not be run", outcome.errors):
+        for heading, doubts in ("Undecided", outcome.undecided), ("Errors", outcome.errors):
             yield from ["", f"{heading}:"] * bool(doubts)
             for doubt in doubts:
                 yield "  " + ": ".join(filter(None, [doubt.workload, doubt.signature, doubt.why]))

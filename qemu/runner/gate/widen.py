@@ -38,8 +38,13 @@ def novel(cases: Iterable[Seen], arcs: int, known: Sequence[Seen]) -> list[Job]:
     """Those that take one of these arcs, or have a failure, that none of the `known` does."""
     covered = union(seen.arcs for seen in known)
     keys = {key(failure) for seen in known for failure in seen.failures}
-    return _varied((seen for seen in cases if seen.arcs & arcs & ~covered
-                    or not keys.issuperset(map(key, seen.failures))), arcs)
+    chosen = []
+    for seen in cases:
+        if seen.arcs & arcs & ~covered or not keys.issuperset(map(key, seen.failures)):
+            covered |= seen.arcs
+            keys.update(map(key, seen.failures))
+            chosen.append(seen.job)
+    return chosen
 
 
 def upsetting(cases: Sequence[Seen], arcs: int) -> list[Job]:
@@ -99,8 +104,8 @@ def _stalls(search: Search, goals: Sequence[Statement]) -> Iterator[Job]:
     for place in places[:_STOPS]:
         for seen in reaching(search, probes.of(place))[:1]:
             survey = search.side.survey(seen.job)
-            stops = next(filter(None, (aim.stops_before(probes, survey, item)
-                                       for item in place.walk())), [])
+            stops = next((found for item in place.walk()
+                          if (found := aim.stops_before(probes, survey, item))), [])
             for stop in dict.fromkeys(stops[:1] + stops[-1:]):
                 yield from survey.stalls(stop)
                 if stop.phase in ("", "run"):

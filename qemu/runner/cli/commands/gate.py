@@ -75,7 +75,9 @@ def _change(args: argparse.Namespace, target: Target, out: Path) -> Change:
         changes.check_commits(kernels.source_of(Path(target.kernel)), args.commits)
     kernel = kernels.get(target.kernel, kconfig.read(target.configs))
     kernels.fetch(kernel.name)
-    return changes.of_patches(kernel, both, new) if new else changes.of_commits(kernel, args.commits)
+    if new:
+        return changes.of_patches(kernel, both, new)
+    return changes.of_commits(kernel, args.commits)
 
 
 def _run(args: argparse.Namespace, change: Change, choice: Choice, out: Path) -> Outcome:
@@ -101,7 +103,8 @@ def main(args: argparse.Namespace) -> int:
     _clear(out)
 
     change = _change(args, target, out)
-    summary = Summary(_run(args, change, Choice(change, target, loads), out), out, args.accept_unrun)
+    outcome = _run(args, change, Choice(change, target, loads), out)
+    summary = Summary(outcome, out, args.accept_unrun)
     shutil.rmtree(out / store.WORK)
     ktap, junit, report = (out / name for name in _FILES)
     write(args.ktap or ktap, summary.write_ktap)

@@ -44,6 +44,19 @@ def test_the_pipeline_merges_its_shards(shell, tmp_path):
     assert "<b>5</b> passed" in (project / jobs["report"]["artifacts"]["paths"][0]).read_text()
 
 
+def test_the_merge_check_fails_a_leak(shell, tmp_path):
+    job = yaml.safe_load((EXAMPLES / "gitlab-gate.yml").read_text())["gate"]
+    copy = tmp_path / "project" / SOURCE
+    copy.parent.mkdir(parents=True)
+    shutil.copyfile(kernel.get(kernel.DEFAULT).source() / SOURCE, copy)
+    done = shell(f"""
+        commit() {{ git add .; git -c user.name=test -c user.email=test@localhost commit -m "$1"; }}
+        git init; commit stock; sed -i '/^err_free_con:/{{n;s/kfree.*/;/}}' {SOURCE}; commit leak
+        {job["script"][0]}""", KERNEL=kernel.DEFAULT, CI_MERGE_REQUEST_DIFF_BASE_SHA="HEAD^")
+    assert done.returncode == 1 and "memory leaked from alloc_path" in done.stdout, done.stderr
+    assert (tmp_path / "project" / job["artifacts"]["reports"]["junit"]).exists()
+
+
 def test_bisect_finds_the_commit_past_one_that_does_not_build(shell, tmp_path):
     copy = tmp_path / "project" / SOURCE
     copy.parent.mkdir(parents=True)

@@ -137,3 +137,12 @@ def test_strict_queues_are_a_switch_and_part_of_a_finding(run_json, rxe_fi):
     plain, strict = (run_json("rnbd", "-f", rule, *switch) for switch in ([], ["--strict"]))
     assert [f"len: {0x5a5a5a5a}" in result["text"] for result in (plain, strict)] == [False, True]
     assert "the digest is the same" in rxe_fi("replay", strict["path"]).stdout
+
+
+def test_a_device_that_comes_back_during_the_unload_is_counted(run_json):
+    """It has another index by then."""
+    fix = paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"
+    result = run_json("rds", "--patch", fix,
+                      "-f", "stall.a:phase=teardown,at=rds_ib_recv_free_caches,delay_us=8000000",
+                      "-f", "device_reset:phase=recover,fire=1,after=a")
+    assert result["error"] is None and all(fault["injected"] for fault in result["faults"])

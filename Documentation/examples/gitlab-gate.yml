@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+# Set RXE_FI_URL to the git URL of rxe_fi.
+gate:
+  image: debian:12
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+      changes: ["drivers/infiniband/ulp/rtrs/*", "drivers/block/rnbd/*", "net/rds/*"]
+  variables:
+    KERNEL: .
+    GIT_DEPTH: 200
+    RXE_FI_CACHE: $CI_PROJECT_DIR/.rxe-fi-cache
+  cache:
+    paths: [.rxe-fi-cache]
+    when: always
+  before_script:
+    - apt-get update && apt-get install -y git pipx
+    - PIPX_BIN_DIR=/usr/local/bin pipx install "git+$RXE_FI_URL"
+  script:
+    - rxe-fi gate --kernel "$KERNEL" --out .gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA..HEAD"
+  allow_failure:
+    exit_codes: 3
+  artifacts:
+    when: always
+    paths: [.gate]
+    reports:
+      junit: .gate/junit.xml
