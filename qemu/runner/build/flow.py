@@ -78,6 +78,7 @@ class Function:
         return [index for index, count in enumerate(counts) if count > 0]
 
 
+@functools.cache
 def _counters(binary: Path) -> dict[str, list[dict[str, slice]]]:
     """For each source's name, the objects made from such a file, with their functions' counters."""
     rows = _COUNTERS.findall(host.run("readelf", "--syms", "--wide", binary))
@@ -91,6 +92,12 @@ def _counters(binary: Path) -> dict[str, list[dict[str, slice]]]:
             start = int(address, 16) - base
             current[function] = slice(start, start + int(size, 0))
     return objects
+
+
+def counters_size(binary: Path) -> int:
+    """Of what the checker sends, which also has the counters of functions from other headers."""
+    return max((span.stop for objects in _counters(binary).values() for functions in objects
+                for span in functions.values()), default=1)
 
 
 def _functions(notes: Path, build: Path, objects: Iterable[Mapping[str, slice]]

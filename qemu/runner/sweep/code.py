@@ -36,6 +36,7 @@ class Reached:
 class Code:
     def __init__(self, modules: Mapping[str, Path]) -> None:
         self._modules = {name: flow.of_module(binary) for name, binary in modules.items()}
+        self._sizes = {name: flow.counters_size(binary) for name, binary in modules.items()}
         self.functions = [function for found in self._modules.values() for function in found]
         self.texts = {file: (flow.build_of(modules[name]) / file).read_text(errors="replace")
                       .split("\n") for name, found in self._modules.items()
@@ -67,7 +68,7 @@ class Code:
         """A module sends its counters once for each time that it was loaded."""
         for module, functions in self._modules.items():
             data = observed.get(f"counters {module}", b"")
-            size = max((function.counters.stop for function in functions), default=1)
+            size = self._sizes[module]
             for start in range(0, len(data) - size + 1, size):
                 sent = data[start:start + size]
                 for function in functions:

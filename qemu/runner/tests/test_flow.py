@@ -10,6 +10,8 @@ import pytest
 from runner.sweep.code import Code
 
 SUBJECT = """
+#include <other.h>
+
 static int half(int n)
 {
     if (n % 2)
@@ -34,7 +36,7 @@ int subject(int n)
         for (; n < 0; n++)
             sum--;
     }
-    sum *= 3;
+    sum = tripled(sum);
 out:
     return sum;
 }
@@ -52,21 +54,27 @@ int main(int argc, char **argv)
 
 
 @pytest.mark.parametrize("number", [0, 1, 2, 6, 7, 16])
-def test_the_same_lines_ran_as_by_gcov(tmp_path, number):
+def test_the_same_lines_ran_as_by_gcov(tmp_path, tmp_path_factory, number):
+    headers = tmp_path_factory.mktemp("headers")
+    (headers / "other.h").write_text("static int tripled(int n) { return n ? 3 * n : 0; }\n")
+
     def run(*words):
         return subprocess.run(list(map(str, words)), cwd=tmp_path, check=True,
                               capture_output=True).stdout
 
     for name, text in ("subject.c", SUBJECT), ("main.c", MAIN), ("built-in", str(tmp_path)):
         (tmp_path / name).write_text(text)
-    run("gcc", "--coverage", "-c", "subject.c")
+    run("gcc", "--coverage", "-I", headers, "-c", "subject.c")
     run("gcc", "-no-pie", "subject.o", "main.c", "-lgcov", "-o", "program")
     spans = [(int(start, 16), int(start, 16) + int(size, 16)) for start, size in
              re.findall(r"(\w+) (\w+) b __gcov0\.", run("nm", "-S", "program").decode())]
     counters = run("./program", number, min(spans)[0], max(spans)[1] - min(spans)[0])
 
     code = Code({"program": tmp_path / "program"})
-    theirs = json.loads(run("gcov", "--json-format", "--stdout", "subject.c"))["files"][0]["lines"]
+    files = json.loads(run("gcov", "--json-format", "--stdout", "subject.c"))["files"]
+    theirs = next(file["lines"] for file in files if file["file"] == "subject.c")
     assert code.all.lines == {("subject.c", row["line_number"]) for row in theirs}
-    assert code.measure({"counters program": counters}).lines == {
-        ("subject.c", row["line_number"]) for row in theirs if row["count"]}
+    # The second is from a module that was loaded twice.
+    for sent in counters, bytes(len(counters)) + counters:
+        assert code.measure({"counters program": sent}).lines == {
+            ("subject.c", row["line_number"]) for row in theirs if row["count"]}
