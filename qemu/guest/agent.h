@@ -24,6 +24,9 @@
 /* Some objects are freed by work that outlives the call that released them. */
 #define LEAK_GRACE	(5LL * SECOND)
 
+/* Asks preload/backtrace.c for a thread's stack. Any other program ignores it. */
+#define SHOW_STACK	SIGURG
+
 /* A step's exit status when the data is wrong, and when the workload is broken. */
 #define STATUS_DATA	65
 #define STATUS_BROKEN	70
@@ -79,10 +82,15 @@ op_fn devices_note_pools, devices_check_leaks, links_remove;
 /* modules.c */
 op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload, ulp_check_leaks;
 
+/* traffic.c */
+void traffic_mark(void);
+void traffic_check(bool carries_data);
+
 /* tasks.c */
 struct task {
 	const char *dir;
 	pid_t pid;	/* of its process */
+	pid_t tid;
 	char name[64];
 	char state;
 	bool is_kernels;
@@ -96,6 +104,7 @@ op_fn stacks_show;
 
 /* host.c */
 op_fn enter_host, op_shell;
+void await_user(struct job *job);
 
 /* peer.c, over frame.c */
 bool has_peer(void);

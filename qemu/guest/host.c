@@ -20,6 +20,15 @@ int enter_host(char **args)
 	return exec_program(args);
 }
 
+/* What the user runs has no time limit, and may poll as it likes. */
+void await_user(struct job *job)
+{
+	while (job->pid) {
+		jobs_poll(now() + SECOND, -1);
+		rules_tick();
+	}
+}
+
 static int shell_job(char **args)
 {
 	int fd;
@@ -38,8 +47,7 @@ int op_shell(char **args)
 	struct job job;
 
 	job_start(&job, shell_job, args);
-	while (job.pid)
-		jobs_poll(now() + 60 * SECOND, -1);
+	await_user(&job);
 	say("exit %d shell", job.status);
 	return 0;
 }

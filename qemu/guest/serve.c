@@ -89,7 +89,8 @@ static int answer_job(char **args)
 	status = frame.type == FRAME_OP ? operator(words) : run_program(fd, starter, words, fds);
 	memcpy(frame.data, &status, sizeof(status));
 	send_frame(fd, &frame, FRAME_STATUS, sizeof(status));
-	log_stragglers(fds);
+	if ((fds[0].fd >= 0 || fds[1].fd >= 0) && !fork())
+		log_stragglers(fds);
 	return 0;
 }
 
@@ -116,9 +117,10 @@ int serve(const char *address, op_fn *run_op)
 	}
 }
 
-/* serve-host: runs the host's one command, among the host's files. The host ends the guest. */
+/* serve-host: runs the host's one command, among the host's files. */
 int op_serve_host(char **args)
 {
+	struct job job;
 	glob_t ports;
 
 	(void)args;
@@ -129,7 +131,7 @@ int op_serve_host(char **args)
 		die("cannot open %s: %m", ports.gl_pathv[0]);
 	starter = enter_host;
 	say("serving");
-	job_start(NULL, answer_job, NULL);
-	for (;;)
-		jobs_poll(now() + 60 * SECOND, -1);
+	job_start(&job, answer_job, NULL);
+	await_user(&job);
+	return 0;
 }

@@ -3,9 +3,13 @@
  * The stacks of the tasks that a hang may be waiting for. SysRq would show too
  * few (it skips interruptible sleeps) or every idle thread of the kernel.
  */
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent.h"
+
+#define ANSWER_US	100000
 
 static void show_task(const struct task *task, int64_t step)
 {
@@ -26,12 +30,26 @@ static void show_task(const struct task *task, int64_t step)
 	}
 }
 
+/* A poller may be held. */
+static void ask_program(const struct task *task, int64_t unused)
+{
+	(void)unused;
+	if (task->is_kernels || task->pid == 1 || task->pid == getpid())
+		return;
+	tgkill(task->pid, task->tid, SHOW_STACK);
+	if (task->state == 'T')
+		kill(task->pid, SIGCONT);
+}
+
 /*
  * Takes the first process of the step that hangs, or 0. It shows that step's tasks, marked with +,
  * those that block or are in the middle of a work item, and programs that are inside a module.
+ * Then the programs show their own.
  */
 int stacks_show(char **args)
 {
 	tasks_each(show_task, number(args[0]));
+	tasks_each(ask_program, 0);
+	usleep(ANSWER_US);
 	return 0;
 }

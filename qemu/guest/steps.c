@@ -176,10 +176,30 @@ static int load(void)
 	return !loaded;
 }
 
+/* A fault may well leave one end talking alone, or make a ULP fall back to TCP. */
+static bool is_undisturbed(void)
+{
+	return !has_peer() && !rules_fired();
+}
+
 static int setup(void)
 {
 	set_up = !call("setup");
+	if (is_undisturbed())
+		traffic_check(false);
 	return !set_up;
+}
+
+static int traffic(void)
+{
+	int status;
+
+	if (is_undisturbed())
+		traffic_mark();
+	status = call("run");
+	if (is_undisturbed())
+		traffic_check(true);
+	return status;
 }
 
 static void disconnect(void)
@@ -291,7 +311,7 @@ static int do_step(const char *name, char **args)
 	if (!strcmp(name, "setup"))
 		return !loaded || setup();
 	if (!strcmp(name, "run"))
-		return !set_up || call("run");
+		return !set_up || traffic();
 
 	if (!strcmp(name, "idle")) {
 		say("begin idle");

@@ -20,6 +20,7 @@ static bool read_task(const char *dir, struct task *task)
 		return false;
 	*task = (struct task){ .dir = dir, .state = rest[2] };
 	task->pid = (pid_t)strtol(dir + strlen("/proc/"), NULL, 10);
+	task->tid = (pid_t)strtol(stat, NULL, 10);
 	snprintf(task->name, sizeof(task->name), "%.*s", (int)(rest - name - 1), name + 1);
 	/* They are numbered as in proc(5). */
 	rest += 2;

@@ -67,8 +67,10 @@ def is_code(name: str) -> bool:
 
 
 def is_source(path: Path) -> bool:
-    wanted = is_code(path.name) or path.name in ("Makefile", "Kbuild")
-    return wanted and not path.name.endswith(".mod.c") and path.is_file()
+    """Some code is made from an ASN.1 grammar, or by a script."""
+    name = path.name
+    wanted = is_code(name) or re.fullmatch(r"Makefile|Kbuild|.*\.asn1|gen_\w+", name) is not None
+    return wanted and not name.endswith((".mod.c", ".asn1.c", ".asn1.h")) and path.is_file()
 
 
 def module_name(path: str | Path) -> str:

@@ -19,20 +19,23 @@ def field(module: Path, name: str) -> str:
     return host.run("modinfo", "-F", name, module).strip()
 
 
-def index(modules: Mapping[str, Path], builtin: Iterable[str], key: Iterable[cache.Part]) -> Path:
+def index(modules: Mapping[str, Path], builtin: Iterable[str], key: Iterable[cache.Part],
+          as_installed: bool = False) -> Path:
     """A folder with a link to each module, and the files that depmod makes of them."""
     def make(root: Path) -> None:
         folder = root / "lib/modules" / _RELEASE
-        folder.mkdir(parents=True)
+        links = folder / ("kernel" * as_installed)
+        links.mkdir(parents=True)
         for name, path in modules.items():
-            (folder / f"{name}.ko{path.name.partition('.ko')[2]}").symlink_to(path)
+            (links / f"{name}.ko{path.name.partition('.ko')[2]}").symlink_to(path)
         (folder / "modules.builtin").write_text("".join(f"{name}.ko\n" for name in sorted(builtin)))
         host.run("depmod", "-C", os.devnull, "-b", root, _RELEASE)
-        # A guest loads only what it needs. Some of what a module merely suggests cannot load there.
-        for name in "modules.softdep", "modules.weakdep":
+        # A sealed guest loads only what it needs. Some of what a module suggests cannot load there.
+        for name in () if as_installed else ("modules.softdep", "modules.weakdep"):
             (folder / name).unlink(missing_ok=True)
 
-    return cache.entry("index", key, "indexing the modules", make) / "lib/modules" / _RELEASE
+    return cache.entry("index", [*key, *["installed"] * as_installed], "indexing the modules",
+                       make) / "lib/modules" / _RELEASE
 
 
 @functools.cache

@@ -11,7 +11,8 @@ from pathlib import Path
 from .. import host, paths
 from ..errors import UserError
 from ..spec import workload
-from . import cache, kernel as kernels
+from ..spec.kconfig import Options
+from . import cache, kernel as kernels, programs
 from .kernel import Kernel, module_name
 from .patches import Changes, is_within
 
@@ -173,12 +174,25 @@ def _changed(tree: Tree, changes: Changes, folders: Iterable[str]) -> dict[str, 
     return {name: data for name, data in files.items() if data is not None}
 
 
-def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str],
+def _asn1_rule(kernel: Kernel) -> str:
+    """Debian's headers come without the kernel's compiler for ASN.1."""
+    source = kernel.source()
+    compiler = programs.build(workload.Program(
+        "asn1_compiler", (source / "scripts/asn1_compiler.c",), (f"-I{source}/include",)))
+    return (f"$(obj)/%.asn1.c $(obj)/%.asn1.h: $(src)/%.asn1\n"
+            f"\t{compiler} $< $(basename $@).c $(basename $@).h\n")
+
+
+def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], enabled: Options,
               is_named: bool) -> tuple[str, list[str]]:
     """One that builds the `needed` modules, and no subfolder; and the variables that it takes."""
     folder = os.path.dirname(name)
     targets = {option: module_name(target) for option, target in _TARGET.findall(text)}
-    options = []
+    options, needed = [], [*needed, *(targets[option] for option in enabled if option in targets)]
+    text += "".join(f"\nccflags-y += -D{option}{'_MODULE' * (value == 'm')}=1"
+                    for option, value in enabled.items() if not kernel.config.get(option))
+    if ".asn1.o" in text:
+        text += f"\n{_asn1_rule(kernel)}"
     if not any(module in kernel.modules for module in targets.values()) and (
             is_named or not set(needed).isdisjoint(targets.values())):
         options, needed = [f"{option}=m" for option in targets], [*needed, *targets.values()]
@@ -193,7 +207,7 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str],
 
 def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
                 needed: Collection[str], changes: Changes,
-                added: Instrumentation = Instrumentation()) -> Path:
+                added: Instrumentation, enabled: Options) -> Path:
     """
     The modules of the workload's `folders` of the kernel's source, with their subfolders, and of
     the `others`. Of a folder that the kernel has built, only the `needed` ones are made. Only the
@@ -208,13 +222,14 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
                  *(path for folder in others for path in _own_files(source / folder))]
         tree = _changed(_read(source, filter(kernels.is_source, files)), changes,
                         [*folders, *others])
-        variables = []
+        variables = [f"{option}={value}" for option, value in enabled.items()]
         makefiles = sorted(name for name in tree if Path(name).name in _MAKEFILES)
         for name in makefiles:
             text = tree[name].decode().replace("$(srctree)/$(src)", "$(src)")
             for folder in (*folders, *others):
                 text = text.replace(f"$(srctree)/{folder}", f"$(KBUILD_EXTMOD)/{folder}")
-            text, options = _makefile(kernel, name, text, needed, os.path.dirname(name) in folders)
+            text, options = _makefile(kernel, name, text, needed, enabled,
+                                      os.path.dirname(name) in folders)
             if is_within(name, folders) and not is_within(name, [_CORE]):
                 text += added.lines
             tree[name] = text.encode()
@@ -224,7 +239,8 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
         return {**tree, **added.files}, variables
 
     ours = _changed({}, changes, [*folders, *others])
-    return make(kernel, "ulp", [*folders, "", *others, *sorted(needed), added.flags],
+    return make(kernel, "ulp", [*folders, "", *others, *sorted(needed), added.flags,
+                                *map("=".join, enabled.items())],
                 [kernel.source_key(*folders, *others), *sorted(changes), *_flat(ours),
                  *_flat(added.files)],
                 f"building {', '.join([*folders, *others])} for {kernel.name}", prepare)

@@ -87,6 +87,14 @@ class Library:
     def release(self) -> str:
         return kmod.field(slim(self.paths["rdma_rxe"]), "vermagic").split()[0]
 
+    def installed(self, **aliases: str) -> Path:
+        """All of them, as in /lib/modules. An alias takes the place of the module of its name."""
+        modules = {name: path for name, path in self.kernel.modules.items() if path.exists()}
+        modules.update((name, slim(path)) for name, path in self._built.items())
+        modules.update((alias, modules[name]) for alias, name in aliases.items())
+        return kmod.index(modules, self.kernel.builtin,
+                          [str(self._kernels_index), *sorted(map(str, modules.items()))], True)
+
     def files_for_modprobe(self, names: Iterable[str]) -> Files:
         """The modules with their index, where a guest's modprobe looks."""
         folder = os.path.dirname(guest_path(""))

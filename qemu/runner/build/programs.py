@@ -8,12 +8,19 @@ from pathlib import Path
 
 from .. import host, paths
 from ..errors import UserError
-from ..spec.workload import Program
+from ..spec.workload import Program, files_below
 from . import cache
 from .archive import Files, Link
 
 BIN = "/usr/local/bin"
 
+_BACKTRACE = "/usr/local/lib/backtrace.so"
+# What daemons expect of any machine.
+_SYSTEM: Files = {
+    "/etc/passwd": b"root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+    "/etc/group": b"root:x:0:\nnogroup:x:65534:\n",
+    "/etc/hosts": b"127.0.0.1 localhost\n::1 localhost\n", "/var/run": Link("/run"),
+    **dict.fromkeys(("/dev", "/proc", "/sys", "/run/lock", "/tmp", "/mnt", "/var/lib"))}
 _CFLAGS = ("-O2", "-s", "-D_GNU_SOURCE=1", "-Wall", "-Wl,--build-id=none")
 
 
@@ -43,7 +50,8 @@ def libraries(path: Path) -> Files:
         return {}       # static
     if absent := re.search(r"(\S+) => not found", listing):
         raise UserError(f"{path} needs {absent[1]}, which is not installed")
-    found: Files = {name: Path(name) for name in re.findall(r"(/\S+) \(0x", listing)}
+    found: Files = {os.path.normpath(name): Path(name)
+                    for name in re.findall(r"\s(/.+) \(0x", listing)}
     for name in list(found):
         if "/libibverbs.so" in name:
             found.update(_rxe_provider(Path(name).parent))
@@ -70,6 +78,16 @@ def tool(name: str) -> Files:
     return with_libraries(Path(name).name, host.which(name))
 
 
+def in_place(path: Path) -> Files:
+    """A file or folder of the host at the same path, with the libraries that it needs."""
+    if not path.exists():
+        raise UserError(f"the workload needs {path}, which this host lacks")
+    files: Files = {}
+    for file in files_below(path) if path.is_dir() else [path]:
+        files.update({**libraries(file), str(file): file})
+    return {name: item for name, item in files.items() if name not in base()}
+
+
 @functools.cache
 def base() -> Files:
     """What every guest boots with: the agent and busybox."""
@@ -79,8 +97,9 @@ def base() -> Files:
     files: Files = {f"/bin/{name}": Link("busybox") for name in host.run(busybox, "--list").split()}
     files.update({**libraries(agent), **libraries(busybox), "/init": agent, "/bin/busybox": busybox,
                   f"{BIN}/on_server": Link("/init"), f"{BIN}/step": Link("/init")})
-    files.update({name: None for name in ("/dev", "/proc", "/sys", "/run", "/tmp", "/mnt")})
-    return files
+    backtrace = build(Program("backtrace.so", (paths.ROOT / "qemu/guest/preload/backtrace.c",),
+                              ("-shared", "-fPIC", "-static-libgcc")))
+    return {**files, **_SYSTEM, _BACKTRACE: backtrace, "/etc/ld.so.preload": _BACKTRACE.encode()}
 
 
 @functools.cache

@@ -10,9 +10,11 @@ from .. import host, x86
 from ..errors import UserError
 from ..protocol.transcript import FRAME
 from . import cache
+from .archive import Files
 
 _SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) (?:\.hidden )?(\S+)$", re.MULTILINE)
 _PLACE = re.compile(r" \S+\.[chS]:\d+")
+_PROGRAM_FRAME = re.compile(r"(rxe-fi: user \d+ (/.*)\+(0x\w+) )(.*)")
 _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
 
 
@@ -101,3 +103,23 @@ def annotate(text: str, vmlinux: Path | None,
             if address in places:
                 lines[index] += f" {places[address]}"
     return "\n".join(lines)
+
+
+def annotate_programs(text: str, files: Files) -> str:
+    """Adds function, file and line to the frames that guest/preload/backtrace.c has logged."""
+    def annotated(frame: re.Match[str]) -> str:
+        if not isinstance(binary := files.get(frame[2]), Path):
+            return frame[0]
+        return frame[1] + (_program_place(binary, frame[3]) or frame[4])
+
+    return _PROGRAM_FRAME.sub(annotated, text)
+
+
+@functools.cache
+def _program_place(binary: Path, address: str) -> str:
+    """In a stripped file, addr2line would name the nearest function that is exported."""
+    if not functions(binary):
+        return ""
+    function, place = host.run("addr2line", "-fC", "-e", binary, address).splitlines()[:2]
+    line = re.search(r"[^/]+:[1-9]\d*", place)
+    return "" if function == "??" else f"{function} {line[0] if line else ''}".rstrip()

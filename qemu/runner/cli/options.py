@@ -6,9 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import host
-from ..build import kernel, patches
+from ..build import kernel, pair_workload, patches
 from ..errors import UserError
+from ..run.interactive import Session
 from ..run.rig import Target
+from ..spec import rules
+from ..spec.workload import Workload
 from ..vm.machine import MAX_CPUS
 
 
@@ -51,7 +54,37 @@ def add_target(parser: argparse.ArgumentParser, strict: bool = False) -> None:
 def add_interactive(parser: argparse.ArgumentParser) -> None:
     add_target(parser)
     parser.add_argument("--workload", metavar="NAME",
-                        help="also have this workload's devices, and its modules for modprobe")
+                        help="also have this workload's devices, and its build of the ULP")
+    parser.add_argument("--stock-rxe", action="store_true",
+                        help="have the kernel's own rxe in place of the fork, to compare")
+    add_faults(parser)
+
+
+def session(args: argparse.Namespace) -> Session:
+    return Session(target(args), args.workload, rules.parse_all(args.fault), args.stock_rxe)
+
+
+def add_faults(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-f", "--fault", action="append", default=[], metavar="RULE",
+                        help="KIND[.NAME]:key=value,... as in drop:phase=run,nth=20; may be "
+                             'repeated. "rxe-fi list faults KIND" shows the keys')
+
+
+def add_pair(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("two programs in place of a workload").add_argument
+    add("--server", metavar="COMMAND", help="a line of shell; it has the device server0, 10.0.0.2")
+    add("--client", metavar="COMMAND", help="the same; it has client0, 10.0.0.1, and has to end")
+    add("--with", dest="needed", type=Path, action="append", default=[], metavar="PATH",
+        help="a file or folder that they need and do not name, such as plugins; may be repeated")
+
+
+def pair(args: argparse.Namespace, has_name: bool) -> Workload | None:
+    """The workload that the options of add_pair() make, unless the user `has_name` of one."""
+    if has_name and not (args.server or args.client or args.needed):
+        return None
+    if has_name or not (args.server and args.client):
+        raise UserError("give either a WORKLOAD, or both --server and --client")
+    return pair_workload.make(args.server, args.client, args.needed)
 
 
 def target(args: argparse.Namespace) -> Target:

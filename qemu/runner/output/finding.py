@@ -27,7 +27,8 @@ _SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
 def command(rig: Rig, case: Case) -> str:
     """The one line that runs the case."""
     target = rig.target
-    words = ["rxe-fi", "run", str(case.scenario.path) if case.scenario else rig.workload.argument]
+    words = ["rxe-fi", "run", *([str(case.scenario.path)] if case.scenario else
+                                rig.workload.made_by or [rig.workload.argument])]
     for option, value, default in (("--kernel", target.kernel, Target.kernel),
                                    ("--cpus", target.cpus, 1), ("--seed", case.seed, 0)):
         words += [option, str(value)] * (value != default)

@@ -68,7 +68,7 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
         "prepare", *map(_line, rig.driver_settings()),
         *(f"echo {value} >/proc/sys/{name}" for name, value in network.SYSCTLS.items()),
         f"[ -e /sys/class/net/{ends[0].netdev} ] || ip -batch - <<END",
-        *network.commands(load.paths), "END", "",
+        *network.commands(rig.kernel, load.paths), "END", "",
         *map(_line, rig.resolve(case, (op for rule in case.rules
                                        for op in cases.make_rule(rule, case.seed)))),
         "set +e", *map(_line, case.steps(rig.target.diagnostics)), "finish"]

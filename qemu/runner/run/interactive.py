@@ -3,21 +3,28 @@
 
 import dataclasses
 import os
+import shlex
 import socket
 import struct
 import sys
 import termios
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import host, progress
+from ..build.archive import Files
+from ..build.module_library import guest_path
 from ..errors import UserError
 from ..protocol.script import Op
 from ..protocol.transcript import Transcript
 from ..spec import case as cases, workload
+from ..spec.case import Case
+from ..spec.rules import Rule
 from ..verdict import console, judge
+from ..verdict.result import EXIT_STATUS
 from ..vm import watchdog
 from ..vm.machine import Machine
 from . import live
@@ -25,63 +32,110 @@ from .rig import Rig, Target
 
 _MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "ib_uverbs",
             "rdma_ucm")
-_LOADABLE = ("rdma_rxe", "8021q")
-_OWN_BIN = "/run/rxe-fi"
+_STOCK = "rdma_rxe"
+_MEMORY = "2G,maxmem=3G"
 _FRAME = struct.Struct("<II")
 _MAX_FRAME = 65536
 _FOREVER = float("inf")
 
-# $1 is the kernel's release. BusyBox's modprobe does not heed the host's modprobe.d.
-_MOUNTS = f"""
+# $1 is the kernel's release, and $2 the host's folder of its modules.
+_MOUNTS = """
 mkdir -p /host /mnt/lower /run/upper
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /mnt/lower
 mount -t tmpfs none /run/upper
 mkdir /run/upper/files /run/upper/work
 mount -t overlay -o lowerdir=/mnt/lower,upperdir=/run/upper/files,workdir=/run/upper/work none /host
-mkdir -p /dev/pts /dev/shm "/host/usr/lib/modules/$1" /host{_OWN_BIN}
+mkdir -p /dev/pts /dev/shm "/host/usr/lib/modules/$1" /host/boot
 mount -t devpts none /dev/pts
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
 ln -s fd/1 /dev/stdout
 ln -s fd/2 /dev/stderr
 for folder in /dev /proc /sys; do mount -o rbind $folder /host$folder; done
-mount -o bind /modules "/host/usr/lib/modules/$1"
-cp /bin/busybox /host{_OWN_BIN}/modprobe
+mount -o bind "/host$2" "/host/usr/lib/modules/$1"
+for folder in /host/etc/modprobe.d /host/usr/lib/modprobe.d; do
+    [ ! -d $folder ] || mount -t tmpfs none $folder
+done
+cp /config "/host/boot/config-$1"
+echo /modprobe >/proc/sys/kernel/modprobe
 """
 
 
-def _rig(target: Target, name: str | None) -> Rig:
-    load = workload.find(name) if name else workload.Workload("a shell", Path())
-    return Rig(target, dataclasses.replace(load, programs=[], tools=[], files=[]),
-               loadable=[*_MODULES, *_LOADABLE])
+@dataclass(frozen=True)
+class Session:
+    target: Target
+    workload: str | None = None
+    rules: tuple[Rule, ...] = ()
+    stock_rxe: bool = False
+
+    def __post_init__(self) -> None:
+        if self.rules and self.stock_rxe:
+            raise UserError("the kernel's own rxe has no faults; leave out -f or --stock-rxe")
+        for rule in self.rules:
+            if rule.phase in ("setup", "idle", "teardown"):
+                raise UserError(f'rule "{rule}": a command has only the phases load and run')
+
+    def rig(self) -> Rig:
+        load = (workload.find(self.workload) if self.workload
+                else workload.Workload("a shell", Path()))
+        return Rig(self.target,
+                   dataclasses.replace(load, programs=[], tools=[], host_paths=[], files=[]))
+
+    def arming(self, at_load: bool) -> Iterator[Op]:
+        for rule in self.rules:
+            if (cases.phases(rule)[0] == "load") == at_load:
+                yield from cases.arming(rule)
 
 
-def _start(machine: Machine, rig: Rig, last: Op, more: Sequence[str], terminal: bool) -> None:
-    names = [module.name for module in (*rig.resident, *rig.workload.ulps)]
-    files = rig.library.files_for_modprobe(
-        [*names, *_MODULES, *filter(rig.library.has, _LOADABLE)])
-    variables = {"HOST_CWD": os.getcwd(), "HOST_PATH": f"{_OWN_BIN}:{host.search_path()}",
+def _files(rig: Rig) -> Files:
+    """The kernel asks the host's modprobe for modules, and suites ask how it was configured."""
+    modprobe = shlex.quote(str(host.which("modprobe")))
+    config = {**rig.kernel.config, **rig.workload.enabled}
+    return {"/modprobe": f'#!/bin/sh\nexec chroot /host {modprobe} "$@"\n'.encode(),
+            "/config": "".join(f"{name}={value}\n" for name, value in config.items()).encode()}
+
+
+def _start(machine: Machine, session: Session, rig: Rig, last: Op, more: Sequence[str],
+           terminal: bool) -> None:
+    case, library = Case(session.rules), rig.library
+    files, swap = _files(rig), list[Op]()
+    if session.stock_rxe:
+        files.update(library.files([_STOCK]))
+        swap = [("must", "rmmod", cases.DRIVER),
+                *(("insmod", guest_path(name), "") for name in library.closure([_STOCK]))]
+    modules = library.installed(**({} if session.stock_rxe else {_STOCK: cases.DRIVER}))
+    variables = {"HOST_CWD": os.getcwd(), "HOST_PATH": host.search_path(),
                  **{name: os.environ.get(name, "") for name in ("HOME", "TERM", "LANG")}}
     live.start(machine, rig, _MODULES, [
-        *rig.preparation(), ("write", f"{cases.TRACING}/events/enable", "0"),
+        *rig.preparation(), ("write", f"{cases.TRACING}/events/enable", "0"), *swap,
+        *rig.resolve(case, case.preamble()), *session.arming(at_load=True),
         ("must", "devices-add"),
-        ("must", "exec", "120", "sh", "-ec", _MOUNTS, "mounts", rig.library.release),
-        *(("setenv", name, value) for name, value in variables.items()), last,
-    ], ["-fsdev", "local,id=host,path=/,readonly=on,security_model=none,multidevs=remap",
+        ("must", "exec", "600", "sh", "-ec", _MOUNTS, "mounts", library.release, str(modules)),
+        *(("setenv", name, value) for name, value in variables.items()),
+        *session.arming(at_load=False), last,
+    ], ["-m", _MEMORY,
+        "-fsdev", "local,id=host,path=/,readonly=on,security_model=none,multidevs=remap",
         "-device", "virtio-9p-pci,fsdev=host,mount_tag=host", *more], files, terminal=terminal)
 
 
-def _status(output: Transcript, status: int | None) -> int:
-    """The command's own. Kernel reports are shown, and count only if the command never ended."""
-    lines = console.parse(output.log)
-    failures = [failure for failure in judge.failures(output, cases.Case(), lines)
-                if failure.check != "program"]
-    for failure in failures:
+def _status(session: Session, rig: Rig, output: Transcript, status: int | None) -> int:
+    """The command's own. Without rules, the kernel's reports count only if it never ended."""
+    result = judge.judge(output, Case(session.rules), rig.known)
+    failures = [failure for failure in result.failures if failure.check != "program"]
+    for failure in (*failures, *result.known):
         progress.say(f"the guest's kernel reported: {failure.signature}\n{failure.detail}")
     if status is None and not failures:
-        said = [rest for _, _, rest in console.facts(lines, "|", "error")][-3:]
-        raise UserError("\n  ".join([output.error or "the guest ended early", *said]))
-    return 1 if status is None else status
+        said = [rest for _, _, rest in console.facts(result.lines, "|")][-3:]
+        raise UserError("\n  ".join([result.error or "the guest ended early", *said]))
+    if not session.rules:
+        return 1 if status is None else status
+    for fault in result.faults:
+        progress.say(f"fault: {fault.rule}: matched {fault.matched}, injected {fault.injected}")
+    progress.say(f"kernel check: {'fail' if failures else 'pass'}")
+    if failures:
+        return EXIT_STATUS["fail"]
+    has_fired = all(fault.injected for fault in result.faults)
+    return status or EXIT_STATUS["pass" if has_fired else "not-injected"]
 
 
 def _send(connection: socket.socket, kind: str, data: bytes) -> None:
@@ -112,14 +166,14 @@ def _relay(connection: socket.socket) -> int | None:
     return None
 
 
-def execute(target: Target, name: str | None, words: Sequence[str]) -> int:
+def execute(session: Session, words: Sequence[str]) -> int:
     command = b"".join(os.fsencode(word) + b"\0" for word in words)
     if len(command) > _MAX_FRAME or len(words) > 256:
         raise UserError("the command is too long: it may have 256 words and 64 KiB")
-    rig = _rig(target, name)
+    rig = session.rig()
     ours, theirs = socket.socketpair()
     with ours, ThreadPoolExecutor() as pool, Machine() as machine:
-        _start(machine, rig, ("serve-host",), [
+        _start(machine, session, rig, ("serve-host",), [
             "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=command,nr=1",
             "-chardev", f"socket,id=command,fd={machine.keep(theirs.detach())}"], terminal=False)
         running = pool.submit(watchdog.wait, machine, _FOREVER)
@@ -129,24 +183,25 @@ def execute(target: Target, name: str | None, words: Sequence[str]) -> int:
             status = _relay(ours)
         except ConnectionError:
             status = None
-        finally:
+        except BaseException:
             machine.process.kill()
-            output = running.result()
-        return _status(output, status)
+            raise
+        return _status(session, rig, running.result(), status)
 
 
-def shell(target: Target, name: str | None) -> int:
+def shell(session: Session) -> int:
     program = os.environ.get("SHELL", "/bin/sh")
     if not sys.stdin.isatty():
-        return execute(target, name, [program])
-    rig = _rig(target, name)
+        return execute(session, [program])
+    rig = session.rig()
     size = os.get_terminal_size(0)
     settings = termios.tcgetattr(0)
     progress.say(f"booting; the devices are {', '.join(rig.workload.devices)}")
     try:
         with Machine() as machine:
-            _start(machine, rig, ("shell", "sh", "-c", 'stty rows "$1" cols "$2"; exec "$0"',
-                                  program, str(size.lines), str(size.columns)),
+            _start(machine, session, rig,
+                   ("shell", "sh", "-c", 'stty rows "$1" cols "$2"; exec "$0"', program,
+                    str(size.lines), str(size.columns)),
                    ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"],
                    terminal=True)
             output = watchdog.wait(machine, _FOREVER)
@@ -156,4 +211,4 @@ def shell(target: Target, name: str | None) -> int:
         os.set_blocking(1, True)
     exits = [int(rest.split()[0]) for _, _, rest in console.facts(console.parse(output.log), "exit")
              if rest.endswith(" shell")]
-    return _status(output, exits[0] if exits else None)
+    return _status(session, rig, output, exits[0] if exits else None)

@@ -57,10 +57,11 @@ def core_modules(library: Library) -> list[Module]:
     return [Module(name) for name in (*first, "configfs", "veth", "rdma_cm")]
 
 
-def stock_modules(stock: Library, load: Workload, loadable: Sequence[str] = ()) -> list[str]:
+def stock_modules(stock: Library, load: Workload) -> list[str]:
     """Those of the kernel's own modules that a workload's guest loads, or has a build of."""
     names = [module.name for module in core_modules(stock)]
-    names += ["rdma_rxe", *(module.name for module in (*load.modules, *load.ulps)), *loadable]
+    names += ["rdma_rxe", *(module.name for module in (*load.modules, *load.ulps)),
+              *load.optional]
     return stock.closure(filter(stock.has, names))
 
 
@@ -79,9 +80,8 @@ def _workload_file(path: Path) -> Path | bytes:
 
 
 class Rig:
-    def __init__(self, target: Target, workload: Workload, accepted: known.Known | None = None,
-                 loadable: Sequence[str] = ()) -> None:
-        """`loadable` names further modules that the guest may load, and so that a patch reaches."""
+    def __init__(self, target: Target, workload: Workload, accepted: known.Known | None = None
+                 ) -> None:
         self.target = target
         self.workload = workload
         self.known = known.with_shipped() if accepted is None else accepted
@@ -90,7 +90,6 @@ class Rig:
                                           {**kconfig.read(target.configs), **workload.options})
         host.install(workload.packages)
         self._stock = Library(self.kernel)
-        self._loadable = loadable
         self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
         self._build()
         self._check_modules()
@@ -121,7 +120,8 @@ class Rig:
                       *self._ulp_builds]
         self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         lacking = not all(self.library.has(module.name) for module in load.ulps)
-        if beyond or load.sources and (lacking or self._patches or self._is_checked):
+        differs = self._patches or self._is_checked or load.enabled
+        if beyond or load.sources and (lacking or differs):
             self._ulp_builds.append(self.ulp_build)
             self.built.append(self.ulp_build)
             self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
@@ -141,13 +141,13 @@ class Rig:
         """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
         load, stock = self.workload, self._stock
         names = [module.name for module in (*load.modules, *load.ulps)]
-        loaded = stock_modules(stock, load, self._loadable)
+        loaded = stock_modules(stock, load)
         others = sorted({folder for patch in self._patches
                          for folder in patch_reach.folders(patch, load, stock, loaded)
                          if not patches.is_within(folder, load.sources)})
         return module_build.from_source(
             module_build.with_headers(self.kernel, self._changes), load.sources, others,
-            {*loaded, *names}, self._changes, self._instrumentation)
+            {*loaded, *names}, self._changes, self._instrumentation, load.enabled)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
@@ -162,7 +162,8 @@ class Rig:
     def resident(self) -> list[Module]:
         locks = ",".join(self.workload.unordered)
         watcher = [Module(checker.MODULE, locks and f"unordered={locks}")] * self._is_checked
-        return [*core_modules(self.library), *watcher, _DRIVER, *self.workload.modules]
+        optional = map(Module, filter(self.library.has, self.workload.optional))
+        return [*core_modules(self.library), *watcher, _DRIVER, *optional, *self.workload.modules]
 
     @property
     def boot_words(self) -> tuple[str, ...]:
@@ -193,6 +194,8 @@ class Rig:
             module.name for module in (*self.resident, *load.ulps))}
         for name in load.tools:
             files.update(programs.tool(name))
+        for path in load.host_paths:
+            files.update(programs.in_place(path))
         for program in load.programs:
             files.update(programs.with_libraries(program.name, programs.build(program)))
         for path in filter(Path.exists, (load.folder / "steps.sh", *load.files)):
@@ -213,7 +216,7 @@ class Rig:
                    hex(x86.MAILBOX_ADDRESS + mailbox.OUTBOX))
         yield MOUNT_CONFIGFS
         yield from self.driver_settings()
-        yield from network.ops(load.paths, sides)
+        yield from network.ops(self.kernel, load.paths, sides)
         # The log's clock. A trace that a crash dumps counts from this write.
         yield ("write", f"{cases.TRACING}/trace_clock", "perf")
         yield ("write", "/dev/kmsg", trace.STARTED)
@@ -330,9 +333,10 @@ class Rig:
         return guest.run_warm(ops, silence) if warm else guest.run(ops, silence=silence)
 
     def _log(self, output: Transcript) -> bytes:
-        """With file and line for the ULP's frames."""
-        return symbols.annotate(output.log.decode(errors="replace").replace("\r", ""), None,
-                                lambda _: self._ulp_modules).encode()
+        """With file and line for the frames of the ULP and of programs."""
+        text = symbols.annotate(output.log.decode(errors="replace").replace("\r", ""), None,
+                                lambda _: self._ulp_modules)
+        return symbols.annotate_programs(text, self.files).encode()
 
     def baseline(self, case: Case, warm: bool = False) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""

@@ -34,6 +34,10 @@ def phases(rule: Rule) -> tuple[str, ...]:
     return (rule.phase,) if rule.phase else DEFAULT_PHASES
 
 
+def arming(rule: Rule) -> list[Op]:
+    return [("arm", rule.directory), *[("fire", rule.directory)] * rule.fires]
+
+
 @dataclass(frozen=True)
 class Case:
     rules: tuple[Rule, ...] = ()
@@ -53,8 +57,7 @@ class Case:
                 continue
             for rule in self.rules:
                 if phases(rule)[0] == name:
-                    ops.append(("arm", rule.directory))
-                    ops += [("fire", rule.directory)] if rule.fires else []
+                    ops += arming(rule)
             if name == "teardown" and self.kmemleak:
                 ops += _leak_scan()
             ops.append(step(name))

@@ -139,7 +139,9 @@ def _parse(text: str, earlier: Sequence[Rule]) -> Rule:
                          f"{tree.name_length} characters")
     kind = tree.kinds[word]
     settings = _settings(kind, tail)
-    device = settings.pop("device", "*").lower()
+    device = settings.pop("device", "*")
+    if re.fullmatch(r"(client|server)\d+", device, re.IGNORECASE):
+        device = device.lower()
     phase = settings.pop("phase", "load" if kind.events == ("register",) else "")
     after = _predecessor(settings["after"], earlier) if "after" in settings else None
     if phase == "recover" and not after:

@@ -40,11 +40,14 @@ class Workload:
     recovery: int = 60
     idle: int = 12
     modules: list[Module] = field(default_factory=list)
+    optional: list[str] = field(default_factory=list)
     ulps: list[Module] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
+    enabled: dict[str, str] = field(default_factory=dict)
     kbuilds: list[Path] = field(default_factory=list)
     programs: list[Program] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
+    host_paths: list[Path] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
@@ -53,6 +56,7 @@ class Workload:
     options: dict[str, str] = field(default_factory=dict)
     variants: list[str] = field(default_factory=list)
     variant: str = ""       # the one of them that this is
+    made_by: tuple[str, ...] = ()   # the options, if they stand in for a folder
 
     @property
     def devices(self) -> list[str]:
@@ -118,6 +122,19 @@ def _kbuild(line: Line, word: str) -> Path:
     return folder
 
 
+def _host_path(line: Line, word: str) -> Path:
+    if not word.startswith("/"):
+        raise line.error(f'"{word}" is not an absolute path')
+    return Path(os.path.normpath(word))
+
+
+def _enabled(line: Line, word: str) -> tuple[str, str]:
+    name, value = kconfig.setting(line, word)
+    if value not in ("y", "m"):
+        raise line.error(f'write "{name}=y" or "{name}=m"')
+    return name, value
+
+
 def _source(line: Line, word: str) -> str:
     path = PurePosixPath(_name(line, word, r"\w[\w/.+-]*"))
     if ".." in path.parts:
@@ -142,10 +159,11 @@ _KEYS = {
     "tool": (1, None, "NAME..."), "package": (1, None, "NAME..."), "file": (1, None, "PATH..."),
     "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
     "config": (1, None, "OPTION[=VALUE]..."), "unordered": (1, None, "LOCK..."),
-    "variant": (2, None, "NAME KEY ARGUMENT..."),
+    "optional": (1, None, "NAME..."), "enable": (1, None, "OPTION=VALUE..."),
+    "host": (1, None, "PATH..."), "variant": (2, None, "NAME KEY ARGUMENT..."),
 }
 # Variants have one build of the ULP, and so add up to one coverage.
-_SHARED = ("source", "kbuild", "config", "variant")
+_SHARED = ("source", "enable", "kbuild", "config", "variant")
 _ONCE = ("description", "paths", "recovery", "idle")
 
 
@@ -163,6 +181,12 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         module = Module(_name(line, first).lower().replace("-", "_"), " ".join(rest))
         modules = load.ulps if key == "ulp" else load.modules
         modules[:] = {item.name: item for item in (*modules, module)}.values()
+    elif key == "optional":
+        load.optional += [_name(line, word).lower().replace("-", "_") for word in words]
+    elif key == "enable":
+        load.enabled.update(_enabled(line, word) for word in words)
+    elif key == "host":
+        load.host_paths += [_host_path(line, word) for word in words]
     elif key == "source":
         load.sources += [_source(line, word) for word in words]
     elif key == "kbuild":

@@ -54,11 +54,12 @@ def simpler(job: Job, cpus: int) -> Iterator[Job]:
             yield dataclasses.replace(job, faults=faults[:index] + (once,) + faults[index + 1:])
 
 
-def shrink(job: Job, outcome: T, cpus: int, attempt: Callable[[Job], T | None]) -> tuple[Job, T]:
+def shrink(job: Job, outcome: T, cpus: int, attempt: Callable[[Job], T | None],
+           ways: Callable[[Job, int], Iterator[Job]] = simpler) -> tuple[Job, T]:
     """`attempt` runs a case, and returns its outcome if it fails in the same way."""
     tried = {job.id}
     while True:
-        for candidate in simpler(job, cpus):
+        for candidate in ways(job, cpus):
             if candidate.id not in tried:
                 tried.add(candidate.id)
                 if (smaller := attempt(candidate)) is not None:

@@ -3,7 +3,7 @@
 
 from collections.abc import Callable, Iterator
 
-from . import console, stack
+from . import console, program_stacks, stack
 from .console import Line
 from .failure import Failure, without_numbers
 
@@ -58,15 +58,18 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
     frames = _waiting_at([task for task in waiting if task[0][0] != "R"] or waiting
                          or [task for task in in_ulp if task[0][1] == "+"] or blocked)
     said = [rest for _, _, rest in console.facts(lines[:lines.index(line)], "|")][-3:]
-    detail = [_SUMMARIES[word].format(step), *said,
+    programs = program_stacks.read(lines[lines.index(line):])
+    in_program = "" if frames or word == "stuck" else program_stacks.place(programs)
+    detail = [_SUMMARIES[word].format(step), *said, *program_stacks.shown(programs),
               *(text for name, stack_ in tasks
                 for text in (f"task {name}", *(f"  {frame}" for frame in stack_)))]
     is_devices = stack.innermost_module(frames) in stack.DRIVERS
     return Failure(
         "teardown" if step in _TEARDOWN_STEPS else "recovery",
-        _signature(word, step, stack.place(frames)),
+        _signature(word, step, in_program or stack.place(frames)),
         "device" if is_devices and not console.facts(lines, "leak") else "ulp", "\n".join(detail),
-        line.time, is_placed=word != "stuck" and any(frame.in_ulp for frame in frames),
+        line.time,
+        is_placed=bool(in_program) or word != "stuck" and any(frame.in_ulp for frame in frames),
         former=(_signature(word, step, stack.former_place(_waiting_at(blocked))),))
 
 

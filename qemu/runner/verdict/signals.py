@@ -5,7 +5,7 @@ import re
 import signal
 from collections.abc import Iterator
 
-from . import console
+from . import console, program_stacks
 from .console import Line
 from .failure import Failure
 
@@ -16,14 +16,15 @@ _NAME = re.compile(r"CPU: .* Comm: (.+?) (?:Not tainted|Tainted|Kdump)")
 _SENT_ON_PURPOSE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGALRM)
 
 
-def _death(name: str, number: int, lines: list[Line]) -> Failure:
-    return Failure("program", f"{name} dies of {signal.Signals(number).name}", "ulp",
-                   "\n".join(line.text for line in lines), lines[-1].time, crash=True,
-                   is_placed=False)
+def _death(name: str, number: int, lines: list[Line], stacks: program_stacks.Stacks) -> Failure:
+    what, place = f"{name} dies of {signal.Signals(number).name}", program_stacks.place(stacks)
+    return Failure("program", f"{what} in {place}" if place else what, "ulp",
+                   "\n".join([*(line.text for line in lines), *program_stacks.shown(stacks)]),
+                   lines[-1].time, crash=True, is_placed=bool(place))
 
 
 def failures(lines: list[Line]) -> Iterator[Failure]:
-    told = set()
+    told, since = set(), 0
     for index, line in enumerate(lines):
         if not line.fact[0] and (fatal := _FATAL.match(line.text)):
             told.add(int(fatal[1]))
@@ -31,9 +32,10 @@ def failures(lines: list[Line]) -> Iterator[Failure]:
             before = [one for one in lines[max(0, index - 3):index]
                       if re.search(r"\[\d+\]", one.text)]
             yield _death(next((name[1] for name in names if name), "a program"), int(fatal[1]),
-                         [*before, line])
+                         [*before, line], program_stacks.read(lines[since:index]))
+            since = index
     for line, _, rest in console.facts(lines, "end"):
         step, _, status = rest.rpartition(" ")
         number = int(status) - 128
         if 0 < number <= signal.SIGSYS and number not in (*told, *_SENT_ON_PURPOSE):
-            yield _death(step, number, [line])
+            yield _death(step, number, [line], {})

@@ -7,8 +7,6 @@ STORE=$EXPORT/store
 MOUNT=/run/nfs.mount
 NFSD=/proc/fs/nfsd
 BLKIO_FLAG=-f
-# The client takes no source address, and would reach $SERVER0 from server0 when that is in the same
-# guest. A link-local address names the interface to leave by.
 CLIENT=fe80::1
 SERVER=fe80::2
 # The fewest seconds for which a new server can refuse to open files
@@ -55,27 +53,6 @@ start_server() {
 
 stop_server() {
 	[ ! -f "$NFSD/threads" ] || echo 0 >"$NFSD/threads"
-}
-
-# BusyBox's own ip, which the shell prefers, cannot add neighbours.
-ip() {
-	/usr/local/bin/ip "$@"
-}
-
-# Gives the interface $1 the address $2 and the peer $3, with no IPv6 timers running.
-add_address() {
-	settings=/proc/sys/net/ipv6/conf/$1
-	# The only neighbour so far is the peer, by its IPv4 address.
-	mac=$(ip -4 neigh show dev "$1" | grep -o '..:..:..:..:..:..') &&
-		echo 1 >"$settings/addr_gen_mode" && echo 0 >"$settings/router_solicitations" &&
-		echo 0 >"$settings/disable_ipv6" && ip address replace "$2/64" dev "$1" nodad &&
-		ip neigh replace "$3" lladdr "$mac" dev "$1" nud permanent
-}
-
-step_load() {
-	add_address ethclient0 "$CLIENT" "$SERVER" &&
-		on_server step add_address ethserver0 "$SERVER" "$CLIENT" && return
-	broken "nfs: cannot add the link-local addresses"
 }
 
 step_setup() {

@@ -13,15 +13,7 @@ calls() {
 	[ "${VARIANT:-}" != calls ] || rds_calls "$1"
 }
 
-add_ipv6() {
-	cd "/proc/sys/net/ipv6/conf/$1" && echo 1 >addr_gen_mode && echo 0 >accept_dad &&
-		echo 0 >router_solicitations && echo 0 >disable_ipv6 || return
-	ip address show dev "$1" | grep -q "$2/" || ip address add "$2/64" dev "$1"
-}
-
 step_load() {
-	[ "${VARIANT:-}" != calls ] || { add_ipv6 ethclient0 fe80::1 && add_ipv6 ethserver0 fe80::2; } ||
-		exit 70
 	shrink_rings && on_server step shrink_rings
 }
 

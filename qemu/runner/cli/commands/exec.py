@@ -3,7 +3,8 @@
 Run a command in a live guest that sees the host's files.
 
 The module is loaded, and client0 (10.0.0.1) and server0 (10.0.0.2) are ready. Input, output and
-exit status are passed on. What the command writes to files is lost when it ends.
+exit status are passed on. What the command writes to files is lost when it ends. With -f, a
+report of the kernel gives status 1, and a rule that never fired gives 3 in place of 0.
 """
 
 import argparse
@@ -18,4 +19,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    return interactive.execute(options.target(args), args.workload, args.words)
+    return interactive.execute(options.session(args), args.words)

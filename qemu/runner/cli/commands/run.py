@@ -13,11 +13,9 @@ from .. import one_case, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="WORKLOAD|SCENARIO",
+    parser.add_argument("name", nargs="?", metavar="WORKLOAD|SCENARIO",
                         help='a name from "rxe-fi list", or the path of your own')
-    parser.add_argument("-f", "--fault", action="append", default=[], metavar="RULE",
-                        help="KIND[.NAME]:key=value,... as in drop:phase=run,nth=20; may be "
-                             'repeated. "rxe-fi list faults KIND" shows the keys')
+    options.add_faults(parser)
     options.add_target(parser)
     parser.add_argument("--seed", type=options.number(0, 2**32 - 1), default=0, metavar="N",
                         help="vary the workload's data and the schedule (default: 0)")
@@ -35,18 +33,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--guests", type=options.number(1, 2), default=1, metavar="N",
                         help="2 puts client and server in two live guests")
     options.add_output(parser)
+    options.add_pair(parser)
+
+
+def _workload(name: str) -> workload.Workload:
+    if "/" not in name and not Path(name).exists():
+        names = [*workload.names(), *(item.name for item in scenario.shipped())]
+        if name.lower().partition("+")[0] not in names:
+            raise UserError(unknown("workload or scenario", name, names))
+    return workload.find(name)
 
 
 def main(args: argparse.Namespace) -> int:
-    script = scenario.find(args.name)
+    pair = options.pair(args, args.name is not None)
+    script = None if pair else scenario.find(args.name)
     if script and (args.fault or args.abandon or args.kmemleak):
         raise UserError(f"{script.name} is a scenario, which has its own rules and steps; "
                         "copy it and change those")
-    if not script and "/" not in args.name and not Path(args.name).exists():
-        names = [*workload.names(), *(item.name for item in scenario.shipped())]
-        if args.name.lower().partition("+")[0] not in names:
-            raise UserError(unknown("workload or scenario", args.name, names))
-    load = script.workload if script else workload.find(args.name)
+    load = script.workload if script else pair or _workload(args.name)
     case = Case(script.rules(args.diagnostics) if script else rules.parse_all(args.fault),
                 args.seed, census=args.census, pcap=args.pcap, kmemleak=args.kmemleak,
                 abandon=args.abandon, scenario=script)

@@ -17,4 +17,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    return interactive.shell(options.target(args), args.workload)
+    return interactive.shell(options.session(args))

@@ -17,7 +17,7 @@ from ...sweep.engine import Limits, Sweep
 from ...sweep.job import stable_hash
 from ...sweep.subject import Subject
 from ...sweep.summary import Summary
-from .. import options
+from .. import find_line, options
 
 MAX_DEPTH = 4
 _LOG_SECONDS = 30
@@ -31,7 +31,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("workloads", nargs="+", metavar="WORKLOAD", help="a name or a folder")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="a name or a folder")
     options.add_target(parser, strict=True)
     add = parser.add_argument_group("which cases").add_argument
     add("--depth", type=options.number(1, MAX_DEPTH), default=2, metavar="N",
@@ -51,7 +51,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--known", type=Path, action="append", default=[], metavar="FILE",
         help="signatures that do not fail the sweep")
     add("--coverage", action="store_true", help="fail if coverage cannot be measured")
+    add("--find", metavar="TEXT",
+        help="look for no bugs, but for the simplest rules under which the guest prints this line "
+             f"of a log; the default budget is then {find_line.SECONDS}")
     options.add_formats(add)
+    options.add_pair(parser)
 
 
 class _Display:
@@ -97,7 +101,13 @@ def _only(texts: list[str]) -> frozenset[str]:
 def main(args: argparse.Namespace) -> int:
     scope = plan.Scope(args.depth, args.all, _only(args.only))
     accepted = known.with_shipped(args.known)
-    loads = [workload.find(name) for name in args.workloads]
+    pair = options.pair(args, bool(args.workloads))
+    loads = [pair] if pair else [workload.find(name) for name in args.workloads]
+    if args.find is not None:
+        if len(loads) > 1 or args.out or args.ktap or args.junit or args.shard != (1, 1):
+            raise UserError("--find takes one workload, and none of --out, --ktap, --junit and "
+                            "--shard")
+        return find_line.main(args, loads[0], scope)
     names = [load.name for load in loads]
     if len(set(names)) < len(names):
         raise UserError("two of the workloads have the same name")
