@@ -136,6 +136,7 @@ op_fn op_wait;
 op_fn op_limit, op_allow, op_allow_refusal, op_exec, op_step, op_start, op_join, op_finish;
 
 /* setup.c */
+void random_init(void);
 op_fn op_write, op_mkdir, op_setenv, op_seed, op_unpack;
 
 /* expect.c */

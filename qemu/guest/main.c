@@ -192,6 +192,7 @@ int main(int argc, char **argv)
 	log_open();
 	clearenv();
 	setenv("PATH", "/usr/local/bin:/bin:/sbin:/usr/bin:/usr/sbin", 1);
+	random_init();
 	jobs_init();
 	devices_init();
 	mailbox_open();

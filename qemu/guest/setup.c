@@ -39,6 +39,15 @@ int op_setenv(char **args)
 	return setenv(args[0], args[1], 1);
 }
 
+/* Until the kernel believes in its entropy, a program that asks for some spins for a second. */
+void random_init(void)
+{
+	int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC), bits = 256;
+
+	ioctl(fd, RNDADDTOENTCNT, &bits);
+	close(fd);
+}
+
 /* seed SEED DELAY: a resumed guest has its snapshot's random state and schedule until this. */
 int op_seed(char **args)
 {

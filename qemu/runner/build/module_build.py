@@ -178,7 +178,7 @@ def _asn1_rule(kernel: Kernel) -> str:
     """Debian's headers come without the kernel's compiler for ASN.1."""
     source = kernel.source()
     compiler = programs.build(workload.Program(
-        "asn1_compiler", (source / "scripts/asn1_compiler.c",), (f"-I{source}/include",)))
+        "asn1_compiler", (source / "scripts/asn1_compiler.c",), (f"-idirafter{source}/include",)))
     return (f"$(obj)/%.asn1.c $(obj)/%.asn1.h: $(src)/%.asn1\n"
             f"\t{compiler} $< $(basename $@).c $(basename $@).h\n")
 

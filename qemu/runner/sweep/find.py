@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..spec import rules
+from ..spec.schema import GRADES
 from . import investigate, plan, store
 from .backlog import Backlog
 from .engine import Limits
@@ -38,7 +39,7 @@ def _plainer(job: Job, cpus: int) -> Iterator[Job]:
                       dataclasses.replace(fault, phase="")):
             plain = dataclasses.replace(
                 job, faults=(*job.faults[:index], other, *job.faults[index + 1:]))
-            if _is_valid(plain) and plain.grade == job.grade:
+            if _is_valid(plain) and GRADES.index(plain.grade) <= GRADES.index(job.grade):
                 yield plain
 
 

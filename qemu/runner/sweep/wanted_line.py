@@ -64,11 +64,12 @@ class WantedLine:
                 yield value
 
     def faults(self) -> list[Fault]:
-        """Those with settings that the line spells out, the ones with the most first."""
+        """Those with settings that the line spells out, the most complete and real first."""
         found = []
         for kind in schema.load().kinds.values():
             choices = [[*((key, value) for value in self._names(attribute)), None]
                        for key, attribute in kind.attributes.items()]
             found += [Fault(kind.name, settings) for choice in itertools.product(*choices)
                       if (settings := tuple(filter(None, choice)))]
-        return sorted(found, key=lambda fault: -len(fault.settings))
+        return sorted(found, key=lambda fault: (-len(fault.settings),
+                                                schema.GRADES.index(fault.grade)))

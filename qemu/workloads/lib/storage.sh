@@ -32,6 +32,21 @@ await_target() {
 	return 1
 }
 
+# Reads the mount table, because a look at the mount itself would wait for the server.
+is_mounted() {
+	while read -r _ directory _; do
+		[ "$directory" != "$1" ] || return 0
+	done </proc/mounts
+	return 1
+}
+
+# A forced unmount fails the requests in flight, and is refused until their callers have gone.
+unmount() {
+	while is_mounted "$1" && ! umount -f "$1"; do
+		sleep 5
+	done
+}
+
 # Runs "$@", which disconnects, a second after starting some last I/O. Whoever disconnects does not
 # wait for a stalled ULP, so a fault in that I/O has the disconnect meet the ULP's recovery.
 disconnect_after_io() {

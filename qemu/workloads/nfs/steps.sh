@@ -12,13 +12,9 @@ SERVER=fe80::2
 # The fewest seconds for which a new server can refuse to open files
 GRACE=10
 
-# Reads the mount table, because a look at the mount itself would wait for the server.
 find_target() {
 	target=$MOUNT/store
-	while read -r _ directory _; do
-		[ "$directory" != "$MOUNT" ] || return 0
-	done </proc/mounts
-	return 1
+	is_mounted "$MOUNT"
 }
 
 make_store() {
@@ -73,13 +69,6 @@ step_run() {
 	return 65
 }
 
-# A forced unmount fails the requests in flight, and is refused until their callers have gone.
-unmount() {
-	while find_target && ! umount -f "$MOUNT"; do
-		sleep 5
-	done
-}
-
 step_teardown() {
-	disconnect_after_io unmount && on_server step stop_server
+	disconnect_after_io unmount "$MOUNT" && on_server step stop_server
 }

@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=sh source=qemu/workloads/lib/storage.sh
-. ./storage.sh
+# shellcheck shell=sh source=qemu/workloads/lib/scsi.sh
+. ./scsi.sh
 
-STORE=/dev/ram0
-BACKSTORE=/sys/kernel/config/target/core/iblock_0/store
 SRPT=/sys/kernel/config/target/srpt
 CM_PORT=5555
 # As srpt_service_guid in the manifest
@@ -21,18 +19,6 @@ find_remote_port() {
 	[ -d "$remote_port" ]
 }
 
-# A disk whose capacity could not be read has a node, but no sectors.
-find_target() {
-	set -- /sys/block/sd*
-	target=/dev/${1##*/}
-	[ -b "$target" ] && read -r sectors <"$1/size" && [ "$sectors" -gt 0 ]
-}
-
-make_backstore() {
-	mkdir -p "$BACKSTORE" && echo "udev_path=$STORE" >"$BACKSTORE/control" &&
-		echo 1 >"$BACKSTORE/enable"
-}
-
 # Gives the initiator port $1 the store as LUN 0 of the portal group $group.
 map_lun() {
 	mkdir -p "$group/lun/lun_0" "$group/acls/$1/lun_0" &&
@@ -42,7 +28,7 @@ map_lun() {
 }
 
 start_server() {
-	[ -d "$BACKSTORE" ] || make_backstore || broken "srp: cannot make a backstore of $STORE"
+	make_backstore
 	read_gid server0 || return 1
 	group=$SRPT/0x$gid/tpgt_1
 	if [ ! -d "$group" ]; then
@@ -72,13 +58,7 @@ step_setup() {
 	# An initiator port is named by its extension, here zero, and the second half of its GID.
 	on_server step start_server "0x0000000000000000${gid#????????????????}" || return
 	if find_remote_port; then
-		# An earlier attempt logged in, and could not find the disk or read its capacity.
-		for scan in /sys/class/scsi_host/host*/scan; do
-			echo '- - -' >"$scan"
-		done
-		for rescan in /sys/block/sd*/device/rescan; do
-			[ ! -f "$rescan" ] || echo 1 >"$rescan"
-		done
+		rescan
 	else
 		options="id_ext=$GUID,ioc_guid=$GUID,src=$CLIENT0,dest=$SERVER0:$CM_PORT"
 		# The queue is short and single, and the largest write is split.
