@@ -9,7 +9,7 @@ from setuptools.command.build_py import build_py
 
 DATA = ("Kbuild", "rxe_fi", "include", "configfs-schema", "selftests", "qemu/checker",
         "qemu/guest", "qemu/host", "qemu/kernel", "qemu/known*", "qemu/packages.txt",
-        "qemu/patches", "qemu/scenarios", "qemu/workloads")
+        "qemu/patches", "qemu/scenarios", "qemu/workloads", "Documentation/known-bugs")
 # What a build in the checkout leaves among those.
 PRODUCTS = shutil.ignore_patterns(".*", "*.o", "*.ko", "*.mod", "*.mod.c", "*.gcno", "__pycache__")
 

@@ -2,15 +2,21 @@
 # SPDX-License-Identifier: GPL-2.0
 # Repeats a case in real time, as root, on a machine that may crash and that has rxe_fi, the ULP,
 # iproute2 and a C compiler. Exits 1 if a step hangs or never succeeds, or the kernel reports a bug.
-# The functions come first; the case itself is at the end.
+# The functions and the workload's files come first; the case itself is at the end.
 # shellcheck disable=SC2154 # the case sets $recovery, $idle, $devices and $ulps
 
-cd "$(dirname "$0")" || exit 2
 configfs=/sys/kernel/config/rxe_fi
+bin=$(mktemp -d) && cd "$bin" || exit 2
 STEPS=$PWD/steps
-bin=$(mktemp -d) || exit 2
 export STEPS PATH="$bin:$PATH"
 is_set_up=false load_was_hit=false
+
+# Writes the file $1 from its input, which the command that follows decodes.
+unpack() {
+	file=$1
+	shift
+	mkdir -p "${file%/*}" && "$@" >"$file" && chmod +x "$file"
+}
 
 build() {
 	name=$1

@@ -55,6 +55,22 @@ def _has(places: Places, at: str, allocations: bool) -> bool:
         return False
 
 
+def _lines_across(change: Change, side: int, file: str, number: int) -> Sequence[int]:
+    edit = change.edits.get(file)
+    return edit.across(side, number) if edit else [number]
+
+
+def place_across(change: Change, side: int, places: Places, at: str, is_stall: bool) -> str:
+    """A FILE:LINE of `side` among the `places` of the other, if it is there."""
+    end, _, number = at.rpartition(":")
+    file = next((file for file in change.edits if f"/{file}".endswith(f"/{end}")), "")
+    # A task can as well be held at one of the lines that follow.
+    lines = (other for step in range(_NEAR if is_stall else 1)
+             for other in _lines_across(change, side, file, int(number) + step))
+    return next((other for line in lines
+                 if _has(places, other := f"{end}:{line}", not is_stall)), "")
+
+
 class Pair:
     def __init__(self, change: Change, sides: Sequence[Side]) -> None:
         self._change, self.sides = change, sides
@@ -84,20 +100,6 @@ class Pair:
     def spots(self) -> list[Spot]:
         return [spot for edit in self._change.edits.values() for spot in self._spots(edit)]
 
-    def _lines_across(self, side: int, file: str, number: int) -> Sequence[int]:
-        edit = self._change.edits.get(file)
-        return edit.across(side, number) if edit else [number]
-
-    def _place(self, side: int, fault: Fault, at: str) -> str:
-        end, _, number = at.rpartition(":")
-        file = next((file for file in self._change.edits if f"/{file}".endswith(f"/{end}")), "")
-        places, is_stall = self.sides[1 - side].rig.places, fault.kind == "stall"
-        # A task can as well be held at one of the lines that follow.
-        lines = (other for step in range(_NEAR if is_stall else 1)
-                 for other in self._lines_across(side, file, int(number) + step))
-        return next((other for line in lines
-                     if _has(places, other := f"{end}:{line}", not is_stall)), "")
-
     def _function(self, side: int, name: str) -> str:
         """Its name on the other side."""
         here, there = self.sides[side].probes, self.sides[1 - side].probes
@@ -105,7 +107,7 @@ class Pair:
             return name
         function = here.functions[name]
         return next((found.function for item in function.walk()
-                     for number in self._lines_across(side, item.file, item.last)
+                     for number in _lines_across(self._change, side, item.file, item.last)
                      if (found := there.at((item.file, number)))), name)
 
     def twin(self, side: int, job: Job) -> Job:
@@ -116,7 +118,8 @@ class Pair:
             if "caller" in settings:
                 settings["caller"] = self._function(side, settings["caller"])
             if "at" in settings:
-                settings["at"] = self._place(side, fault, settings["at"])
+                settings["at"] = place_across(self._change, side, self.sides[1 - side].rig.places,
+                                              settings["at"], fault.kind == "stall")
             if settings.get("at") != "":
                 faults.append(dataclasses.replace(fault, settings=tuple(settings.items())))
         return dataclasses.replace(job, faults=tuple(faults))

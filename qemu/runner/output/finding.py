@@ -16,12 +16,17 @@ from ..errors import UserError
 from ..run.rig import Rig, Target
 from ..spec import rules, scenario, stored, workload
 from ..spec.case import Case
+from ..verdict.failure import Failure
 from ..verdict.result import Result
 from ..vm import machine
 from . import reproducer
 
 FORMAT = 1
+GROUP = "group.json"
 _SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
+# What a maintainer would ask of a kernel's configuration.
+_DEBUG_OPTIONS = ("PREEMPT", "PREEMPT_DYNAMIC", "KASAN", "UBSAN", "PROVE_LOCKING", "DEBUG_LIST",
+                  "DEBUG_ATOMIC_SLEEP", "DEBUG_OBJECTS", "DEBUG_KMEMLEAK")
 
 
 def command(rig: Rig, case: Case) -> str:
@@ -91,6 +96,10 @@ def _environment(rig: Rig) -> dict[str, str]:
             "rxe-fi": __version__, "guest": rig.key}
 
 
+def _debugging(rig: Rig) -> list[str]:
+    return [f"CONFIG_{name}" for name in _DEBUG_OPTIONS if rig.kernel.has(name)]
+
+
 def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) -> None:
     """Also puts file and line into `result`'s failures. `guests` is for a live run."""
     case = rig.complete(case)
@@ -114,6 +123,7 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "variant": rig.workload.variant, "coverage": bool(rig.checked_modules), **kept,
         "live_guests": guests, "driver_variables": module_build.driver_variables(),
         "command": command(rig, case), "environment": _environment(rig),
+        "release": rig.library.release, "debugging": _debugging(rig),
         "result": result.to_json()}
     (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")
 
@@ -126,6 +136,22 @@ class Finding:
     live_guests: int
     environment: dict[str, str]
     result: dict[str, Any]
+    folder: Path
+    command: str
+    release: str
+    debugging: list[str]
+
+    @property
+    def failures(self) -> list[Failure]:
+        """Known ones too. A sweep's finding is of one of them, which comes first."""
+        items = [self.result.get("failures"), self.result.get("known")]
+        if not stored.fits(items, list[list[dict[str, Any]]]):
+            raise UserError(f"{self.folder / 'case.json'} is damaged: it lists no failures")
+        found = [stored.build(Failure, item, self.folder / "case.json")
+                 for item in (*self.result["failures"], *self.result["known"])]
+        group = self.folder / GROUP
+        own = stored.read(group).get("signature") if group.exists() else None
+        return sorted(found, key=lambda failure: failure.signature != own)
 
     def differences(self, rig: Rig) -> list[str]:
         now = _environment(rig)
@@ -164,6 +190,8 @@ class _Record:
     variant: str = ""
     checker: bool = False
     strict: bool = False
+    release: str = ""
+    debugging: list[str] = dataclasses.field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not (0 < self.cpus <= machine.MAX_CPUS and 0 <= self.live_guests <= 2
@@ -192,4 +220,5 @@ def load(folder: Path) -> Finding:
                         for names in (record.patches, record.configs))
     target = Target(record.kernel, patches, record.diagnostics, record.cpus, configs,
                     record.checker, record.strict)
-    return Finding(target, load, case, record.live_guests, record.environment, record.result)
+    return Finding(target, load, case, record.live_guests, record.environment, record.result,
+                   folder, record.command, record.release, record.debugging)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from .. import x86
 from ..protocol.transcript import FRAME
+from ..spec import known_bugs
 from ..verdict import console, timeline, trace
 from ..verdict.failure import Failure, without_numbers
 from ..verdict.result import Result
@@ -50,13 +51,20 @@ def _title(failure: Failure) -> str:
     return f"{failure.signature} (check: {failure.check}, blame: {failure.blame})"
 
 
+def trimmed(detail: str, most: int | None = _MAX_DETAIL) -> list[str]:
+    """A report without its registers and its doubtful frames."""
+    lines = [text for text in detail.split("\n")
+             if text.startswith(x86.INSTRUCTION) or not _REGISTERS.match(text)]
+    if most and len(lines) > most:
+        lines[most:] = ["... the log has the rest"]
+    return lines
+
+
 def _failure(failure: Failure) -> Iterator[str]:
     yield f"failure: {_title(failure)}"
     yield f"grade: {failure.grade}"
-    lines = [text for text in failure.detail.split("\n")
-             if text.startswith(x86.INSTRUCTION) or not _REGISTERS.match(text)]
-    if len(lines) > _MAX_DETAIL and failure.crash:
-        lines[_MAX_DETAIL:] = ["... the log has the rest"]
+    yield from known_bugs.pointers([failure.signature])
+    lines = trimmed(failure.detail, _MAX_DETAIL if failure.crash else None)
     yield textwrap.indent("\n".join(lines), "    ")
 
 

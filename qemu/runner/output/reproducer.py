@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A case as a plain shell script, for a machine that has the module and no runner."""
+"""A case as one plain shell script, for a machine that has the module and no runner."""
 
+import base64
+import re
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from ..run.rig import Rig
 from ..spec import case as cases
 from ..spec.case import Case
 from ..vm import network
+
+_END = "END_OF_PACKED_FILE"
 
 
 def _command(*words: str) -> str:
@@ -31,18 +34,25 @@ def _line(op: Op) -> str:
     return f"do_{op[3]}" if op[0] == "step" and len(op) == 4 else ""
 
 
-def _keep_sources(folder: Path, rig: Rig) -> Iterator[str]:
-    """Copies the workload's files beside the script, and yields the commands that build them."""
+def _packed(name: str, data: bytes) -> str:
+    """Text stays readable."""
+    is_text = re.fullmatch(rb"[\t\n -~]*\n", data) and _END.encode() not in data
+    decoder, text = ("cat", data) if is_text else ("base64 -d", base64.encodebytes(data))
+    return f"{_command('unpack', name)} {decoder} <<'{_END}'\n{text.decode()}{_END}\n"
+
+
+def _packed_files(rig: Rig) -> Iterator[str]:
     load = rig.workload
     sources = {path for program in load.programs for path in program.sources}
     headers = {header for path in sources for header in path.parent.glob("*.h")}
-    (folder / "steps").mkdir(exist_ok=True)
     for path in (load.folder / "steps.sh", *load.files):
-        shutil.copyfile(path, folder / "steps" / path.name)
-    for path in sources | headers:
-        (folder / "src" / path.parent.name).mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / "src" / path.parent.name / path.name)
-    for program in load.programs:
+        yield _packed(f"steps/{path.name}", path.read_bytes())
+    for path in sorted(sources | headers):
+        yield _packed(f"src/{path.parent.name}/{path.name}", path.read_bytes())
+
+
+def _builds(rig: Rig) -> Iterator[str]:
+    for program in rig.workload.programs:
         tops = sorted({f"-Isrc/{path.parent.name}" for path in program.sources})
         yield _command("build", program.name, *tops,
                        *(f"src/{path.parent.name}/{path.name}" for path in program.sources),
@@ -54,6 +64,7 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
     ends = network.ends(load.paths)
     variables = {**network.environment(load.paths), **load.env, "SEED": str(case.seed)}
     body = [
+        *_packed_files(rig), "# The case",
         *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
         f"recovery={load.recovery} idle={load.idle}",
         f"devices={shlex.quote(' '.join(end.device for end in ends))}",
@@ -61,7 +72,7 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
         "load_ulp() {",
         *(f"\t{_command('modprobe', module.name, *module.parameters.split())} || return"
           for module in load.ulps), "\treturn 0", "}", "", "set -e",
-        *_keep_sources(folder, rig),
+        *_builds(rig),
         *(_command("modprobe", module.name, *module.parameters.split()) for module in rig.resident
           if module.name != checker.MODULE or any(rule.is_in_ulp for rule in case.rules)),
         "echo 1 >/proc/sys/kernel/print-fatal-signals",

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence
 
 from ..errors import UserError
+from ..output.finding import GROUP as GROUP
 from ..spec import rules, schema, stored
 from ..verdict.failure import BLAMES as BLAMES
 from ..verdict.result import EXIT_STATUS
@@ -31,7 +32,6 @@ SETTINGS = "sweep.json"
 CASES = "cases.jsonl"
 LEFT_OUT = "left-out.json"
 FINDINGS = "findings"
-GROUP = "group.json"
 COVERAGE = "coverage"
 WORK = "work"
 

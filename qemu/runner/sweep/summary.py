@@ -8,7 +8,7 @@ from typing import Any, Container, Iterator, TextIO
 
 from ..output import ci_formats
 from ..output.ci_formats import Test
-from ..spec import known as known_lists
+from ..spec import known as known_lists, known_bugs
 from . import coverage, store
 
 HEADINGS = {
@@ -31,6 +31,7 @@ def finding_lines(found: store.Finding, is_known: bool = False) -> Iterator[str]
         f" [{mark}]" for mark in marks)
     yield f"         {found.command}"
     yield f"         {found.path}"
+    yield from (f"         {line}" for line in known_bugs.pointers([found.signature]))
 
 
 class Summary:

@@ -38,7 +38,7 @@ has_session() {
 }
 
 start_daemon() {
-	mkdir -p /etc/iscsi /var/lib/iscsi
+	scratch /etc/iscsi /var/lib/iscsi
 	echo InitiatorName=iqn.2026-01.org.example:client >/etc/iscsi/initiatorname.iscsi
 	printf 'node.session.%s\n' 'cmds_max = 16' 'queue_depth = 8' >/etc/iscsi/iscsid.conf
 	setsid iscsid -f &

@@ -40,6 +40,13 @@ is_mounted() {
 	return 1
 }
 
+# Empty folders. On a real machine, what they had is only hidden.
+scratch() {
+	for folder; do
+		is_mounted "$folder" || { mkdir -p "$folder" && mount -t tmpfs none "$folder"; } || return
+	done
+}
+
 # A forced unmount fails the requests in flight, and is refused until their callers have gone.
 unmount() {
 	while is_mounted "$1" && ! umount -f "$1"; do

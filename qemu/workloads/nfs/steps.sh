@@ -18,8 +18,7 @@ find_target() {
 }
 
 make_store() {
-	mkdir -p "$EXPORT" && mount -t tmpfs store "$EXPORT" && truncate -s 1M "$STORE" &&
-		mount -t nfsd nfsd "$NFSD"
+	scratch "$EXPORT" && truncate -s 1M "$STORE" && mount -t nfsd nfsd "$NFSD"
 }
 
 # Gives the kernel's caches the answers that rpc.mountd would.

@@ -16,7 +16,7 @@ find_target() {
 }
 
 make_store() {
-	mkdir -p "$SHARE" /etc/ksmbd && mount -t tmpfs store "$SHARE" && truncate -s 1M "$STORE" &&
+	scratch "$SHARE" /etc/ksmbd && truncate -s 1M "$STORE" &&
 		echo "root:$HASH" >/etc/ksmbd/ksmbdpwd.db && cat >/etc/ksmbd/ksmbd.conf <<-END
 			[global]
 			smb2 max credits = 64

@@ -4,8 +4,7 @@
 # group outlasts its connections.
 
 step_load() {
-	smc_tables client ethclient0 client0 client1 &&
-		on_server smc_tables server ethserver0 server0 server1
+	smc_tables client client0 client1 && on_server smc_tables server server0 server1
 }
 
 stop_server() {

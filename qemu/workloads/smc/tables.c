@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * smc_tables NETWORK INTERFACE DEVICE...
+ * smc_tables NETWORK DEVICE...
  *
  * Over RoCE v2 there is only SMC-R version 2, whose ends need an EID in common. A link group gets
- * its second link from another device of the interface's "physical network".
+ * its second link from another device of the first one's "physical network". The interface is left
+ * out of that: SMC would then start on any of the devices, and each reaches only its own peer.
  */
 #include <errno.h>
 #include <libmnl/libmnl.h>
@@ -68,8 +69,8 @@ int main(int argc, char **argv)
 	int error;
 
 	netlink = mnl_socket_open(NETLINK_GENERIC);
-	if (argc < 4 || !netlink)
-		step_broken("usage: smc_tables NETWORK INTERFACE DEVICE...");
+	if (argc < 3 || !netlink)
+		step_broken("usage: smc_tables NETWORK DEVICE...");
 	snprintf(eid, sizeof(eid), "%-*s", SMC_MAX_EID_LEN, "RXE-FI");
 	message = request(find_family(SMC_GENL_FAMILY_NAME), SMC_NETLINK_ADD_UEID);
 	mnl_attr_put_strz(message, SMC_NLA_EID_TABLE_ENTRY, eid);
@@ -78,7 +79,7 @@ int main(int argc, char **argv)
 	for (int i = 2; i < argc && !error; i++) {
 		message = request(find_family(SMCR_GENL_FAMILY_NAME), SMC_PNETID_ADD);
 		mnl_attr_put_strz(message, SMC_PNETID_NAME, argv[1]);
-		mnl_attr_put_strz(message, i == 2 ? SMC_PNETID_ETHNAME : SMC_PNETID_IBNAME, argv[i]);
+		mnl_attr_put_strz(message, SMC_PNETID_IBNAME, argv[i]);
 		error = ask(message, NULL, NULL);
 	}
 	if (error)

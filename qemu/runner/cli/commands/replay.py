@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Run a finding, or any earlier run, again exactly."""
+"""Run a finding, or any earlier run, again exactly, or with a fix."""
 
 import argparse
+import dataclasses
 from pathlib import Path
 
-from ... import progress
+from ... import progress, terminal
+from ...build import patches
 from ...errors import UserError
+from ...gate import cure
 from ...output import finding
 from ...run import debugger
 from ...run.rig import Rig
+from ...verdict.result import EXIT_STATUS
 from .. import one_case, options
 
 
@@ -18,7 +22,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="stop at the first injection, in gdb, with all symbols loaded")
     parser.add_argument("--gdb-command", action="append", default=[], metavar="COMMAND",
                         help="as --gdb, but run this there and end; may be repeated")
+    parser.add_argument("--patch", type=Path, action="append", default=[], metavar="FIX",
+                        help="say whether this cures the finding; may be repeated")
     options.add_output(parser)
+
+
+def _with_fixes(args: argparse.Namespace, saved: finding.Finding) -> int:
+    if not saved.failures:
+        raise UserError(f"nothing failed in {args.folder}, so there is nothing to cure")
+    fixes = [*map(patches.lasting, args.patch)]
+    rig = Rig(dataclasses.replace(saved.target, patches=(*saved.target.patches, *fixes)),
+              saved.workload)
+    case = cure.case_with(fixes, saved, rig)
+    if args.gdb or args.gdb_command:
+        return debugger.run(rig, case, args.gdb_command)
+    result = one_case.run(rig, case, args.out, saved.live_guests, keep=False)
+    verdict, why = cure.judge(saved, result)
+    one_case.show(result, args, cured=verdict == "pass", cure=why)
+    if not args.json:
+        print(terminal.plain(why))
+    return EXIT_STATUS[verdict]
 
 
 def main(args: argparse.Namespace) -> int:
@@ -26,6 +49,8 @@ def main(args: argparse.Namespace) -> int:
     one_case.check_folder(args.out)
     if args.out and args.out.resolve() == args.folder.resolve():
         raise UserError("--out would overwrite the run that is being replayed")
+    if args.patch:
+        return _with_fixes(args, saved)
     rig = Rig(saved.target, saved.workload)
     for difference in saved.differences(rig):
         progress.say(f"{difference}; running anyway")

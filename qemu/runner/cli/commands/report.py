@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Write one HTML page from the folders of sweeps or their shards."""
+"""Write one HTML page from the folders of sweeps or their shards, or a mail from a finding."""
 
 import argparse
 import sys
 from pathlib import Path
 
+from ... import terminal
 from ...errors import UserError
 from ...html import page
+from ...output import finding, mail
 from ...sweep import store
 
 
@@ -14,9 +16,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="a sweep's --out")
     parser.add_argument("-o", "--out", type=Path, metavar="FILE",
                         help="the page (default: report.html in the first DIR)")
+    parser.add_argument("--mail", action="store_true",
+                        help="DIR is a finding; print a bug report of it. Nothing is sent")
+
+
+def _mail(args: argparse.Namespace) -> int:
+    if len(args.folders) > 1 or args.out:
+        raise UserError("--mail prints one finding, and takes no --out")
+    print(terminal.plain(mail.render(finding.load(args.folders[0]))))
+    return 0
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.mail:
+        return _mail(args)
     # A folder named twice would have its left-out cases counted twice.
     folders = list({folder.resolve(): folder for folder in args.folders}.values())
     text = page.render(folders)
