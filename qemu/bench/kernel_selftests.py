@@ -8,7 +8,6 @@ import argparse
 import re
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from runner import host, paths
@@ -16,30 +15,24 @@ from runner.build import kernel
 
 SUITE = "tools/testing/selftests/rdma"
 STATUSES = {0: "pass", 4: "skip"}
-MANIFEST = "description The modules of the kernel's RDMA selftests\nmodule tun\nmodule dummy\n"
 
-# $1 is the driver and $2 the script, which loads rdma_rxe by name and expects no device.
+# $1 is the script, which expects no device.
 RUN_SCRIPT = """
 for side in client server; do rdma link delete ${side}0; done
-rmmod rxe_fi
-export driver=$1
-modprobe() { command modprobe "${@/#rdma_rxe/$driver}" && echo "$*" >> /run/loaded; }
-modinfo() { find "/lib/modules/$(uname -r)/" -name "${1/#rdma_rxe/$driver}.ko*" | grep -q .; }
-export -f modprobe modinfo
-cd "${2%/*}"
-timeout 300 bash "$2" 2>&1 && status=0 || status=$?
-grep -qx rdma_rxe /run/loaded && echo "loaded $driver; status $status"
+cd "${1%/*}"
+timeout 300 bash "$1" 2>&1 && status=0 || status=$?
+echo "status $status"
 """
 
 
-def result(kernel_name: str, workload: Path, driver: str, script: Path) -> str:
+def result(kernel_name: str, driver: str, script: Path) -> str:
     """The script's status, with those of its subtests and any report of the kernel."""
     said = subprocess.run(
-        [sys.executable, paths.ROOT / "qemu/rxe-fi", "exec", "--kernel", kernel_name, "--workload",
-         workload, "--", "bash", "-ec", RUN_SCRIPT, "bash", driver, script],
+        [sys.executable, paths.ROOT / "qemu/rxe-fi", "exec", "--kernel", kernel_name,
+         *["--stock-rxe"] * (driver == "rdma_rxe"), "--", "sh", "-ec", RUN_SCRIPT, "sh", script],
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         text=True).stdout
-    status = re.search(rf"^loaded {driver}; status (\d+)$", said, re.MULTILINE)
+    status = re.search(r"^status (\d+)$", said, re.MULTILINE)
     if not status:
         sys.exit(f"{said[-3000:]}\n{script.name} did not run to its end on {driver}")
     subtests = ["skip" if "# SKIP" in rest else "pass" if word == "ok" else "fail"
@@ -60,16 +53,11 @@ def main() -> int:
     if not scripts:
         sys.exit(f"{args.kernel} has no {SUITE}")
     differing = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        workload = Path(scratch)
-        (workload / "manifest").write_text(MANIFEST)
-        (workload / "steps.sh").touch()
-        for script in scripts:
-            stock, ours = (result(args.kernel, workload, driver, script)
-                           for driver in ("rdma_rxe", "rxe_fi"))
-            differing += stock != ours
-            print(f"{script.name:<32}", f"{stock} on both" if stock == ours else
-                  f"{stock} on rdma_rxe, but {ours} on rxe_fi", flush=True)
+    for script in scripts:
+        stock, ours = (result(args.kernel, driver, script) for driver in ("rdma_rxe", "rxe_fi"))
+        differing += stock != ours
+        print(f"{script.name:<32}", f"{stock} on both" if stock == ours else
+              f"{stock} on rdma_rxe, but {ours} on rxe_fi", flush=True)
     return bool(differing)
 
 

@@ -22,17 +22,10 @@ WRAPPER = paths.ROOT / "selftests/rxe-fi-cmd.sh"
 # A test whose results differ is run this often on each driver, in case it is flaky on both.
 REPEATS = 20
 
-# $1 is the driver and $2 the suite's folder; the rest are tests. Both drivers get new devices.
-# The suite talks to the device's own link-local address.
+# $1 is the suite's folder; the rest are tests.
 RUN_SUITE = """
-echo 0 > /proc/sys/net/ipv6/conf/ethclient0/accept_dad
-echo 0 > /proc/sys/net/ipv6/conf/ethclient0/disable_ipv6
-for side in client server; do rdma link delete ${side}0; done
-rmmod rxe_fi
-modprobe "$1"
-for side in client server; do rdma link add ${side}0 type rxe netdev eth${side}0; done
-cd "$2"
-shift 2
+cd "$1"
+shift
 /usr/bin/python3 run_tests.py --dev client0 -v "$@" 2>&1 || true
 """
 
@@ -60,10 +53,12 @@ exit $status
 """
 
 
-def in_guest(kernel_name: str, *command: str | Path) -> subprocess.CompletedProcess[str]:
+def in_guest(kernel_name: str, *command: str | Path, stock: bool = False
+             ) -> subprocess.CompletedProcess[str]:
     return subprocess.run([sys.executable, paths.ROOT / "qemu/rxe-fi", "exec", "--kernel",
-                           kernel_name, "--", *command], stdin=subprocess.DEVNULL, text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                           kernel_name, *["--stock-rxe"] * stock, "--", *command], text=True,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT)
 
 
 def unpack(folder: Path) -> None:
@@ -78,7 +73,8 @@ def unpack(folder: Path) -> None:
 
 def results(kernel_name: str, driver: str, folder: Path, tests: list[str]) -> dict[str, set[str]]:
     """The results that each test gave."""
-    done = in_guest(kernel_name, "sh", "-ec", RUN_SUITE, "sh", driver, folder, *tests)
+    done = in_guest(kernel_name, "sh", "-ec", RUN_SUITE, "sh", folder, *tests,
+                    stock=driver == "rdma_rxe")
     found: dict[str, set[str]] = {}
     records = re.findall(r"^test\w+ \((\S+)\).*?(?:\.\.\. |^)(ok$|FAIL$|ERROR$|skipped)",
                          done.stdout, re.MULTILINE | re.DOTALL)

@@ -52,7 +52,7 @@ def make(server: str, client: str, needed: Sequence[Path]) -> workload.Workload:
         if not path.exists():
             raise UserError(f"--with: there is no {path}")
     named = [*_named(client), *_named(server)]
-    paths = dict.fromkeys([*named, *map(os.path.abspath, needed)])
+    paths = dict.fromkeys([*named, *(Path(os.path.abspath(path)) for path in needed)])
     name = re.sub(r"\W", "_", named[0].name, flags=re.ASCII) if named else "client"
     manifest = _MANIFEST + "".join(f'host "{path}"\n' for path in paths)
     folders = dict.fromkeys(str(path.parent) for path in named)

@@ -84,7 +84,8 @@ def in_place(path: Path) -> Files:
         raise UserError(f"the workload needs {path}, which this host lacks")
     files: Files = {}
     for file in files_below(path) if path.is_dir() else [path]:
-        files.update({**libraries(file), str(file): file})
+        files.update(libraries(file))
+        files[str(file)] = file
     return {name: item for name, item in files.items() if name not in base()}
 
 

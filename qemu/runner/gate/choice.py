@@ -5,12 +5,13 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 
+from .. import progress
 from ..build import module_build, patch_reach, patches
 from ..build.kernel import is_code
 from ..build.module_library import Library
 from ..errors import UserError
 from ..run.rig import Target, stock_modules
-from ..spec import workload
+from ..spec import kconfig, workload
 from ..spec.workload import Workload
 from .change import NEW, OLD, Change
 from .pair import Pair
@@ -29,7 +30,12 @@ class Choice:
         # The workloads of one ULP. The first is examined in full, and the others where they add.
         self.families: dict[tuple[str, ...], list[Workload]] = {}
         for load in loads:
-            if any(map(self._concerns(load), change.edits)):
+            if not any(map(self._concerns(load), change.edits)):
+                continue
+            if not named and (lacking := kconfig.unmet(load.options, change.kernel.config)):
+                progress.say(f"leaving out {load.name}: {change.kernel.name} lacks "
+                             + ", ".join(lacking))
+            else:
                 self.families.setdefault(tuple(load.sources or [load.name]), []).append(load)
         if not self.families:
             raise self.uncovered()

@@ -104,8 +104,8 @@ def _stalls(search: Search, goals: Sequence[Statement]) -> Iterator[Job]:
     for place in places[:_STOPS]:
         for seen in reaching(search, probes.of(place))[:1]:
             survey = search.side.survey(seen.job)
-            stops = next((found for item in place.walk()
-                          if (found := aim.stops_before(probes, survey, item))), [])
+            lists = (aim.stops_before(probes, survey, item) for item in place.walk())
+            stops = next((found for found in lists if found), None) or []
             for stop in dict.fromkeys(stops[:1] + stops[-1:]):
                 yield from survey.stalls(stop)
                 if stop.phase in ("", "run"):

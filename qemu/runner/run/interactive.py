@@ -104,7 +104,9 @@ def _start(machine: Machine, session: Session, rig: Rig, last: Op, more: Sequenc
         swap = [("must", "rmmod", cases.DRIVER),
                 *(("insmod", guest_path(name), "") for name in library.closure([_STOCK]))]
     modules = library.installed(**({} if session.stock_rxe else {_STOCK: cases.DRIVER}))
+    # udevadm would refuse to work in a chroot.
     variables = {"HOST_CWD": os.getcwd(), "HOST_PATH": host.search_path(),
+                 "SYSTEMD_IGNORE_CHROOT": "1",
                  **{name: os.environ.get(name, "") for name in ("HOME", "TERM", "LANG")}}
     live.start(machine, rig, _MODULES, [
         *rig.preparation(), ("write", f"{cases.TRACING}/events/enable", "0"), *swap,

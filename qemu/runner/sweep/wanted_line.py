@@ -69,7 +69,7 @@ class WantedLine:
         for kind in schema.load().kinds.values():
             choices = [[*((key, value) for value in self._names(attribute)), None]
                        for key, attribute in kind.attributes.items()]
-            found += [Fault(kind.name, settings) for choice in itertools.product(*choices)
-                      if (settings := tuple(filter(None, choice)))]
+            found += [Fault(kind.name, tuple(pair for pair in choice if pair))
+                      for choice in itertools.product(*choices) if any(choice)]
         return sorted(found, key=lambda fault: (-len(fault.settings),
                                                 schema.GRADES.index(fault.grade)))

@@ -34,6 +34,16 @@ def refused(rxe_fi, tmp_path):
     (["rnu"], 'did you mean "run"?'),
     (["list", "fault"], 'did you mean "faults"?'),
     (["replay", "."], "it has no case.json"),
+    (["report", "--mail", "."], "it has no case.json"),
+    (["run"], "give either a WORKLOAD, or both --server and --client"),
+    (["sweep", "--client", "true"], "give either a WORKLOAD, or both"),
+    (["run", "rnbd", "--server", "true", "--client", "true"], "give either a WORKLOAD, or both"),
+    (["run", "--server", "echo 'a", "--client", "true"], "no closing quotation"),
+    (["run", "--server", " ", "--client", "true"], "each need a command"),
+    (["run", "--server", "true", "--client", "true", "--with", "absent"], "there is no absent"),
+    (["sweep", "rnbd", "rds", "--find", "failed"], "--find takes one workload"),
+    (["exec", "-f", "drop:phase=idle", "true"], "only the phases load and run"),
+    (["exec", "-f", "drop", "--stock-rxe", "true"], "own rxe has no faults"),
 ])
 def test_usage_error(refused, args, message):
     assert message in refused(*args)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from runner import paths
+from runner import host, paths
 
 
 def test_exec_sees_the_host_and_passes_on_input_output_and_status(rxe_fi, tmp_path):
@@ -22,6 +22,34 @@ def test_exec_sees_the_host_and_passes_on_input_output_and_status(rxe_fi, tmp_pa
         [f"{name}/1", "state", "ACTIVE"] for name in ("client0", "server0")]
     assert lines[4:] == ["1", "ethclient0", "ethserver0", "lo"]
     assert (tmp_path / "it's, here").read_text() == "from the host\n"
+
+
+SUITE = """
+modinfo -n dummy; modprobe dummy; modprobe --remove dummy; ! test -d /sys/module/dummy
+modprobe rdma_rxe; ls -d /sys/module/r*xe*
+ip link add own type dummy
+rdma link add Own0 type rxe netdev own
+ibv_devinfo -d Own0 -v | grep -w max_qp
+"""
+
+
+@pytest.mark.parametrize("words, status, driver, said", [
+    (["-f", "limit:device=Own0,attribute=max_qp,value=77"], 0, "rxe_fi", "injected 1"),
+    (["-f", "drop:device=absent0"], 3, "rxe_fi", "injected 0"),
+    pytest.param(["--stock-rxe"], 0, "rdma_rxe", "", marks=pytest.mark.soak)])
+def test_a_suite_finds_its_modules_and_meets_faults_on_its_own_devices(rxe_fi, words, status,
+                                                                       driver, said):
+    host.install(["ibverbs-utils"])
+    done = rxe_fi("exec", *words, "--", "sh", "-ec", SUITE, input="")
+    assert done.returncode == status and said in done.stderr, done.stderr
+    module, loaded, limit = done.stdout.splitlines()
+    assert "/kernel/dummy.ko" in module and loaded == f"/sys/module/{driver}"
+    assert limit.endswith("\t77") == ("value=77" in words[-1])
+
+
+def test_under_a_rule_a_report_of_the_kernel_outranks_the_commands_status(rxe_fi):
+    done = rxe_fi("exec", "-f", "drop", "--", "sh", "-c", "echo c >/proc/sysrq-trigger", input="")
+    assert done.returncode == 1 and "kernel check: fail" in done.stderr, done.stderr
 
 
 def test_shell_gives_a_terminal_and_its_exit_status(tmp_path):

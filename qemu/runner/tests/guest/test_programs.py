@@ -1,7 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a workload's own programs do is neither excused nor taken for the kernel's failure."""
 
+import json
+import re
+import subprocess
+
 import pytest
+
+from runner import host
 
 CARELESS = """
 #include <infiniband/verbs.h>
@@ -60,3 +66,57 @@ def test_rping_learns_that_its_device_has_gone(run_json, workload):
     result = run_json(workload("module rdma_ucm\ntool rping\npackage rdmacm-utils", rping), "-f",
                       "device_reset:device=client0,phase=run,nth=20")
     assert result["verdict"] == "pass" and "cma detected device removal" in result["text"]
+
+
+RPING = ["--server", "rping -s -C 5", "--client", "rping -c -a 10.0.0.2 -C 5 -V"]
+WAITS = """
+#include <stdio.h>
+#include <unistd.h>
+void __attribute__((noinline)) wait_for_peer(void) { for (;;) pause(); }
+int main(int argc, char **argv)
+{
+    FILE *mark = fopen("/sys/kernel/config/rxe_fi/port1/device_reset/injected", "r");
+
+    if (mark && fgetc(mark) != '0')
+        wait_for_peer();
+    return 0;
+}
+"""
+
+
+def test_two_commands_are_a_workload_whose_client_may_fail_under_a_fault(rxe_fi, run_json):
+    host.install(["rdmacm-utils"])
+    result = run_json(*RPING, "-f", "refuse_connect:device=server0,phase=run")
+    assert result["verdict"] == "pass" and "RDMA_CM_EVENT_REJECTED" in result["text"]
+    assert "digest is the same" in rxe_fi("replay", result["path"]).stdout
+    swept = json.loads(rxe_fi("sweep", *RPING, "-j1", "--cases", "3", "--json").stdout)
+    assert (swept["cases"], swept["errors"], swept["untested"]) == (3, 0, [])
+
+
+def test_a_command_that_fails_without_a_fault_is_an_error(run_json):
+    result = run_json("--server", "true", "--client", "no-such-program")
+    assert result["status"] == 2 and "no-such-program" in result["error"]
+
+
+@pytest.mark.parametrize("source, rule, signature", [
+    (CARELESS, "fail_verb:verb=reg_user_mr,phase=run", "app dies of SIGSEGV in main"),
+    (WAITS, "device_reset:device=client0,phase=run,fire=1", "run hangs in wait_for_peer")],
+    ids=["crash", "hang"])
+def test_a_command_that_crashes_or_hangs_shows_its_stack(run_json, tmp_path, source, rule,
+                                                         signature):
+    (tmp_path / "app.c").write_text(source)
+    subprocess.run(["gcc", "-g", "-o", "app", "app.c", "-libverbs"], cwd=tmp_path, check=True)
+    words = ["--server", "true", "--client", "./app"]
+    assert run_json(*words)["verdict"] == "pass"
+    failure, = run_json(*words, "-f", rule)["failures"]
+    assert failure["signature"] == signature and re.search(r"main app\.c:\d+", failure["detail"])
+
+
+@pytest.mark.parametrize("manifest, run, said", [
+    ("", "nc -l -p 9 & sleep 1; echo | nc $SERVER0 9", "its run step used TCP, and no RDMA"),
+    ("module rdma_ucm\ntool rping\npackage rdmacm-utils",
+     "rping -s -C 1 & sleep 1; rping -c -I $SERVER0 -a $SERVER0 -C 1",
+     "both its ends are on server0")], ids=["tcp", "one device"])
+def test_a_workload_that_avoids_the_link_is_broken(run_json, workload, manifest, run, said):
+    result = run_json(workload(manifest, run))
+    assert result["status"] == 2 and said in result["error"]

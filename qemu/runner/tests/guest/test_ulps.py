@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The NVMe, NFS, SRP and verbs workloads, with and without faults."""
+"""The workloads other than RNBD and RDS, with and without faults."""
 
 import re
 
 import pytest
+from test_patch_reach import edit
 
 from runner.build import module_build
 from runner.run.rig import Rig, Target
 from runner.spec import workload as workloads
 
-WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "verbs"]
+WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "iser", "verbs"]
 LOST_CONNECTION = "remote_access:nth=3,phase=run"
 
 
@@ -101,3 +102,40 @@ def test_actions(run_json, tmp_path, workload, action):
     scenario = tmp_path / "action.scenario"
     scenario.write_text(f'workload {workload}\nstep setup\naction {action}\nexpect log "{said}"\n')
     assert_passes(run_json(scenario))
+
+
+def test_smc_uses_two_links_and_outlives_the_loss_of_one(run_json):
+    assert "run: 24 messages arrived whole" in run_json("smc")["text"]
+    result = run_json("smc", "-f", "device_reset:device=server1,phase=run,direction=rx,nth=9")
+    assert result["verdict"] == "pass", result["failures"]
+    assert re.search(r"SYMMETRIC(?s:.*)link removed: .* server1(?s:.*)verify: 8 m", result["text"])
+
+
+def test_smc_says_what_a_kernel_lacks(rxe_fi):
+    done = rxe_fi("run", "smc", "--kernel", "debian-7.3")
+    assert done.returncode == 2 and "CONFIG_SMC=y or m" in done.stderr
+
+
+@pytest.mark.soak
+def test_smc_passes_on_a_7_3_that_has_it(run_json):
+    assert run_json("smc", "--kernel", "debug-7.3")["verdict"] == "pass"
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("other", ["debian-6.12", "debian-7.3"])
+def test_smbdirect_passes_and_outlives_a_lost_connection(run_json, other):
+    assert_clean(run_json("smbdirect", "--kernel", other))
+    assert_passes(run_json("smbdirect", "--kernel", other, "-f", LOST_CONNECTION))
+
+
+@pytest.mark.parametrize("workload, file, old, new", [
+    ("iser", "drivers/infiniband/ulp/isert/ib_isert.c",
+     r"sg_set_buf\(&isert_cmd->sg, isert_get_data\(rx_desc\)", r"\g<0> + 4"),
+    ("smc", "net/smc/smc_tx.c", r"(\t+/\* offset within RMBE \*/\n\t+peer_rmbe_offset);",
+     r"\1 + (peer_rmbe_offset > 9000);"),
+    pytest.param("smbdirect", "fs/smb/server/transport_rdma.c",
+                 r"\tret = msg->status;\n", r"\g<0>\t((u8 *)buf)[100] ^= is_read;\n",
+                 marks=pytest.mark.soak)], ids=["iser", "smc", "smbdirect"])
+def test_data_that_a_ulp_damages_is_a_failure(run_json, tmp_path, workload, file, old, new):
+    (tmp_path / "patch").write_text(edit(file, old, new))
+    assert "data" in [item["check"] for item in run_json(workload, "--patch=patch")["failures"]]
