@@ -22,6 +22,7 @@ struct device {
 	char name[32], netdev[32];
 	int index, first_index;
 	long pooled_cqs;
+	long first_cqs;	/* of those, the ones that the core starts with */
 	long count[ARRAY_SIZE(resources)], before[ARRAY_SIZE(resources)];
 };
 
@@ -164,7 +165,7 @@ static bool count(struct device *dev)
 		dev->count[RES_DMA] = number(text);
 	if (err && look_up(dev)) {
 		/* A reset has brought it back with another index, and without its pool. */
-		dev->pooled_cqs = 0;
+		dev->pooled_cqs = dev->first_cqs;
 		err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
 		if (err && look_up(dev))
 			die("cannot count the objects on %s: %s", dev->name, strerror(err));
@@ -222,6 +223,7 @@ int devices_add(char **args)
 		}
 		dev->first_index = dev->index;
 		count_pool(dev);
+		dev->first_cqs = dev->pooled_cqs;
 		count(dev);
 		memcpy(dev->before, dev->count, sizeof(dev->before));
 	}

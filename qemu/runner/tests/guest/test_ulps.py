@@ -139,3 +139,9 @@ def test_smbdirect_passes_and_outlives_a_lost_connection(run_json, other):
 def test_data_that_a_ulp_damages_is_a_failure(run_json, tmp_path, workload, file, old, new):
     (tmp_path / "patch").write_text(edit(file, old, new))
     assert "data" in [item["check"] for item in run_json(workload, "--patch=patch")["failures"]]
+
+
+def test_a_device_that_comes_back_during_the_unload_has_no_leak(run_json):
+    result = run_json("smc", "-f", "device_reset:device=client0,phase=teardown,direction=rx")
+    assert result["verdict"] == "pass", result["failures"]
+    assert re.search(r"begin unload(?s:.*)client0: added(?s:.*)end unload", result["text"])
