@@ -22,7 +22,6 @@ class Bug:
     grade: str
     kernels: list[str]
     fixes: list[str]        # its own, and then those that its command needs to pass
-    is_race: bool
 
     def pointer(self) -> list[str]:
         return [f'explained: "{self.title}" in {self.page}',
@@ -37,7 +36,7 @@ def _read(page: Path) -> Iterator[Bug]:
         command = re.findall(r"^  rxe-fi run (.+)", body, re.MULTILINE)[0]
         yield Bug(page, title, shlex.split(command), fields["Signature"] + fields.get("Also", []),
                   fields["Grade"][0], fields["Kernels"],
-                  fields.get("Fix", []) + fields.get("With", []), "Race" in fields)
+                  fields.get("Fix", []) + fields.get("With", []))
 
 
 @functools.cache

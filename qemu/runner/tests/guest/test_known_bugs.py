@@ -2,48 +2,31 @@
 """Each bug in the manual's list shows with its command, and is gone with its patch."""
 
 import re
-import shlex
-from dataclasses import dataclass
 
 import pytest
 
 from runner import paths
 from runner.build import kernel as kernels, patches
+from runner.spec import known_bugs
+from runner.spec.known_bugs import FIXES
 
-FIXES = paths.ROOT / "qemu/patches/fixes"
+BUGS = known_bugs.load()
 # Every patch costs a build, so the others are left to "make soak".
 IN_CHECK = {"rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch",
             "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch",
-            "rds-flush-paths-at-unload.patch",
+            "rds-flush-paths-at-unload.patch", "rnbd-clt-flush-confirmations.patch",
             "KASAN slab-use-after-free in rtrs_srv_info_req_done"}
-
-
-@dataclass
-class Bug:
-    title: str
-    arguments: list
-    signature: str
-    grade: str
-    fixes: list
-
-
-def read_bugs():
-    text = (paths.ROOT / "Documentation/known-bugs.rst").read_text()
-    text = text.replace(" qemu/", f" {shlex.quote(str(paths.ROOT))}/qemu/")
-    _, *parts = re.split(r"^(.+)\n-{4,}\n", text, flags=re.MULTILINE)
-    return [Bug(title, shlex.split(re.search(r"^  rxe-fi run (.+)", body, re.MULTILINE)[1]),
-                *(re.search(rf":{field}: ``(.+)``", body)[1] for field in ("Signature", "Grade")),
-                re.findall(r"``(\S+\.patch)``", body))
-            for title, body in zip(parts[::2], parts[1::2])]
-
-
-BUGS = read_bugs()
+# Its fix uncovers the next entry.
+STILL_FAILS = {"isert-failed-logout-response.patch"}
 
 
 def cases(bugs):
-    return [pytest.param(bug, id=re.sub(r"\W+", "-", bug.title),
-                         marks=() if {*bug.fixes, bug.signature} & IN_CHECK else pytest.mark.soak)
-            for bug in bugs]
+    return [pytest.param(bug, id=re.sub(r"\W+", "-", bug.title), marks=() if IN_CHECK & {
+        *bug.fixes[:1], bug.signatures[0]} else pytest.mark.soak) for bug in bugs]
+
+
+def arguments(bug):
+    return [str(paths.ROOT / word) if word.startswith("qemu/") else word for word in bug.arguments]
 
 
 def grades(result):
@@ -55,6 +38,13 @@ def test_every_patch_is_listed():
     assert {fix for bug in BUGS for fix in bug.fixes} == {path.name for path in FIXES.iterdir()}
 
 
+def test_the_table_agrees_with_the_pages():
+    table = (paths.ROOT / "Documentation/known-bugs.rst").read_text()
+    assert re.findall(r'^   :doc:`known-bugs/(\w+)`, "(.+)", (\w+), (.+), (.+)', table, re.M) == [
+        (bug.page.stem, bug.title, bug.grade, " ".join(bug.kernels),
+         bug.fixes[0].removesuffix(".patch") if bug.fixes else "none") for bug in BUGS]
+
+
 @pytest.mark.parametrize("kernel", ["debian-6.12", "debian-7.3"])
 def test_every_patch_applies(kernel):
     for path in FIXES.iterdir():
@@ -63,10 +53,20 @@ def test_every_patch_applies(kernel):
 
 @pytest.mark.parametrize("bug", cases(BUGS))
 def test_the_command_shows_the_bug(run_json, bug):
-    assert (bug.signature, bug.grade) in grades(run_json(*bug.arguments)).items()
+    assert (bug.signatures[0], bug.grade) in grades(run_json(*arguments(bug))).items()
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.kernels == ["6.12", "7.3"]))
+def test_it_shows_it_on_7_3_too(run_json, bug):
+    kernel = "debug-7.3" if bug.page.stem == "smc" else "debian-7.3"
+    assert not grades(run_json(*arguments(bug), "--kernel", kernel)).keys().isdisjoint(
+        bug.signatures)
 
 
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
 def test_the_patch_cures_it(run_json, bug):
-    result = run_json(*bug.arguments, *(f"--patch={FIXES / fix}" for fix in bug.fixes))
-    assert result["verdict"] == "pass" and bug.signature not in grades(result)
+    result = run_json(*arguments(bug), *(f"--patch={FIXES / fix}" for fix in bug.fixes))
+    assert grades(result).keys().isdisjoint(bug.signatures)
+    assert all(fault["injected"] for fault in result["faults"])
+    assert result["verdict"] == ("fail" if bug.fixes[0] in STILL_FAILS else "pass")
