@@ -59,9 +59,10 @@ def test_the_command_shows_the_bug(run_json, bug):
 @pytest.mark.soak
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.kernels == ["6.12", "7.3"]))
 def test_it_shows_it_on_7_3_too(run_json, bug):
-    kernel = "debug-7.3" if bug.page.stem == "smc" else "debian-7.3"
-    assert not grades(run_json(*arguments(bug), "--kernel", kernel)).keys().isdisjoint(
-        bug.signatures)
+    words = {"smc": ["--kernel=debug-7.3"],
+             "rds": [f"--patch={FIXES}/rds-flush-paths-at-unload.patch"]}.get(bug.page.stem, [])
+    result = run_json(*arguments(bug), "--kernel=debian-7.3", *words)
+    assert not grades(result).keys().isdisjoint(bug.signatures)
 
 
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
