@@ -6,7 +6,7 @@
 FNR == NR && match($0, /[A-Za-z0-9_]+ \([^;]*gfp_t/) {
 	prototype = substr($0, RSTART, RLENGTH)
 	split(prototype, words, " ")
-	position[words[1]] = split(prototype, words, ",")
+	position[words[1]] = split(prototype, arguments, ",")
 }
 
 FNR != NR {

@@ -118,7 +118,7 @@ def annotate_programs(text: str, files: Files) -> str:
 @functools.cache
 def _program_place(binary: Path, address: str) -> str:
     """In a stripped file, addr2line would name the nearest function that is exported."""
-    if not functions(binary):
+    if not host.run("nm", binary):
         return ""
     function, place = host.run("addr2line", "-fC", "-e", binary, address).splitlines()[:2]
     line = re.search(r"[^/]+:[1-9]\d*", place)

@@ -57,12 +57,15 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
     waiting = [task for task in blocked if task in in_ulp]
     frames = _waiting_at([task for task in waiting if task[0][0] != "R"] or waiting
                          or [task for task in in_ulp if task[0][1] == "+"] or blocked)
-    said = [rest for _, _, rest in console.facts(lines[:lines.index(line)], "|")][-3:]
+    spoken = console.facts(lines[:lines.index(line)], "|", "begin")
+    start = next((index for index, fact in enumerate(spoken) if fact[1] == "begin"), 0)
+    said = [rest for _, sort, rest in spoken[start:] if sort == "|"][-3:]
     programs = program_stacks.read(lines[lines.index(line):])
     in_program = "" if frames or word == "stuck" else program_stacks.place(programs)
-    detail = [_SUMMARIES[word].format(step), *said, *program_stacks.shown(programs),
+    detail = [_SUMMARIES[word].format(step), *said,
               *(text for name, stack_ in tasks
-                for text in (f"task {name}", *(f"  {frame}" for frame in stack_)))]
+                for text in (f"task {name}", *(f"  {frame}" for frame in stack_))),
+              *program_stacks.shown(programs)]
     is_devices = stack.innermost_module(frames) in stack.DRIVERS
     return Failure(
         "teardown" if step in _TEARDOWN_STEPS else "recovery",

@@ -74,7 +74,8 @@ def test_the_wheel_has_the_sources_and_no_build_products(from_wheel):
     packed = {str(path.relative_to(package)) for path in package.rglob("*")
               if path.is_file() and path.suffix != ".pyc"}
     data = tracked("Kbuild", "rxe_fi", "include", "configfs-schema", "selftests", "qemu",
-                   ":!qemu/runner", ":!qemu/bench", ":!qemu/rxe-fi", ":!*/.*")
+                   ":!qemu/runner", ":!qemu/bench", ":!qemu/rxe-fi", ":!*/.*",
+                   "Documentation/known-bugs")
     runner = tracked("qemu/runner", ":!qemu/runner/tests")
     assert packed == {*(f"data/{name}" for name in data),
                       *(name.removeprefix("qemu/runner/") for name in runner)}

@@ -39,7 +39,7 @@ NOTICED = {
                  "rds_ib_map_frmr failed"),
     "addr_change": (f"{RUN},device=client0", "CM event: address change", RDS_IS_BACK),
     "invalid_request": (f"{RUN},device=server0", "RDMA failed: remote invalid request error",
-                        r"had status 9 \(remote invalid request error\)"),
+                        r"(?s)non-flush error status = 9\n.*RDS/IB: \w+ conn connected"),
     "limit": ("phase=load,attribute=max_fast_reg_page_list_len,value=64", "max_segments: 64,",
               "rds_ib_alloc_frmr failed to allocate MR"),
 }
