@@ -59,6 +59,12 @@ def test_a_signature_ignores_numbers_and_compiler_suffixes(judge):
         "WARNING (count_t: went below N) in my_send"]
 
 
+def test_a_signature_ignores_an_address_in_the_name_of_a_cache(judge):
+    said = "BUG my_ffff888009ca4000 (Not tainted): Objects remaining on __kmem_cache_shutdown()"
+    assert [item.signature for item in judge([said, DONE]).failures] == [
+        "objects left in cache my_N"]
+
+
 @pytest.mark.parametrize("caller, end, found", [
     ("my_ulp", [DONE], ("out of memory after drop on client", "ulp")),
     ("my_ulp", ["Kernel panic - not syncing: System is deadlocked on memory"],

@@ -113,7 +113,10 @@ def _leak(report: _Report, lines: list[Line], earlier: list[Line]) -> Failure | 
         return Failure("leaks", f"memory leaked from {leak[2]}",
                        "device" if leak[1] in stack.DRIVERS else "ulp", texts[0], time)
     if leak := _LEAKED_CACHE.search(detail):
-        return Failure("leaks", f"objects left in cache {leak[1] or leak[2]}", "ulp", detail, time)
+        title = f"objects left in cache {leak[1] or leak[2]}"
+        # A cache may be named after an address.
+        return Failure("leaks", re.sub(r"[0-9a-f]{16}", "N", title), "ulp", detail, time,
+                       former=(title,))
     if report.title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
         title = "objects left on a device that was removed"
         hints = [line.text for line in earlier if _STILL_ON_DEVICE.match(line.text)][-1:]
