@@ -24,6 +24,8 @@ from .rig import Rig, load_ops
 SILENCE_SECONDS = 180
 
 _CONTROL_ADDRESSES = {"client": "10.1.0.1", "server": "10.1.0.2"}
+# A live guest's clock goes on while a busy host keeps it from running.
+_PATIENCE = ("watchdog_thresh=60", "rcupdate.rcu_cpu_stall_timeout=120")
 _SYNC = "rxe-fi: clocks compared"
 
 
@@ -35,7 +37,7 @@ def start(machine: Machine, rig: Rig, modules: Sequence[str], ops: Iterable[Op],
     script = [("must", "unpack"), *load_ops(rig.library, [*map(Module, modules)]), *ops]
     try:
         machine.start(rig.kernel.image, machine.memory_file(archive.pack(programs.base())),
-                      rig.target.cpus, [*rig.boot_words, *words],
+                      rig.target.cpus, [*rig.boot_words, *_PATIENCE, *words],
                       [*accel.options(rig.kernel), *options], script,
                       archive.pack(payload), terminal)
     except qmp.Gone as error:

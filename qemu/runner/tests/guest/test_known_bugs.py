@@ -16,8 +16,8 @@ IN_CHECK = {"rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch
             "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch",
             "rds-flush-paths-at-unload.patch", "rnbd-clt-flush-confirmations.patch",
             "KASAN slab-use-after-free in rtrs_srv_info_req_done"}
-# Its fix uncovers the next entry.
-STILL_FAILS = {"isert-failed-logout-response.patch"}
+# Their commands meet another entry's bug too.
+STILL_FAILS = {"isert-failed-logout-response.patch", "srpt-unposted-first-write.patch"}
 
 
 def cases(bugs):

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Guests in real time."""
 
+import contextlib
 import os
 import pty
+import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
@@ -80,3 +84,17 @@ def test_the_script_of_a_run_repeats_it_without_the_runner(rxe_fi, run_json, rul
     assert f"{rule.partition(':')[0]}: injected 1" in done.stdout, done.stderr
     assert ("in rtrs_clt_write_req" in done.stderr) == warns
     assert done.returncode == warns
+
+
+@pytest.mark.soak
+def test_the_debug_kernel_boots_on_a_third_of_a_core():
+    with subprocess.Popen([paths.ROOT / "qemu/rxe-fi", "exec", "--kernel", "debug", "true"],
+                          stdin=subprocess.DEVNULL) as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        while process.poll() is None:
+            for number, seconds in (signal.SIGSTOP, 0.1), (signal.SIGCONT, 0.05):
+                with contextlib.suppress(OSError):
+                    for child in children.read_text().split():
+                        os.kill(int(child), number)
+                time.sleep(seconds)
+    assert process.returncode == 0
