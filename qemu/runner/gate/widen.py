@@ -92,7 +92,8 @@ def _partners(search: Search, goal: Statement) -> list[Statement]:
     """The functions that are named along with what the goal acts on, such as a work's."""
     probes = search.side.probes
     others = (other for word in goal.words if word not in goal.calls
-              and len(probes.mentions.get(word, ())) <= RARE for other in probes.mentions[word])
+              and len(probes.mentions.get(word, ())) <= RARE
+              for other in probes.mentions.get(word, ()))
     return [probes.functions[word] for other in others for word in other.words
             if word in probes.functions and word not in other.calls]
 

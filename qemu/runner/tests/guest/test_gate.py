@@ -78,6 +78,13 @@ def test_a_change_of_timing_is_not_new(gate):
     assert [line["ran"] for line in result["lines"]] == [True]
 
 
+@pytest.mark.soak
+def test_a_function_may_get_another_name(gate):
+    result = gate(edit("drivers/infiniband/ulp/rtrs/rtrs-clt-sysfs.c",
+                       r"(?s)rtrs_clt_path_release(.*?)rtrs_clt_path_release", r"other\1other"))
+    assert (result["status"], result["new"]) == (0, []), result["said"]
+
+
 @pytest.mark.parametrize("name", ["kernel/fork.c", "fs/xfs/xfs_log.c"])
 def test_a_change_that_no_workload_covers_is_an_error(gate, name):
     result = gate(edit(name, r"\n#include", r"\n\n#include"))
