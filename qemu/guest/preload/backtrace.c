@@ -55,8 +55,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	if (readlink("/proc/self/exe", walk.program, sizeof(walk.program) - 1) > 0)
 		_Unwind_Backtrace(log_frame, &walk);
 	/* The signal has cut a call short, and what the program did about that would be ours. */
-	while (number == SHOW_STACK)
-		pause();
+	if (number == SHOW_STACK)
+		for (;;)
+			pause();
 	/* A fault comes again by itself, and is then fatal. */
 	signal(number, SIG_DFL);
 	if (info->si_code <= 0)
