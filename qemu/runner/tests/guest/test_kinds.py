@@ -39,13 +39,15 @@ NOTICED = {
                  "rds_ib_map_frmr failed"),
     "addr_change": (f"{RUN},device=client0", "CM event: address change", RDS_IS_BACK),
     "invalid_request": (f"{RUN},device=server0", "RDMA failed: remote invalid request error",
-                        r"(?s)non-flush error status = 9\n.*RDS/IB: \w+ conn connected"),
+                        r"had status 9 \(remote invalid request error\)"),
     "limit": ("phase=load,attribute=max_fast_reg_page_list_len,value=64", "max_segments: 64,",
               "rds_ib_alloc_frmr failed to allocate MR"),
 }
 
-# RDS repeats a message whose mapping failed without a word, but logs a registration's.
-SETTINGS = {("fail_dma", "rds"): "phase=run,caller=rds_ib_reg_frmr"}
+# RDS repeats a message whose mapping failed without a word, but logs a registration's. Nor does
+# it log an error completion that the refusing side's DREQ has overtaken, as the server's may.
+SETTINGS = {("fail_dma", "rds"): "phase=run,caller=rds_ib_reg_frmr",
+            ("invalid_request", "rds"): f"{RUN},device=client0"}
 
 # Unmodified RDS may outlive a device that is removed, and leaves a message mapped that a dead one
 # refused. It also loses a registration to a reconnect. test_known_bugs.py shows all three.

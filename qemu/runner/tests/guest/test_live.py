@@ -29,7 +29,7 @@ def test_exec_sees_the_host_and_passes_on_input_output_and_status(rxe_fi, tmp_pa
 
 
 SUITE = """
-modinfo -n dummy; modprobe dummy; modprobe --remove dummy; ! test -d /sys/module/dummy
+modinfo -n dummy; modprobe dummy; modprobe --remove dummy; test ! -d /sys/module/dummy
 modprobe rdma_rxe; ls -d /sys/module/r*xe*
 ip link add own type dummy
 rdma link add Own0 type rxe netdev own
