@@ -13,6 +13,7 @@
 #include "agent.h"
 
 #define LOOK_INTERVAL		(SECOND / 2)
+#define IDLE_LOOK_INTERVAL	(2 * SECOND)
 #define TURN_INTERVAL		(SECOND / 10)
 #define TURN_US			1000
 /* The CPU time after which a program is held: while a fault lasts, and at other times */
@@ -68,7 +69,7 @@ static int64_t busy_time(void)
 /* Returns when it is to be called again. */
 int64_t pollers_tick(void)
 {
-	static int64_t looked, was_busy, next_turn;
+	static int64_t looked, was_busy, next_look, next_turn;
 	int64_t time = now();
 
 	if (time >= looked + LOOK_INTERVAL) {
@@ -77,6 +78,8 @@ int64_t pollers_tick(void)
 		if (looked && busy - was_busy > (time - looked) / 2)
 			tasks_each(consider,
 				   rules_armed() && rules_fired() ? ALLOWED_IN_FAULT : ALLOWED);
+		/* A look wakes the guest, which is much of what a long wait costs. */
+		next_look = time + (busy - was_busy > TICK ? LOOK_INTERVAL : IDLE_LOOK_INTERVAL);
 		looked = time;
 		was_busy = busy;
 	}
@@ -90,5 +93,5 @@ int64_t pollers_tick(void)
 			memset(held, 0, sizeof(held));
 		}
 	}
-	return next_turn > time ? next_turn : looked + LOOK_INTERVAL;
+	return next_turn > time ? next_turn : next_look;
 }

@@ -16,10 +16,14 @@ _REPRODUCIBLE = {"KBUILD_BUILD_TIMESTAMP": "Thu Jan  1 00:00:00 UTC 2026",
                  "KBUILD_BUILD_USER": "rxe-fi", "KBUILD_BUILD_HOST": "rxe-fi",
                  "KBUILD_BUILD_VERSION": "1"}
 _BASE = paths.ROOT / "qemu/kernel/debug.config"
+# The detectors' own code, in which a guest spends half of its time, need not check itself. Of a
+# ULP's memory it reads only the locks, which the code that takes them checks.
+_DETECTORS = ("lockdep", "trace_preemptirq", "unwind_frame", "stacktrace", "extable", "tree_lookup")
+_UNCHECKED = [f"{tool}_SANITIZE_{name}.o=n" for tool in ("KASAN", "UBSAN") for name in _DETECTORS]
 
 
 def _make(source: Path, build: Path, *words: str) -> None:
-    host.run("make", "-C", source, f"O={build}", *words, env=_REPRODUCIBLE)
+    host.run("make", "-C", source, f"O={build}", *_UNCHECKED, *words, env=_REPRODUCIBLE)
 
 
 def _configure(source: Path, build: Path, more: Options) -> None:
@@ -41,7 +45,7 @@ def kernel(kind: str, identity: str, name: str, source: Callable[[], Path], stat
     plain = f"{kind}-{cache.key([identity])}"
     folder = f"{kind}-{cache.key([identity, kconfig.fragment(more)])}" if more else plain
     text = f"building {name}; the first time takes 15 to 30 minutes on two cores"
-    state = cache.key([state, _BASE, host.version("gcc")])
+    state = cache.key([state, _BASE, *_UNCHECKED, host.version("gcc")])
     with cache.locked(folder, text) as build:
         stamp = build / "built-from"
         if cache.is_sealed(build) and stamp.exists() and stamp.read_text() == state:

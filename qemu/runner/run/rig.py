@@ -225,6 +225,9 @@ class Rig:
         # A task may block for as long as a fault lasts, and one recovery limit more.
         yield ("write", "/proc/sys/kernel/hung_task_timeout_secs", str(3 * load.recovery),
                "optional")
+        # Each time that an idle guest wakes up costs the host as much as an I/O.
+        yield ("write", "/proc/sys/vm/compaction_proactiveness", "0", "optional")
+        yield ("write", "/proc/sys/vm/stat_interval", "120", "optional")
         # The kernel finishes calibrating its clock about a second after it boots.
         yield ("wait", "1000")
         yield ("write", "/proc/sys/kernel/print-fatal-signals", "1")

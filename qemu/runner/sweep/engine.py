@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, Iterator, Mapping, Protocol
 
-from .. import progress
 from ..errors import UserError
 from ..spec.schema import GRADES
 from ..vm.kept import rewind
@@ -145,13 +144,11 @@ class Sweep:
         while self._workers:
             self._workers.pop().join()
 
-    def _is_new(self, cause: store.Cause, grade: str) -> bool:
-        """A cause counts as new again when it comes with a more real fault."""
-        return cause not in self._grades or GRADES.index(grade) < GRADES.index(self._grades[cause])
-
     def _claim(self, cause: store.Cause, grade: str) -> bool:
+        """A cause counts as new again when it comes with a more real fault."""
         with self._lock:
-            if new := self._is_new(cause, grade):
+            if new := (cause not in self._grades
+                       or GRADES.index(grade) < GRADES.index(self._grades[cause])):
                 self._grades[cause] = grade
         return new
 
@@ -171,28 +168,15 @@ class Sweep:
         """Every shard needs the runs without faults."""
         return not job.faults or int(job.id, 16) % self._settings.shards == self._settings.shard - 1
 
-    def _trials(self, subject: Subject, job: Job, scratch: Path) -> list[Trial]:
-        """A finding rests on what a replay does, which is to start a new QEMU."""
-        kept = subject.run(job, scratch / "kept", warm=True)
-        if not any(self._is_new(cause, failure.grade) for cause, failure in kept.failures.items()):
-            return [kept]
-        new = subject.run(job, scratch / "new")
-        if kept.failures.keys() <= new.failures.keys():
-            return [new]
-        progress.say(f"{job.workload} {' '.join(job.rules)}: a failure in the kept QEMU did not "
-                     "come in a new one")
-        return [new, kept]
-
     def _work_on(self, job: Job) -> None:
         scratch = self._work / "cases" / job.id
         try:
             subject = self._subjects[job.workload]
-            trials = self._trials(subject, job, scratch)
+            trials = [subject.run(job, scratch / "kept", warm=True)]
             # A census slows the guest, and what it saw of a race may only come with one.
             if not (trials[-1].record.fired or job.census or job.kmemleak):
-                slowed = dataclasses.replace(job, census=True)
-                slow = self._trials(subject, slowed, scratch / "slow")
-                trials += slow if slow[-1].record.fired else []
+                slow = subject.run(dataclasses.replace(job, census=True), scratch / "slow", True)
+                trials += [slow] * slow.record.fired
             failures = {cause: failure for trial in trials
                         for cause, failure in trial.failures.items()}
             whole = dataclasses.replace(trials[-1], job=job, result=dataclasses.replace(

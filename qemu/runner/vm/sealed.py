@@ -21,6 +21,8 @@ from .machine import Machine, name_of
 
 _OPTIONS = ("-accel", "tcg", "-cpu", x86.CPU, "-icount", "shift=0,sleep=off",
             "-seed", "1", "-rtc", "base=2026-01-01,clock=vm", "-machine", "memory-backend=ram")
+# Bookkeeping that has no bearing on a ULP, and checks nothing.
+_WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off")
 _KEPT_SNAPSHOTS = 48
 SILENCE_SECONDS = 30
 
@@ -45,7 +47,7 @@ class Guest:
 
     def __post_init__(self) -> None:
         start = [self.parent.key] if self.parent else [
-            self.kernel.id, str(self.cpus), *self.words, *_OPTIONS, machines.version(),
+            self.kernel.id, str(self.cpus), *_WORDS, *self.words, *_OPTIONS, machines.version(),
             cache.key([Path(machines.__file__), Path(x86.__file__)]), archive.key(programs.base())]
         self.key: str = cache.key([*start, script.encode(self.ops), archive.key(self.files)])
         self._reachable = True
@@ -99,7 +101,7 @@ class Guest:
                    f"share={'on' if share else 'off'}"]
         state = machine.open(start / "state") if start else None
         initramfs = machine.memory_file(b"\0" if start else archive.pack(programs.base()))
-        machine.start(self.kernel.image, initramfs, self.cpus, self.words,
+        machine.start(self.kernel.image, initramfs, self.cpus, (*_WORDS, *self.words),
                       [*options, *(["-incoming", "defer"] if start else [])], ops, payload)
         if state:
             _migrate(machine, "migrate-incoming", state)

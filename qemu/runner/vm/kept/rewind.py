@@ -17,8 +17,8 @@ from ..machine import Machine
 from .memory import Memory, Span
 from .vmstate import Loader
 
-# Modules are translated anew in each case, and QEMU frees none of that until it has a gigabyte.
-_MOST_CASES = 64
+# Each case has some code translated anew, and QEMU frees none of that until it has a gigabyte.
+_MOST_CASES = 256
 # So many of qtest's answers fit in a socket's buffer.
 _BATCH = 100
 _SECONDS = 120
