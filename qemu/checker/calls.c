@@ -251,6 +251,12 @@ HOOK(copy)
 	return hook_fill(call);
 }
 
+HOOK(lock_mutex)
+{
+	locks_check_mutex((void *)call->arg[0], call->ip);
+	return pass(call);
+}
+
 /* All CM ids share one lock class, so to destroy one in another's handler looks like recursion. */
 HOOK(unordered)
 {

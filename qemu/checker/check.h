@@ -207,6 +207,7 @@ void shadow_drop(unsigned long page);
 int shadow_init(void);
 void shadow_exit(void);
 void check_access(unsigned long address, size_t size, bool write, unsigned long ip);
+void check_null_percpu(void);
 
 /* timers.c */
 void timers_note(unsigned long address, enum kind kind, unsigned long ip);
@@ -214,6 +215,7 @@ void timers_check_freed(unsigned long start, unsigned long end);
 void timers_check_module(struct module *module);
 
 /* locks.c */
+void locks_check_mutex(struct mutex *lock, unsigned long ip);
 void locks_exempt(struct module *module);
 bool locks_holds_exempt(void);
 

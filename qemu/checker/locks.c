@@ -1,8 +1,48 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lockdep stops at its first report, so a lock with a known false one is kept from its sight. */
+/*
+ * What the kernel's mutex debugging would say, where it has none. And as lockdep stops at its first
+ * report, a lock with a known false one is kept from its sight.
+ */
 #include "check.h"
 
 #include <linux/uaccess.h>
+
+#if !defined(CONFIG_DEBUG_MUTEXES) && defined(CONFIG_MUTEX_SPIN_ON_OWNER)
+
+/* In place of a CPU's number. mutex_init() takes it away. */
+#define DESTROYED	0x0dead000
+
+static void report_mutex(const char *what)
+{
+	report("%s", what);
+	dump_stack();
+	pr_err("end of report\n");
+}
+
+void ulp_check_mutex_destroy(struct mutex *lock);
+void ulp_check_mutex_destroy(struct mutex *lock)
+{
+	if (mutex_is_locked(lock))
+		report_mutex("locked mutex destroyed");
+	else
+		atomic_set(&lock->osq.tail, DESTROYED);
+}
+EXPORT_SYMBOL(ulp_check_mutex_destroy);
+
+void locks_check_mutex(struct mutex *lock, unsigned long ip)
+{
+	check_access((unsigned long)lock, sizeof(long), true, ip);
+	if (atomic_cmpxchg(&lock->osq.tail, DESTROYED, OSQ_UNLOCKED_VAL) == DESTROYED)
+		report_mutex("mutex locked while not initialised");
+}
+
+#else
+
+void locks_check_mutex(struct mutex *lock, unsigned long ip)
+{
+}
+
+#endif
 
 static char *unordered[16];
 static unsigned int nr_unordered;

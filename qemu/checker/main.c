@@ -46,6 +46,7 @@ static int leaks_get(char *buffer, const struct kernel_param *parameter)
 static int leaks_set(const char *value, const struct kernel_param *parameter)
 {
 	heap_check_quarantine();
+	check_null_percpu();
 	leaks_report();
 	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #include "check.h"
 
+#include <linux/version.h>
 #include <linux/vmalloc.h>
 
 #define GRANULE		8
@@ -122,6 +123,33 @@ void check_access(unsigned long address, size_t size, bool write, unsigned long 
 		}
 		at = stop;
 	}
+}
+
+/*
+ * Where per-CPU addresses count from zero, a null one does not fault. It leads to a page in which
+ * the kernel uses only the word of the stack canary.
+ */
+void check_null_percpu(void)
+{
+#if defined(CONFIG_X86_64) && defined(CONFIG_SMP) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+	const size_t before = offsetof(struct fixed_percpu_data, stack_canary);
+	const size_t after = sizeof(struct fixed_percpu_data);
+	bool is_written = false;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		char *page = (char *)per_cpu_offset(cpu);
+
+		is_written |= memchr_inv(page, 0, before) ||
+			      memchr_inv(page + after, 0, PAGE_SIZE - after);
+		memset(page, 0, before);
+		memset(page + after, 0, PAGE_SIZE - after);
+	}
+	if (is_written) {
+		report("write through a null per-CPU pointer");
+		pr_err("end of report\n");
+	}
+#endif
 }
 
 int shadow_init(void)

@@ -11,6 +11,18 @@ asm(".set __gcov_init, ulp_check_nothing");
 asm(".set __gcov_exit, ulp_check_nothing");
 asm(".set __gcov_merge_add, ulp_check_nothing");
 
+#if !defined(CONFIG_DEBUG_MUTEXES) && defined(CONFIG_MUTEX_SPIN_ON_OWNER)
+/* An empty inline function. In the headers, one of which defines it, it keeps its name. */
+void ulp_check_mutex_destroy(void *lock);
+#define ULP_LEVEL_0			,
+#define ulp_paste(level)		ULP_LEVEL_##level
+#define ulp_comma_at_top(level)		ulp_paste(level)
+#define ulp_second(a, b, ...)		b
+#define ulp_choose(...)			ulp_second(__VA_ARGS__)
+#define mutex_destroy \
+	ulp_choose(ulp_comma_at_top(__INCLUDE_LEVEL__) ulp_check_mutex_destroy, mutex_destroy,)
+#endif
+
 #ifndef CONFIG_KASAN
 /* The kernel's headers would take it for a promise of KASAN's own functions. */
 #undef __SANITIZE_ADDRESS__

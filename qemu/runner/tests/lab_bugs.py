@@ -49,6 +49,8 @@ ON_ANY_KERNEL = {
     "corrupts_list": ["list corruption in {}"],
     "names_twice": ["duplicate sysfs name in {}"],
     "sleeps_atomic": ["scheduling while atomic in {}"],
+    "locks_destroyed": ["mutex locked while not initialised in {}"],
+    "destroys_locked": ["locked mutex destroyed in {}"],
 }
 WITH_DEBUGGING = {
     "inverts_locks": ["lockdep: possible circular locking dependency detected in {}"],
@@ -56,23 +58,25 @@ WITH_DEBUGGING = {
     "nests_deeply": ["lockdep: MAX_LOCK_DEPTH too low" + AFTER],
     "indexes_too_far": ["UBSAN array-index-out-of-bounds in {}"],
 }
-WITH_TASKS_RCU = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"]}
+ON_LINUX_6 = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"],
+              "counts_nowhere": ["write through a null per-CPU pointer" + AFTER]}
 SIGNATURES = {name: [text.format(name) for text in texts]
-              for name, texts in (ON_ANY_KERNEL | WITH_DEBUGGING | WITH_TASKS_RCU).items()}
+              for name, texts in (ON_ANY_KERNEL | WITH_DEBUGGING | ON_LINUX_6).items()}
 # The reports that the kernel itself words.
 LOGGED = ["use_after_free", "double_free", "leak_slab", "leak_netdev", "work_freed",
           "warns_and_crashes", "warns", "hits_bug", "traps", "corrupts_list", "names_twice",
-          "sleeps_atomic"]
+          "sleeps_atomic", "stalls_rcu_tasks", *WITH_DEBUGGING]
 
 
 def seen_by(kernel):
-    """Linux 7.3 has no stall warning for the flavour of RCU that a module can hold up."""
-    more = WITH_DEBUGGING if "debug" in kernel else WITH_TASKS_RCU if "6." in kernel else {}
+    """Linux 7.3 has no stall warning for the flavour of RCU that a module can hold up, and
+    its per-CPU addresses do not count from zero."""
+    more = WITH_DEBUGGING if "debug" in kernel else ON_LINUX_6 if "6." in kernel else {}
     return [*ON_ANY_KERNEL, *more]
 
 
 def logged(kernel):
-    return [name for name in seen_by(kernel) if name in LOGGED or name not in ON_ANY_KERNEL]
+    return [name for name in seen_by(kernel) if name in LOGGED]
 
 
 def rig(kernel, **more):

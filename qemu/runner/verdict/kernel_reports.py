@@ -35,6 +35,10 @@ _SAME_BUGS = (
     (re.compile(r"^list_(add|del) (corruption|double add)", re.MULTILINE), "list corruption"),
     (re.compile(r"^ODEBUG: free active .*type: (timer_list|work_struct|hrtimer)", re.MULTILINE),
      "pending timer or work freed"),
+    (re.compile(r"^DEBUG_LOCKS_WARN_ON\((__)?lock->magic != lock\)", re.MULTILINE),
+     "mutex locked while not initialised"),
+    (re.compile(r"^DEBUG_LOCKS_WARN_ON\(mutex_is_locked\(lock\)\)", re.MULTILINE),
+     "locked mutex destroyed"),
     (re.compile(x86.IN_NO_MODULE, re.MULTILINE), "call into an unloaded module"),
 )
 

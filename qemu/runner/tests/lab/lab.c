@@ -258,6 +258,36 @@ PATH(inverts_locks)
 	}
 }
 
+PATH(locks_destroyed)
+{
+	struct mutex lock;
+
+	mutex_init(&lock);
+	mutex_destroy(&lock);
+	if (!bug)
+		mutex_init(&lock);
+	mutex_lock(&lock);
+	mutex_unlock(&lock);
+}
+
+PATH(destroys_locked)
+{
+	mutex_lock(&first);
+	if (!bug)
+		mutex_unlock(&first);
+	mutex_destroy(&first);
+	if (bug)
+		mutex_unlock(&first);
+}
+
+PATH(counts_nowhere)
+{
+	long __percpu *counter = alloc_percpu(long);
+
+	this_cpu_inc(*(bug ? (__force long __percpu *)READ_ONCE(nothing) : counter));
+	free_percpu(counter);
+}
+
 PATH(nests_wrongly)
 {
 	if (bug) {
@@ -315,7 +345,8 @@ static void (*const paths[])(bool bug) = {
 	leak_workqueue, leak_id, leak_pd, leak_device, leak_netdev, leak_module, leak_thread,
 	work_freed, work_left, timer_left, waits, warns_and_crashes, warns, hits_bug, resets, traps,
 	corrupts_list, names_twice, sleeps_atomic, inverts_locks, nests_wrongly, nests_deeply,
-	indexes_too_far, stalls_rcu_tasks, leak_mapping,
+	indexes_too_far, stalls_rcu_tasks, leak_mapping, locks_destroyed, destroys_locked,
+	counts_nowhere,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)
