@@ -11,6 +11,8 @@ from pathlib import Path
 from ...build import programs
 
 _PAGE = 4096
+# Each snapshot that stays mapped counts as some 100 MiB of ours.
+_MAPPED = 3
 
 Span = tuple[int, int]
 
@@ -37,14 +39,20 @@ class Memory:
 
     def close(self) -> None:
         self._ram.close()
-        for fd, mapping in self._saved.values():
+        self._unmap(keep=0)
+
+    def _unmap(self, keep: int) -> None:
+        while len(self._saved) > keep:
+            fd, mapping = self._saved.pop(next(iter(self._saved)))
             mapping.close()
             os.close(fd)
 
     def _open(self, saved: Path) -> tuple[int, mmap.mmap]:
         if saved not in self._saved:
+            self._unmap(keep=_MAPPED - 1)
             fd = os.open(saved, os.O_RDONLY)
             self._saved[saved] = fd, mmap.mmap(fd, self._size, access=mmap.ACCESS_COPY)
+        self._saved[saved] = self._saved.pop(saved)
         return self._saved[saved]
 
     def differences(self, saved: Path) -> list[Span]:
