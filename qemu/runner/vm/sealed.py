@@ -22,7 +22,7 @@ from .machine import Machine, name_of
 _OPTIONS = ("-accel", "tcg", "-cpu", x86.CPU, "-icount", "shift=0,sleep=off",
             "-seed", "1", "-rtc", "base=2026-01-01,clock=vm", "-machine", "memory-backend=ram")
 # Bookkeeping that has no bearing on a ULP, and checks nothing.
-_WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off")
+_WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off", "damon_stat.enabled=0")
 _KEPT_SNAPSHOTS = 48
 SILENCE_SECONDS = 30
 
