@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..sweep.job import Job
 from .probes import Frontier, Probes
-from .side import Side
+from .side import Seen, Side
 from .statements import FUNCTION, LABEL, Statement
 from .survey import Shot, Stop, Survey
 
@@ -17,6 +17,7 @@ TRIES = 10
 FRONTIERS = 4
 AT_ONCE = 2
 _LEAD = 2
+_EACH_CALL = 24
 # Words of the verbs, and the kinds that bring about what they name.
 _HINTS = {"ib_wc_": "wc_error", "reject": "refuse_connect", "removal": "device_reset",
           "unreachable": "drop_cm", "addr_change": "addr_change", "remove_one": "device_reset"}
@@ -87,12 +88,31 @@ def calls_under(probes: Probes, survey: Survey, function: str,
         key=lambda shot: (shot.job.weight > 1.5, shot.turn)))]
 
 
+def each_call(probes: Probes, survey: Survey, function: str) -> list[Job]:
+    """A failure for each statement that can have one. The last have the most to undo."""
+    return list(interleaved(
+        job for item in reversed(list(probes.functions[function].walk())[1:]) if item.calls
+        for job in calls_under(probes, survey, function, [item], others=False)[:1]))[:_EACH_CALL]
+
+
 def stops_before(probes: Probes, survey: Survey, statement: Statement) -> list[Stop]:
     """At the statement's own line, or else at the nearest one above it in its function."""
     start = probes.functions[statement.function].first
     return next((survey.stops[statement.file, number]
                  for number in range(statement.last, start - 1, -1)
                  if (statement.file, number) in survey.stops), [])
+
+
+def _meanwhile(probes: Probes, survey: Survey, lead: Sequence[Statement]) -> list[Job]:
+    """The calls of any task while the `lead` runs, for it may wait for a work item or the peer."""
+    starts = stops_before(probes, survey, lead[-1])
+    later = [stop.time for item in probes.functions[lead[0].function].walk()
+             if item.first >= lead[0].first for line in item.lines
+             for stop in survey.stops.get(line, ())]
+    spans = [(start.time, min((time for time in later if time > start.time), default=0))
+             for start in starts]
+    return _varied(shot for shot in sorted(survey.shots, key=lambda shot: shot.time)
+                   if shot.is_call and any(begin < shot.time < end for begin, end in spans))
 
 
 def hinted(survey: Survey, statements: Iterable[Statement]) -> list[Job]:
@@ -121,8 +141,9 @@ def _candidates(probes: Probes, survey: Survey, condition: Statement, goal: Stat
 
     cued = [job for stop in stops[:2] for job in list(survey.stalls(stop))[1:]]
     yield from calls[:AT_ONCE]
-    yield from interleaved(calls[AT_ONCE:], hinted(survey, [*lead, goal, *filter(None, [
-        goal.before])]), nearest(True), nearest(False), cued)
+    yield from interleaved(calls[AT_ONCE:] or _meanwhile(probes, survey, lead),
+                           hinted(survey, [*lead, goal, *filter(None, [goal.before])]),
+                           nearest(True), nearest(False), cued)
 
 
 class Search:
@@ -156,6 +177,11 @@ class Search:
         self._tried[branch] += AT_ONCE
         return list(itertools.islice((job for job in self._queues[frontier]
                                       if job.id not in self.side.seen), AT_ONCE))
+
+    def fail_each_call(self, goals: Iterable[Statement]) -> list[Seen]:
+        """In the functions of these goals."""
+        return self.side.run(job for function in dict.fromkeys(goal.function for goal in goals)
+                             for job in each_call(self.side.probes, self.survey, function))
 
     def reach(self, goals: Sequence[Statement], tries: int = TRIES) -> list[Job]:
         """Runs cases until each goal has run or its branches have had their tries."""

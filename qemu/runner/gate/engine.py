@@ -80,6 +80,7 @@ class Gate:
         if is_first and old.missed(goals):
             pair.old.run(map(pair.old.base, _variants(pair.old.load)))
         old.reach(goals)
+        old.fail_each_call(old.missed(goals))
         for start in range(UPSETS, UPSETS + MORE_UPSETS * is_first, UPSETS // 2):
             if old.missed(goals):
                 pair.old.run(old.survey.upsets[start:start + UPSETS // 2])

@@ -122,6 +122,9 @@ def rounds(search: Search, goals: Sequence[Statement], upsets: Sequence[Seen]
     through = [seen for seen in upsets if seen.arcs & arcs or not arcs]
     flushes = [seen for seen in upsets if seen.job.kind == "flush"][:1]
     yield list(_alike(search, first, flushes))[:_ALIKE * len(_functions(goals))]
+    # What an error path has to undo depends on which call failed.
+    if unwinding := [goal for goal in goals if not probes.of(goal) & probes.normal]:
+        yield [seen.job for seen in search.fail_each_call(unwinding) if seen.arcs & arcs]
     # An error path matters to what the function does before it and after it.
     if arcs & probes.normal:
         yield [job for function in _functions(goals) for job in aim.calls_under(
