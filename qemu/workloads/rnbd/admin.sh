@@ -7,7 +7,10 @@ UNFINISHED=/run/rnbd.unfinished
 
 # Writes $1 to the file $2, which has to refuse it.
 refused() {
-	! echo "$1" 2>/dev/null >"$2" || broken "$2 took \"$1\""
+	! echo "$1" 2>/dev/null >"$2" || {
+		echo "data: ${2##*/} took \"$1\""
+		exit 65
+	}
 }
 
 read_files() {
@@ -19,7 +22,10 @@ read_files() {
 
 reset_counters() {
 	for file; do
-		[ ! -f "$file" ] || { echo 1 >"$file"; echo 0 >"$file"; echo x >"$file"; } 2>/dev/null
+		[ -f "$file" ] || continue
+		echo 1 2>/dev/null >"$file"
+		refused 0 "$file"
+		refused x "$file"
 	done
 	return 0
 }
