@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "agent.h"
@@ -194,6 +195,8 @@ static void count_pool(struct device *dev)
 {
 	dev->pooled_cqs = 0;
 	talk(request_on(dev, RDMA_NLDEV_CMD_RES_CQ_GET, NLM_F_DUMP), note_pooled, dev);
+	/* One that a reset is just bringing back can be listed before the core has started on it. */
+	dev->pooled_cqs = MAX(dev->pooled_cqs, dev->first_cqs);
 }
 
 int devices_note_pools(char **args)

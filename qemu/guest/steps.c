@@ -12,11 +12,11 @@ struct step {
 	int64_t started;
 };
 
-static int64_t idle_time, linger_time;
+static int64_t idle_time, linger_time, stall_time;
 static bool may_be_refused;
 
 /* How far the workload has come. */
-static bool loaded, load_was_hit, set_up;
+static bool loaded, load_was_hit, set_up, has_recovered;
 static struct step background;
 
 /* limit RECOVERY_MS IDLE_MS LINGER_MS */
@@ -34,6 +34,7 @@ int op_allow(char **args)
 	char seconds[24];
 
 	recovery_limit += 2 * number(args[0]);
+	stall_time += number(args[0]);
 	snprintf(seconds, sizeof(seconds), "%lld", (long long)(3 * recovery_limit / SECOND));
 	write_file(seconds, "/proc/sys/kernel/hung_task_timeout_secs");
 	return 0;
@@ -206,8 +207,10 @@ static void disconnect(void)
 {
 	int status = call("teardown");
 
-	if (status && may_be_refused && rules_fired()) {
+	/* What a stalled task, or a recovery that is under way, still holds is rightly in use. */
+	if (status && (may_be_refused || stall_time || !has_recovered) && rules_fired()) {
 		rules_disarm_overdue();
+		wait_until(now() + stall_time + SECOND);
 		status = call("teardown");
 	}
 	must("teardown", status);
@@ -265,6 +268,7 @@ static void recover(int64_t since)
 {
 	bool flows = false;
 
+	has_recovered = false;
 	while (!flows || rules_waiting()) {
 		flows = try_traffic();
 		if (flows && rules_waiting()) {
@@ -280,6 +284,7 @@ static void recover(int64_t since)
 			wait_until(next_attempt(since));
 		}
 	}
+	has_recovered = true;
 	say("recovered");
 }
 

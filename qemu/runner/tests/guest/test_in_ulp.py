@@ -56,6 +56,17 @@ def test_stalls_find_its_race_when_the_lock_is_out_and_that_replays(sweep, racer
     assert rxe_fi("replay", findings[0]["path"], "--out", "again").returncode == 1
 
 
+@pytest.mark.parametrize("seconds, verdict", [(60, "pass"), (1000, "fail")])
+def test_a_teardown_may_be_refused_while_a_stall_lasts(run_json, racer, seconds, verdict):
+    folder = racer("locks=1")
+    with (folder / "steps.sh").open("a") as steps:
+        steps.write("step_teardown() { read -r up _ </proc/uptime; "
+                    f"[ ${{up%.*}} -gt {seconds} ] && tell close; }}\n"
+                    "step_probe() { :; }\n")
+    result = run_json(folder, "-f", "stall:at=replace,phase=idle,delay_us=70000000")
+    assert result["faults"][0]["injected"] and result["verdict"] == verdict
+
+
 def test_every_sort_of_allocation_fails_but_one_that_cannot(sweep, tmp_path):
     findings, records = sweep(RACER, "fail_alloc")
     assert findings == []
