@@ -19,6 +19,7 @@ _HOOK = re.compile(rf"^([0-9a-f]+) R_\w+\s+(__asan_(?:load|store)|{checker.MODUL
 # From the address in a call instruction to the instruction after it.
 _ADDRESS_SIZE = 4
 # Code that the compiler has moved out of a function, which is not entered there.
+_START = 3
 _PART = re.compile(r"\.(cold|part)\b")
 
 
@@ -149,7 +150,8 @@ class Places:
             raise ValueError(f"the ULP has no function {function}"
                              + (f"; did you mean {near[0]}?" if near else ""))
         if not allocations:
-            firsts = [min(copy, key=lambda item: item[0])[1] for copy in copies.values()]
+            # Further on, code that it shares with another function may have that one's lines.
+            firsts = [min(copy[:_START], key=lambda item: item[0])[1] for copy in copies.values()]
             return [place for place in firsts if not _PART.search(place.symbol)
                     or not place.symbol.startswith(f"{function}.")] or firsts
         found = [place for copy in copies.values() for _, place in copy if place.allocates]
