@@ -18,7 +18,7 @@ from .memory import Memory, Span
 from .vmstate import Loader
 
 # Each case has some code translated anew, and QEMU frees none of that until it has a gigabyte.
-_MOST_CASES = 256
+_MOST_CASES = 128
 # So many of qtest's answers fit in a socket's buffer.
 _BATCH = 100
 _SECONDS = 120
