@@ -141,7 +141,7 @@ def _candidates(probes: Probes, survey: Survey, condition: Statement, goal: Stat
 
     cued = [job for stop in stops[:2] for job in list(survey.stalls(stop))[1:]]
     yield from calls[:AT_ONCE]
-    yield from interleaved(calls[AT_ONCE:] or _meanwhile(probes, survey, lead),
+    yield from interleaved(calls[AT_ONCE:], _meanwhile(probes, survey, lead),
                            hinted(survey, [*lead, goal, *filter(None, [goal.before])]),
                            nearest(True), nearest(False), cued)
 
