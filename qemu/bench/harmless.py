@@ -33,13 +33,14 @@ def main() -> None:
     patches = {f"{kind}-{number}: {edit}": edit.write(args.out / f"{kind}-{number}.patch")
                for kind in sorted({edit.kind for edit in pool}) for number, edit in enumerate(
                    draw.sample([edit for edit in pool if edit.kind == kind], EACH), 1)}
-    patches |= {f"fix {path.stem}": path for path in sorted(_FIXES.glob("*.patch"))}
+    patches |= {f"fix {path.stem}": path for path in sorted(_FIXES.rglob("*.patch"))}
     names = [name for name in patches if any(word in name for word in args.only)]
 
     def judge(name: str) -> tuple[dict[str, Any], float]:
         path = patches[name]
-        return changes.gate(args.out / path.stem,
-                            ["-j1", "--patch", path, *_NEEDS.get(path.stem, ())])
+        return changes.gate(args.out / path.stem, [
+            "-j1", "--patch", path, *_NEEDS.get(path.stem, ()),
+            *["--kernel=debian-7.3"] * (path.parent.name == "7.3")])
 
     alarms = unnamed = 0
     with ThreadPoolExecutor(host.cores()) as threads:
@@ -48,7 +49,7 @@ def main() -> None:
                 f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
                 for found in result.get(key, ())), sep="\n", flush=True)
             alarms += result["verdict"] in ("fail", "error")
-            unnamed += patches[name].parent == _FIXES and not result.get("fixed")
+            unnamed += name.startswith("fix ") and not result.get("fixed")
     print(f"{alarms} failed the gate (target 0); it named nothing for {unnamed} fixes (target 0)")
 
 

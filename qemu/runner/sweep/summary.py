@@ -31,7 +31,10 @@ def finding_lines(found: store.Finding, is_known: bool = False) -> Iterator[str]
         f" [{mark}]" for mark in marks)
     yield f"         {found.command}"
     yield f"         {found.path}"
-    yield from (f"         {line}" for line in known_bugs.pointers([found.signature]))
+    pointers = known_bugs.pointers([found.signature]) or [
+        f'its case also has "{bug.title}", in {bug.page}'
+        for bug in known_bugs.explaining(found.also)[:1]]
+    yield from (f"         {line}" for line in pointers)
 
 
 class Summary:

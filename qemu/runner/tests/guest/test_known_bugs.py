@@ -35,7 +35,8 @@ def grades(result):
 
 
 def test_every_patch_is_listed():
-    assert {fix for bug in BUGS for fix in bug.fixes} == {path.name for path in FIXES.iterdir()}
+    assert {fix for bug in BUGS for fix in bug.fixes} == {
+        str(path.relative_to(FIXES)) for path in FIXES.rglob("*.patch")}
 
 
 def test_the_table_agrees_with_the_pages():
@@ -47,7 +48,7 @@ def test_the_table_agrees_with_the_pages():
 
 @pytest.mark.parametrize("kernel", ["debian-6.12", "debian-7.3"])
 def test_every_patch_applies(kernel):
-    for path in FIXES.iterdir():
+    for path in [*FIXES.glob("*.patch"), *FIXES.glob(f"{kernel.partition('-')[2]}/*.patch")]:
         assert patches.applied(kernels.get(kernel), [patches.read(path)])
 
 
@@ -66,8 +67,13 @@ def test_it_shows_it_on_7_3_too(run_json, bug):
 
 
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
-def test_the_patch_cures_it(run_json, bug):
-    result = run_json(*arguments(bug), *(f"--patch={FIXES / fix}" for fix in bug.fixes))
+def test_the_patch_cures_it(rxe_fi, run_json, bug):
+    if re.search(r"at=\S+\.c:\d", " ".join(bug.arguments)):
+        done = rxe_fi("replay", run_json(*arguments(bug))["path"], "--patch", FIXES / bug.fixes[0])
+        assert done.returncode == 0, done.stdout
+        return
+    result = run_json(*arguments(bug), *(f"--patch={FIXES / fix}" for fix in bug.fixes),
+                      *["--kernel=debian-7.3"] * bug.fixes[0].startswith("7.3/"))
     assert grades(result).keys().isdisjoint(bug.signatures)
     assert all(fault["injected"] for fault in result["faults"])
     assert result["verdict"] == ("fail" if bug.fixes[0] in STILL_FAILS else "pass")
