@@ -10,6 +10,10 @@ IMAGE = "arch/x86/boot/bzImage"
 QEMU = "qemu-system-x86_64"
 # Without RDRAND in the model, all randomness comes from the seed.
 CPU = "Nehalem"
+# With large pages, such a kernel overwrites a module's code when it unloads it, and a kept QEMU has
+# to translate that again for every case. Only one that can run under Xen boots without them.
+CPU_WITHOUT_LARGE_PAGES = f"{CPU},-pse"
+BETTER_WITHOUT_LARGE_PAGES = ("ARCH_HAS_EXECMEM_ROX", "PARAVIRT_XXL")
 MAILBOX_ADDRESS = 1 << 32
 # The mailbox is a memory module, and the agent pauses the guest through the panic device.
 DEVICES = ("-device", f"pc-dimm,memdev=mailbox,addr={MAILBOX_ADDRESS:#x}",

@@ -19,7 +19,7 @@ from .kept import rewind
 from .kept.rewind import WarmMachine
 from .machine import Machine, name_of
 
-_OPTIONS = ("-accel", "tcg", "-cpu", x86.CPU, "-icount", "shift=0,sleep=off",
+_OPTIONS = ("-accel", "tcg", "-icount", "shift=0,sleep=off",
             "-seed", "1", "-rtc", "base=2026-01-01,clock=vm", "-machine", "memory-backend=ram")
 # Bookkeeping that has no bearing on a ULP, and checks nothing.
 _WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off", "damon_stat.enabled=0")
@@ -96,7 +96,9 @@ class Guest:
 
     def _start(self, machine: Machine, start: Path | None, ram: int, share: bool,
                ops: Sequence[Op], payload: bytes, options: Sequence[str] = ()) -> None:
-        options = [*_OPTIONS, *options, "-object",
+        small = all(map(self.kernel.has, x86.BETTER_WITHOUT_LARGE_PAGES))
+        cpu = x86.CPU_WITHOUT_LARGE_PAGES if small else x86.CPU
+        options = [*_OPTIONS, "-cpu", cpu, *options, "-object",
                    f"memory-backend-file,id=ram,size={machines.RAM_MIB}M,mem-path={name_of(ram)},"
                    f"share={'on' if share else 'off'}"]
         state = machine.open(start / "state") if start else None
