@@ -176,7 +176,8 @@ class Sweep:
             # A census slows the guest, and what it saw of a race may only come with one.
             if not (trials[-1].record.fired or job.census or job.kmemleak):
                 slow = subject.run(dataclasses.replace(job, census=True), scratch / "slow", True)
-                trials += [slow] * slow.record.fired
+                # A storm of reconnects can be more than a census has room for.
+                trials += [slow] * (slow.record.fired and slow.record.verdict != "error")
             failures = {cause: failure for trial in trials
                         for cause, failure in trial.failures.items()}
             whole = dataclasses.replace(trials[-1], job=job, result=dataclasses.replace(
