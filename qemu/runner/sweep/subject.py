@@ -13,6 +13,7 @@ from ..spec import rules, stored, workload as workloads
 from ..spec.case import Case
 from ..spec.known import Known
 from ..spec.workload import Workload
+from ..verdict import console
 from ..vm.sealed import SILENCE_SECONDS
 from . import coverage, deeper, plan, store
 from .code import Code
@@ -70,8 +71,8 @@ class Subject:
         rig = self.rig_for(job)
         started = time.monotonic()
         result = rig.run(case, folder, warm, silence)
-        # An error may be the host's, such as a QEMU that was short of memory.
-        if result.verdict == "error":
+        # An error that the guest did not report may be the host's, such as a lack of memory.
+        if result.verdict == "error" and not console.facts(result.lines, "error"):
             result = rig.run(case, folder)
         if result.verdict == "error" and not job.faults:
             raise UserError(f"{rig.workload.argument} does not run even without faults: "
