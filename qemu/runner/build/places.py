@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The places at which a ULP's code calls the checker, and so at which a rule's `at` can act."""
 
+import bisect
 import difflib
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -18,8 +19,11 @@ _HOOK = re.compile(rf"^([0-9a-f]+) R_\w+\s+(__asan_(?:load|store)|{checker.MODUL
                    re.MULTILINE)
 # From the address in a call instruction to the instruction after it.
 _ADDRESS_SIZE = 4
-# Code that the compiler has moved out of a function, which is not entered there.
+# Among so many places, a function has its first line.
 _START = 3
+# So many at the start of a cold part may lack a line.
+_FIRST_HOOKS = 3
+# Code that the compiler has moved out of a function, which is not entered there.
 _PART = re.compile(r"\.(cold|part)\b")
 
 
@@ -59,6 +63,25 @@ def _frames(binary: Path, section: str, addresses: Iterable[int]) -> Iterator[tu
                     in re.findall(r"^(\S+)\n(.*):([1-9]\d*)", block, re.MULTILINE) if own(path))
 
 
+def _frames_of_hooks(binary: Path, section: str, hooks: Sequence[int], cold: Iterable[int]
+                     ) -> list[tuple[Frame, ...]]:
+    """
+    A cold part may start without a line, and then seems to have the last one of its neighbour. A
+    hook there takes the line of the instruction after it, if that has one.
+    """
+    doubtful = {hook: start - 1 for start in sorted(cold) if start
+                for hook in hooks[bisect.bisect_left(hooks, start):][:_FIRST_HOOKS]}
+    asked = [*hooks, *doubtful.values(), *(hook + _ADDRESS_SIZE for hook in doubtful)]
+    found = dict(zip(asked, _frames(binary, section, asked)))
+
+    def is_borrowed(frames: tuple[Frame, ...], hook: int) -> bool:
+        return hook in doubtful and any(mine != last and mine[1:] == last[1:]
+                                        for mine, last in zip(frames[:1], found[doubtful[hook]]))
+
+    return [next((found[at] for at in (hook, hook + _ADDRESS_SIZE)
+                  if not is_borrowed(found[at], hook)), ()) for hook in hooks]
+
+
 @functools.cache
 def _of_module(module: str, binary: Path) -> list[Place]:
     places: list[Place] = []
@@ -71,8 +94,10 @@ def _of_module(module: str, binary: Path) -> list[Place]:
         hooks = sorted((int(address, 16), name) for address, _, name in _HOOK.findall(listing))
         if not (starts and hooks):
             continue
+        found = _frames_of_hooks(binary, section, list(dict(hooks)),
+                                 (start for start, name in starts if ".cold" in name))
         before = None
-        for (address, name), frames in zip(hooks, _frames(binary, section, dict(hooks))):
+        for (address, name), frames in zip(hooks, found):
             while starts and starts[-1][0] <= address:
                 start, symbol = starts.pop()
             if frames:
