@@ -85,6 +85,8 @@ class Case:
             yield enable_tracepoint("event")
         if self.pcap:
             yield enable_tracepoint("packet")
+        if stalled := sum(rule.stall_ms for rule in self.rules):
+            yield ("setenv", "STALL_MS", str(stalled))
         for rule in self.rules:
             yield from make_rule(rule, self.seed)
 

@@ -11,6 +11,7 @@
 struct command {
 	char name[16];
 	unsigned long number;
+	unsigned long stall_ms;		/* the step's $STALL_MS */
 };
 
 /* Whether a driver has been started, even if it has died since. */

@@ -40,6 +40,7 @@ static struct {
 static const char *bad_data;
 
 /* Of the current command. */
+static unsigned long stall_ms;
 static struct {
 	const char *name;
 	unsigned long pages;	/* of its one operation, whose notification is then printed */
@@ -261,7 +262,10 @@ static void do_probe(void)
 	/* Three turns, so that each end has had all its earlier messages acknowledged. */
 	if (!ping(&client) || !ping(&server) || !ping(&client))
 		return;
-	if (settle() == ETIMEDOUT) {
+	/* A task that is stalled may have the notification in its hands. */
+	for (unsigned long waited = 0; settle() == ETIMEDOUT; waited += 2 * OVERDUE_MS) {
+		if (waited < stall_ms)
+			continue;
 		bad_data = "an RDMA operation was never notified, though later messages arrived";
 		return;
 	}
@@ -341,6 +345,7 @@ static int serve(const struct command *command)
 	memset(&tally, 0, sizeof(tally));
 	tally.name = step->name;
 	tally.pages = command->number;
+	stall_ms = command->stall_ms;
 	step->function();
 
 	if (bad_data) {
@@ -370,7 +375,7 @@ static unsigned long parse_pages(const char *text)
 int main(int argc, char **argv)
 {
 	const struct step *step = find_step(argc > 1 ? argv[1] : "");
-	struct command command = { 0 };
+	struct command command = { .stall_ms = strtoul(getenv("STALL_MS") ?: "0", NULL, 10) };
 
 	snprintf(command.name, sizeof(command.name), "%s", step->name);
 	if (step->takes_pages)

@@ -51,7 +51,7 @@ misspell() {
 	for text in x "sessname=a/b path=$addresses device_path=$STORE" \
 		    "sessname=$session path=$addresses device_path=/dev/none" \
 		    "sessname=$session path=$addresses device_path=$STORE" \
-		    "sessname=other path=$addresses dest_port=1 device_path=$STORE"; do
+		    "dest_port=1 sessname=other path=$addresses device_path=$STORE"; do
 		refused "$text" "$CONTROL/map_device"
 	done
 }

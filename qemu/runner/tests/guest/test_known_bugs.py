@@ -16,8 +16,6 @@ IN_CHECK = {"rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch
             "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch",
             "rds-flush-paths-at-unload.patch", "rnbd-clt-flush-confirmations.patch",
             "KASAN slab-use-after-free in rtrs_srv_info_req_done"}
-# Their commands meet another entry's bug too.
-STILL_FAILS = {"isert-failed-logout-response.patch", "srpt-unposted-first-write.patch"}
 
 
 def cases(bugs):
@@ -76,4 +74,4 @@ def test_the_patch_cures_it(rxe_fi, run_json, bug):
                       *["--kernel=debian-7.3"] * bug.fixes[0].startswith("7.3/"))
     assert grades(result).keys().isdisjoint(bug.signatures)
     assert all(fault["injected"] for fault in result["faults"])
-    assert result["verdict"] == ("fail" if bug.fixes[0] in STILL_FAILS else "pass")
+    assert result["verdict"] == "pass"

@@ -6,7 +6,7 @@ from runner.spec import workload
 
 
 def test_a_cold_part_does_not_start_with_a_line_of_its_neighbour():
-    places = Rig(Target(), workload.find("rnbd")).places.all
+    places = Rig(Target("debian-7.3"), workload.find("rnbd")).places.all
     steps = [(last, first) for last, first in zip(places, places[1:])
              if last.symbol != first.symbol and ".cold" in first.symbol
              and "trace" not in first.symbol]
