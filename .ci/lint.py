@@ -27,6 +27,8 @@ ALLOWED = {
     f"{CHECKER}/shadow.c": "AVOID_EXTERNS",
     # "BUG:" has to come before the module's name
     f"{CHECKER}/check.h": "PREFER_PR_LEVEL",
+    # Macros that choose by counting commas
+    f"{CHECKER}/ulp.h": "COMPLEX_MACRO,MACRO_ARG_UNUSED,SPACING",
     "qemu/runner/tests/lab/lab.c": "RCU_TASKS_TRACE",
 }
 USER_FLAGS = ["-O2", "-D_GNU_SOURCE=1", "-Wall", "-Wextra", "-Werror"]

@@ -5,7 +5,6 @@
  */
 #include "check.h"
 
-#include <linux/version.h>
 #include <linux/vmalloc.h>
 
 #define GRANULE		8
@@ -127,11 +126,11 @@ void check_access(unsigned long address, size_t size, bool write, unsigned long 
 
 /*
  * Where per-CPU addresses count from zero, a null one does not fault. It leads to a page in which
- * the kernel uses only the word of the stack canary.
+ * the kernel uses only the word of the stack canary. Only such kernels have DECLARE_INIT_PER_CPU.
  */
 void check_null_percpu(void)
 {
-#if defined(CONFIG_X86_64) && defined(CONFIG_SMP) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#if defined(CONFIG_X86_64) && defined(CONFIG_SMP) && defined(DECLARE_INIT_PER_CPU)
 	const size_t before = offsetof(struct fixed_percpu_data, stack_canary);
 	const size_t after = sizeof(struct fixed_percpu_data);
 	bool is_written = false;
