@@ -13,7 +13,7 @@ from ..build import (cache, checker, kernel as kernels, module_build, patch_reac
                      programs, symbols)
 from ..build.archive import Files
 from ..build.kernel import Kernel
-from ..build.module_library import Library, guest_path
+from ..build.module_library import Library, guest_path, slim
 from ..build.patches import Patch
 from ..build.places import Places, fit
 from ..errors import UserError
@@ -341,6 +341,20 @@ class Rig:
                                 lambda _: self._ulp_modules)
         return symbols.annotate_programs(text, self.files).encode()
 
+    @functools.cached_property
+    def _plain_modules(self) -> dict[str, Path]:
+        """Without patches too, so that one build serves all. A ULP may need its patch."""
+        try:
+            return Rig(dataclasses.replace(self.target, patches=(), diagnostics=False,
+                                           checker=False), self.workload).library.paths
+        except UserError:
+            return {}
+
+    def _is_inlined(self, frame: stack.Frame) -> bool:
+        plain = frame.module in self.checked_modules and self._plain_modules.get(frame.module)
+        return bool(plain and frame.symbol.partition(".")[0] not in {
+            name.partition(".")[0] for name in symbols.functions(slim(plain))})
+
     def baseline(self, case: Case, warm: bool = False) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""
         plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon)
@@ -354,7 +368,7 @@ class Rig:
         """Also leaves the log and the trace in `folder`."""
         log = self._log(output)
         result = judge.judge(output, case, self.known, lambda: self.baseline(case, warm),
-                             console.parse(log))
+                             console.parse(log), self._is_inlined)
         result.observed = read_records(output.outbox)
         result.unchecked += self.blind_spots(case.kmemleak)
         folder.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from ..protocol.transcript import End, Transcript
 from ..spec import known, schema
 from ..spec.case import KMEMLEAK, Case
-from . import agent_reports, console, hits, kernel_reports, signals, timeline, trace
+from . import agent_reports, console, hits, kernel_reports, signals, stack, timeline, trace
 from .console import Line
 from .failure import Failure
 from .hits import Hit
@@ -55,6 +55,16 @@ def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None
     for failure in sorted(_merge_leaks(found), key=lambda failure: failure.time):
         unique.setdefault(failure.signature, failure)
     return list(unique.values())
+
+
+def _as_released(failure: Failure, is_inlined: Callable[[stack.Frame], bool]) -> Failure:
+    """The first release ran the ULP without the checker, and so with more of it inlined."""
+    if not failure.former:
+        return failure
+    hosts = stack.hosts(stack.frames(failure.detail.splitlines()), is_inlined)
+    renamed = (re.sub(r"\w+", lambda word: hosts.get(word[0], word[0]), old)
+               for old in failure.former)
+    return dataclasses.replace(failure, former=tuple(dict.fromkeys((*failure.former, *renamed))))
 
 
 def _lost_a_qp(lines: list[Line], events: Sequence[trace.Event]) -> bool:
@@ -132,17 +142,19 @@ def digest(transcript: Transcript) -> str:
 
 
 def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
-          baseline: Callable[[], Set[str]] = frozenset, lines: list[Line] | None = None) -> Result:
+          baseline: Callable[[], Set[str]] = frozenset, lines: list[Line] | None = None,
+          is_inlined: Callable[[stack.Frame], bool] = lambda _: False) -> Result:
     """
     `baseline` gives the signatures with which the case fails without its faults. `lines` is the
-    transcript's log with files and lines added, which tell of inlined functions.
+    transcript's log with files and lines added, which tell of inlined functions. `is_inlined` says
+    that a frame's function has no symbol in a build without the checker.
     """
     lines = console.parse(transcript.log) if lines is None else lines
     files = transcript.files
     events = trace.parse(files.get("trace", b""), lines)
     faults = [hits.count(rule, lines, events) for rule in case.rules]
     fired = hits.first(case.rules, lines, events)
-    found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
+    found = [_blamed(_as_released(failure, is_inlined), fired, baseline, _lost_a_qp(lines, events))
              for failure in failures(transcript, case, lines)]
     new = [failure for failure in found if not known.accepts(accepted, failure)]
     error, notes = _error(transcript, lines), list(_notes(transcript, lines))

@@ -2,7 +2,7 @@
 """Stack frames in a kernel's reports, and which of them say the most."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from .. import x86
@@ -59,3 +59,15 @@ def place(stack: list[Frame]) -> str:
 def former_place(stack: list[Frame]) -> str:
     """As the first release named it, which knew nothing of inlining."""
     return place([Frame(frame.symbol, frame.module) for frame in stack])
+
+
+def hosts(stack: list[Frame], is_inlined: Callable[[Frame], bool]) -> dict[str, str]:
+    """The function that each would be part of, in the build that `is_inlined` tells of."""
+    found: dict[str, str] = {}
+    host = None
+    for frame in reversed(stack):
+        if not (frame.in_ulp and is_inlined(frame)):
+            host = frame
+        elif host and host.module == frame.module:
+            found[former_place([frame])] = former_place([host])
+    return found
