@@ -313,6 +313,16 @@ static bool exceeds_limits(const struct rxe_fi_dev *dev, const struct ib_qp_attr
 				 attr->max_dest_rd_atomic > limits->max_qp_rd_atom));
 }
 
+/*
+ * An adapter acts on a NAK as it arrives, and rxe in a work item, which the peer's later DREQ can
+ * overtake. Not flush_work(): a ULP may fail a QP from work that reclaims memory.
+ */
+static void await_responses(struct rxe_fi_qp *qp)
+{
+	for (int turns = 20; turns && !skb_queue_empty_lockless(&qp->rxe.resp_pkts); turns--)
+		usleep_range(50, 100);
+}
+
 static int rxe_fi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 			    struct ib_udata *udata)
 {
@@ -332,6 +342,8 @@ static int rxe_fi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mas
 		return err;
 	if (exceeds_limits(dev, attr, mask))
 		return -EINVAL;
+	if (state == IB_QPS_ERR)
+		await_responses(qp);
 	err = rxe_fi_stock_ops->modify_qp(ibqp, attr, mask, udata);
 	if (dev->no_atomics)
 		qp->rxe.attr.qp_access_flags &= ~IB_ACCESS_REMOTE_ATOMIC;

@@ -61,6 +61,13 @@ def test_holds_on_the_newer_kernel(run_json, name, flags):
     assert_holds(run_json(name, "--kernel", "debian-7.3", *flags, *fix))
 
 
+def test_a_nak_counts_before_the_disconnect_that_follows_it(run_json):
+    """If it were left to rxe's work items, the DREQ would win with one seed in six."""
+    for seed in range(1, 21):
+        assert_holds(run_json("rds-remote-access", "--kernel", "debian-7.3", "--seed", str(seed),
+                              "--patch", RDS_UNLOAD_FIX))
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("flags", [["--kernel", "debian-6.1", "--diagnostics"], ["--cpus", "2"],
