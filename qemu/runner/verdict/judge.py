@@ -62,7 +62,7 @@ def _as_released(failure: Failure, is_inlined: Callable[[stack.Frame], bool]) ->
     if not failure.former:
         return failure
     hosts = stack.hosts(stack.frames(failure.detail.splitlines()), is_inlined)
-    renamed = (re.sub(r"\w+", lambda word: hosts.get(word[0], word[0]), old)
+    renamed = ("".join(hosts.get(word, word) for word in re.split(r"(\w+)", old))
                for old in failure.former)
     return dataclasses.replace(failure, former=tuple(dict.fromkeys((*failure.former, *renamed))))
 
