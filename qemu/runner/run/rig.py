@@ -374,8 +374,9 @@ class Rig:
         folder.mkdir(parents=True, exist_ok=True)
         result.log = folder / "log"
         result.log.write_bytes(log)
-        (folder / "trace").write_text("".join(
-            f"{event}\n" for event in result.events if event.name != "rxe_fi_packet"))
+        with (folder / "trace").open("w") as file:
+            file.writelines(f"{event}\n" for event in result.events
+                            if event.name != "rxe_fi_packet")
         if case.pcap:
             (folder / "packets.pcapng").write_bytes(pcap.encode(result.events))
         return result

@@ -106,15 +106,16 @@ class Census:
     """The events of the stretch of a run for which one rule would be armed."""
 
     def __init__(self, events: Iterable[Mapping[str, str]], visits: Visits = Visits(),
-                 connected: float = 0.0) -> None:
-        """There is a QP from the time `connected` on."""
+                 connected: float = 0.0, times: Iterable[float] = itertools.repeat(0.0)) -> None:
+        """`times` are those of the events. There is a QP from the time `connected` on."""
         self.visits, self._connected = visits, connected
         self._events: dict[tuple[str, str], list[tuple[Shape, float]]] = {}
         self._all = list(events)
-        for event in self._all:
-            if shape := _shape(event):
-                self._events.setdefault((shape.type, shape.device), []).append(
-                    (shape, float(event.get("time", 0))))
+        distinct = {id(event): event for event in self._all}
+        shape_of = {key: _shape(event) for key, event in distinct.items()}
+        for event, time in zip(self._all, times):
+            if shape := shape_of[id(event)]:
+                self._events.setdefault((shape.type, shape.device), []).append((shape, time))
         self._counts = {key: Counter(shape for shape, _ in found)
                         for key, found in self._events.items()}
 

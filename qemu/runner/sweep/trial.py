@@ -59,9 +59,10 @@ class Trial:
         events = [event for event in self.result.events if event.name == _EVENT]
         connected = next((event.time for event in events if event.fields.get("state") == "rtr"
                           and event.fields["qpn"] != "1"), float("inf"))
-        return Census(({**event.fields, "time": str(event.time)} for event in events
-                       if any(begin <= event.time <= end for begin, end in spans)),
-                      self._visits.within(spans), connected)
+        events = [event for event in events
+                  if any(begin <= event.time <= end for begin, end in spans)]
+        return Census((event.fields for event in events), self._visits.within(spans), connected,
+                      (event.time for event in events))
 
     def census_by_phase(self) -> dict[str, Census]:
         return {phase: self.census(self._spans(steps)) for phase, steps in _STEPS.items()}

@@ -2,6 +2,7 @@
 """From events to sites, plans and their order, without a guest."""
 
 import dataclasses
+import tracemalloc
 
 from hypothesis import given, settings, strategies as st
 
@@ -12,6 +13,7 @@ from runner.sweep.census import Census
 from runner.sweep.investigate import more_real
 from runner.sweep.job import Fault, Job
 from runner.sweep.visits import PLAIN, RESUMES, SHARES, SYNCHRONISES, Visit, Visits
+from runner.verdict import trace
 
 BASE = Job("w", (), seed=0, cpus=1)
 DEVICES = ["client0", "server0"]
@@ -68,6 +70,25 @@ def test_each_call_is_the_target_of_exactly_one_rule(calls):
                     if filters["caller"] in stack and filters.get("opcode", wrs[0]) in wrs]
         targets += [matching[nth - 1] for nth in site.matches]
     assert sorted(targets) == list(range(len(calls)))
+
+
+def test_the_census_of_a_storm_takes_less_memory_than_its_trace():
+    piped = "".join(
+        f" task-1 [000] ..... {number / 1e6:.6f}: rxe_fi_event: type=verb dev=client0 "
+        f"qpn={number // 1000} ulp=u role=client service=1 opcode=- len=- imm=- verb=post_recv "
+        "state=- wrs=- chain=1 stack=refill@u,connected@u,cma_ib_handler@rdma_cm,"
+        "cm_process_work@ib_cm,cm_work_handler@ib_cm,process_one_work,worker_thread,kthread\n"
+        for number in range(20000)).encode()
+    tracemalloc.start()
+    try:
+        events = trace.parse(piped, [])
+        census = Census((one.fields for one in events), times=(one.time for one in events))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    site, = census.sites("verb", ())
+    assert site.times == tuple(number / 1e6 for number in range(20000))
+    assert peak < len(piped)
 
 
 def test_drains_and_the_cores_own_calls_are_no_sites():
