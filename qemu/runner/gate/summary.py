@@ -74,10 +74,10 @@ class Summary:
 
     @property
     def totals(self) -> str:
-        outcome, lines = self.outcome, len(self.outcome.lines)
+        outcome, lines, cases = self.outcome, len(self.outcome.lines), len(self.outcome.records)
         return (f"{len(outcome.new)} new, {len(outcome.fixed)} fixed; "
                 f"{lines - len(self.unrun)} of {lines} changed lines ran; "
-                f"{len(outcome.records)} cases of {', '.join(outcome.unchecked)} on both sides")
+                f"{cases} case{'s' * (cases != 1)} of {', '.join(outcome.unchecked)} on both sides")
 
     def table(self) -> Iterator[str]:
         outcome = self.outcome
