@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from runner import host, paths
+from runner.spec import known_bugs
 
 from . import changes
 
 EACH = 4
-_FIXES = paths.ROOT / "qemu/patches/fixes"
-# What a fix's bug needs in order to show.
-_NEEDS: dict[str, list[str | Path]] = {
-    "rds-flush-paths-at-unload": ["--kernel", "debian-7.3"],
-    "rds-register-only-when-up": ["--on", _FIXES / "rds-shutdown-mr-in-use.patch"],
-}
+
+
+def _where_it_shows(bug: known_bugs.Bug) -> list[str | Path]:
+    """The gate's options for the kernel and the patches that the bug needs."""
+    below = [paths.ROOT / word for word in bug.arguments if word.endswith(".patch")]
+    newer = bug.kernels == ["7.3"] or bug.fixes[0].startswith("7.3/")
+    return [*["--kernel=debian-7.3"] * newer, *(f"--on={patch}" for patch in below)]
 
 
 def main() -> None:
@@ -33,14 +35,13 @@ def main() -> None:
     patches = {f"{kind}-{number}: {edit}": edit.write(args.out / f"{kind}-{number}.patch")
                for kind in sorted({edit.kind for edit in pool}) for number, edit in enumerate(
                    draw.sample([edit for edit in pool if edit.kind == kind], EACH), 1)}
-    patches |= {f"fix {path.stem}": path for path in sorted(_FIXES.rglob("*.patch"))}
+    bugs = {f"fix {Path(bug.fixes[0]).stem}": bug for bug in known_bugs.load() if bug.fixes}
+    patches |= {name: known_bugs.FIXES / bug.fixes[0] for name, bug in bugs.items()}
     names = [name for name in patches if any(word in name for word in args.only)]
 
     def judge(name: str) -> tuple[dict[str, Any], float]:
-        path = patches[name]
-        return changes.gate(args.out / path.stem, [
-            "-j1", "--patch", path, *_NEEDS.get(path.stem, ()),
-            *["--kernel=debian-7.3"] * (path.parent.name == "7.3")])
+        return changes.gate(args.out / patches[name].stem, [
+            "-j1", "--patch", patches[name], *(_where_it_shows(bugs[name]) if name in bugs else ())])
 
     alarms = unnamed = 0
     with ThreadPoolExecutor(host.cores()) as threads:
@@ -49,8 +50,12 @@ def main() -> None:
                 f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
                 for found in result.get(key, ())), sep="\n", flush=True)
             alarms += result["verdict"] in ("fail", "error")
-            unnamed += name.startswith("fix ") and not result.get("fixed")
-    print(f"{alarms} failed the gate (target 0); it named nothing for {unnamed} fixes (target 0)")
+            if name in bugs and bugs[name] not in known_bugs.explaining(
+                    signature for found in result.get("fixed", ())
+                    for signature in (found["signature"], *found.get("also", ()))):
+                print(f"{'':16}not named: {bugs[name].signatures[0]}", flush=True)
+                unnamed += 1
+    print(f"{alarms} failed the gate (target 0); it did not name the bug of {unnamed} fixes (target 0)")
 
 
 if __name__ == "__main__":
