@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from runner.build import kernel
 from runner.gate.statements import Source, Statement
 
 # RDS's other files have the socket layer and TCP, which no fault of a device is about.
-_FILES = ("drivers/infiniband/ulp/rtrs/*.c", "net/rds/ib*.c", "net/rds/rdma*.c")
+FILES = ("drivers/infiniband/ulp/rtrs/*.c", "net/rds/ib*.c", "net/rds/rdma*.c")
 
 
 class Edit(NamedTuple):
@@ -30,16 +30,17 @@ class Edit(NamedTuple):
         return f"{os.path.basename(self.file)}:{self.line} {self.what}"
 
     def write(self, path: Path) -> Path:
-        before, after = (text.splitlines(True) for text in (_texts()[self.file], self.text))
+        before, after = (text.splitlines(True) for text in (
+            _texts([self.file])[self.file], self.text))
         path.write_text("".join(difflib.unified_diff(before, after, f"a/{self.file}",
                                                      f"b/{self.file}")))
         return path
 
 
-def _texts() -> dict[str, str]:
+def _texts(patterns: Sequence[str] = FILES) -> dict[str, str]:
     source = kernel.get(kernel.DEFAULT).source()
     return {str(path.relative_to(source)): path.read_text()
-            for pattern in _FILES for path in sorted(source.glob(pattern))}
+            for pattern in patterns for path in sorted(source.glob(pattern))}
 
 
 def _replaced(text: str, statement: Statement, new: str) -> str:
@@ -51,9 +52,9 @@ def _replaced(text: str, statement: Statement, new: str) -> str:
     return "".join([*lines[:statement.first - 1], middle, *lines[statement.last:]])
 
 
-def mistakes() -> Iterator[Edit]:
+def mistakes(patterns: Sequence[str]) -> Iterator[Edit]:
     """A jump goes to the label before its own, or to the one after."""
-    texts, source = _texts(), kernel.get(kernel.DEFAULT).source()
+    texts, source = _texts(patterns), kernel.get(kernel.DEFAULT).source()
     listing = host.run("spatch", "--very-quiet", "--no-includes", "--sp-file",
                        Path(__file__).with_name("mutants.cocci"), *texts, cwd=source)
     places = sorted({(file, int(line), kind, function, word)
@@ -115,9 +116,9 @@ def gate(out: Path, words: Sequence[str | Path]) -> tuple[dict[str, Any], float]
     return result, time.monotonic() - started
 
 
-def warm_up(folder: Path) -> None:
+def warm_up(folder: Path, files: Iterable[str]) -> None:
     """As after any earlier change to the ULP: what was aimed at that one's lines does not help."""
-    texts = _texts()
-    for file in "drivers/infiniband/ulp/rtrs/rtrs.c", "net/rds/ib.c":
-        patch = Edit("", file, 0, "", f"{texts[file]}/* The end. */\n").write(folder / "warm.patch")
+    one_of_each = {os.path.dirname(file): file for file in files}
+    for file, text in _texts(list(one_of_each.values())).items():
+        patch = Edit("", file, 0, "", f"{text}/* The end. */\n").write(folder / "warm.patch")
         gate(folder / "warm", ["--patch", patch])

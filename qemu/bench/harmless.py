@@ -40,8 +40,9 @@ def main() -> None:
     names = [name for name in patches if any(word in name for word in args.only)]
 
     def judge(name: str) -> tuple[dict[str, Any], float]:
-        return changes.gate(args.out / patches[name].stem, [
-            "-j1", "--patch", patches[name], *(_where_it_shows(bugs[name]) if name in bugs else ())])
+        needs = _where_it_shows(bugs[name]) if name in bugs else []
+        return changes.gate(args.out / patches[name].stem,
+                            ["-j1", "--patch", patches[name], *needs])
 
     alarms = unnamed = 0
     with ThreadPoolExecutor(host.cores()) as threads:
@@ -55,7 +56,8 @@ def main() -> None:
                     for signature in (found["signature"], *found.get("also", ()))):
                 print(f"{'':16}not named: {bugs[name].signatures[0]}", flush=True)
                 unnamed += 1
-    print(f"{alarms} failed the gate (target 0); it did not name the bug of {unnamed} fixes (target 0)")
+    print(f"{alarms} failed the gate (target 0); "
+          f"it did not name the bug of {unnamed} fixes (target 0)")
 
 
 if __name__ == "__main__":

@@ -20,14 +20,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--only", type=int, nargs="+", metavar="N", help="these of the draw")
+    parser.add_argument("--files", nargs="+", default=changes.FILES, metavar="PATTERN",
+                        help="of the kernel's source (default: RTRS's and RDS's)")
     parser.add_argument("--out", type=Path, default=Path("build/mutants"))
     args = parser.parse_args()
     host.need("mutants")
 
-    pool = list(changes.mistakes())
+    pool = list(changes.mistakes(args.files))
     print(f"{args.count} of {len(pool)} mistakes, by seed {args.seed}; see {args.out}")
     args.out.mkdir(parents=True, exist_ok=True)
-    changes.warm_up(args.out)
+    changes.warm_up(args.out, (edit.file for edit in pool))
     verdicts: Counter[str] = Counter()
     times = []
     for number, edit in enumerate(random.Random(args.seed).sample(pool, args.count), 1):
