@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from runner.build import kernel
-from runner.run.rig import Target
+from runner.run.modules import Target
 from runner.spec import workload
 from runner.sweep import plan
 from runner.sweep.subject import Subject

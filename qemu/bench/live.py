@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from runner.run import live
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import rules, workload
 from runner.spec.case import Case
 from runner.verdict.result import Result

@@ -120,6 +120,7 @@ void outbox_send(const char *kind, const char *subject, const void *data, u32 le
 void outbox_exit(void);
 
 /* modules.c: modules_lock keeps the checked modules, and the watches, from changing. */
+#define MAX_MODULES	64
 extern struct mutex modules_lock;
 bool is_checked(const struct module *module);
 struct module *next_checked(const struct module *module);
@@ -127,7 +128,11 @@ int checked_index(unsigned long address);
 struct module *checked_at(unsigned long address);
 bool checked_add(struct module *module);
 void checked_remove(struct module *module);
-void counters_send(void);
+
+static inline bool is_in_a_module(unsigned long address)
+{
+	return address >= MODULES_VADDR && address < MODULES_END;
+}
 
 #define for_each_checked(module) \
 	for (module = next_checked(NULL); module; module = next_checked(module))
@@ -170,6 +175,12 @@ static __always_inline bool is_within(const struct code_range *range, unsigned l
 {
 	return ip - READ_ONCE(range->start) < READ_ONCE(range->len);
 }
+
+/* counters.c */
+void counters_add(struct module *module);
+void counters_add_earlier(void);
+void counters_remove(const struct module *module);
+void counters_send(void);
 
 /* stall.c */
 unsigned int stall_limit(void);

@@ -53,11 +53,6 @@ static void add_object(unsigned long address, size_t size, size_t slot, struct s
 		shadow_set(address + size, address + object->slot, SHADOW_PADDING);
 }
 
-static bool is_in_a_module(unsigned long ip)
-{
-	return ip >= MODULES_VADDR && ip < MODULES_END;
-}
-
 static void on_kmalloc(void *data, unsigned long ip, const void *pointer, size_t size, size_t slot,
 		       gfp_t gfp, int node)
 {

@@ -12,6 +12,11 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 		heap_check_quarantine();
 	}
 
+	if (state == MODULE_STATE_COMING)
+		counters_add(module);
+	else if (state == MODULE_STATE_GOING)
+		counters_remove(module);
+
 	mutex_lock(&modules_lock);
 	if (state == MODULE_STATE_COMING && checked_add(module)) {
 		locks_exempt(module);
@@ -86,6 +91,7 @@ static int __init ulp_check_init(void)
 	err = register_module_notifier(&notifier);
 	if (err)
 		goto exit_leaks;
+	counters_add_earlier();
 	atomic_notifier_chain_register(&panic_notifier_list, &panic_notifier);
 	return 0;
 

@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The modules that are checked, and the counters that the compiler's -fprofile-arcs gave them. */
+/* The modules that are checked. */
 #include "check.h"
-
-#define MAX_MODULES	64
 
 DEFINE_MUTEX(modules_lock);
 
-static struct checked {
-	struct module *module;
-	struct code_range counters;
-} checked[MAX_MODULES];
+static struct module *checked[MAX_MODULES];
 static unsigned int nr_used;
 
-static struct checked *find(const struct module *module)
+static struct module **find(const struct module *module)
 {
 	for (unsigned int i = 0; i < nr_used; i++)
-		if (checked[i].module == module)
+		if (checked[i] == module)
 			return &checked[i];
 	return NULL;
 }
@@ -28,8 +23,8 @@ bool is_checked(const struct module *module)
 struct module *next_checked(const struct module *module)
 {
 	for (unsigned int i = module ? find(module) - checked + 1 : 0; i < nr_used; i++)
-		if (checked[i].module)
-			return checked[i].module;
+		if (checked[i])
+			return checked[i];
 	return NULL;
 }
 
@@ -37,7 +32,7 @@ struct module *next_checked(const struct module *module)
 int checked_index(unsigned long address)
 {
 	for (unsigned int i = 0; i < READ_ONCE(nr_used); i++) {
-		struct module *module = READ_ONCE(checked[i].module);
+		struct module *module = READ_ONCE(checked[i]);
 
 		if (module && within_module(address, module))
 			return i;
@@ -49,65 +44,36 @@ struct module *checked_at(unsigned long address)
 {
 	int index = checked_index(address);
 
-	return index < 0 ? NULL : READ_ONCE(checked[index].module);
+	return index < 0 ? NULL : READ_ONCE(checked[index]);
 }
 
 /* While a module comes, it still has all its symbols. Returns whether it is built for us. */
 bool checked_add(struct module *module)
 {
-	unsigned long start = ULONG_MAX, end = 0, flags;
 	bool is_ours = false;
-	struct checked *place;
+	struct module **place;
 	const Elf_Sym *symbol;
+	unsigned long flags;
 	const char *name;
 
-	for_each_symbol(module, symbol, name) {
+	for_each_symbol(module, symbol, name)
 		is_ours |= !strcmp(name, "ulp_check_mark");
-		if (str_has_prefix(name, "__gcov0.")) {
-			start = min_t(unsigned long, start, symbol->st_value);
-			end = max_t(unsigned long, end, symbol->st_value + symbol->st_size);
-		}
-	}
 	if (!is_ours)
 		return false;
 	flags = records_lock();
 	place = find(NULL) ?: nr_used < MAX_MODULES ? &checked[nr_used++] : NULL;
 	if (place)
-		*place = (struct checked){ module, { start, end ? end - start : 0 } };
+		WRITE_ONCE(*place, module);
 	else
 		out_of_room();
 	records_unlock(flags);
 	return place;
 }
 
-/* From the first counter to the last, with whatever lies between them. */
-static void send(const struct checked *place)
-{
-	if (place->module)
-		outbox_send("counters", place->module->name, (void *)place->counters.start,
-			    place->counters.len);
-}
-
 void checked_remove(struct module *module)
 {
 	unsigned long flags = records_lock();
-	struct checked *place = find(module);
 
-	send(place);
-	WRITE_ONCE(place->module, NULL);
+	WRITE_ONCE(*find(module), NULL);
 	records_unlock(flags);
 }
-
-/* Under the lock, or in a panic. */
-void counters_send(void)
-{
-	for (unsigned int i = 0; i < nr_used; i++)
-		send(&checked[i]);
-}
-
-/* In place of libgcov, which the counters need nothing of. */
-void ulp_check_nothing(void);
-void ulp_check_nothing(void)
-{
-}
-EXPORT_SYMBOL(ulp_check_nothing);

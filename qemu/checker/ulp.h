@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The compiler reads this before each of a ULP's files, whose source stays as it is. */
+#include "counted.h"
 #include "redirect.h"
 
 /* How the checker tells the modules that it is to check. */
 static const char ulp_check_mark __used;
 
-/* What -fsanitize-coverage=trace-pc and -fprofile-arcs call */
+/* What -fsanitize-coverage=trace-pc calls */
 asm(".set __sanitizer_cov_trace_pc, ulp_check_block");
-asm(".set __gcov_init, ulp_check_nothing");
-asm(".set __gcov_exit, ulp_check_nothing");
-asm(".set __gcov_merge_add, ulp_check_nothing");
 
 #if !defined(CONFIG_DEBUG_MUTEXES) && defined(CONFIG_MUTEX_SPIN_ON_OWNER)
 /* An empty inline function. In the headers, one of which defines it, it keeps its name. */

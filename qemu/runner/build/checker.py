@@ -74,10 +74,18 @@ def module(kernel: Kernel) -> Path:
 def instrumentation(kernel: Kernel) -> Instrumentation:
     built = module(kernel)
     files = {f"{MODULE}/{name}": (built / name).read_bytes()
-             for name in ("ulp.h", "redirect.h", "Module.symvers")}
+             for name in ("ulp.h", "counted.h", "redirect.h", "Module.symvers")}
     flags = (f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h "
              f"{_PLACE_FLAGS} {_COVERAGE_FLAGS}")
     return Instrumentation(files, flags if kernel.has("KASAN") else f"{flags} {_ACCESS_FLAGS}")
+
+
+def counting(kernel: Kernel) -> Instrumentation:
+    """For code that is no ULP's. The checker finds its counters by their symbols."""
+    if not kernel.has("KALLSYMS_ALL"):
+        return Instrumentation()
+    return Instrumentation({f"{MODULE}/counted.h": (_SOURCE / "counted.h").read_bytes()},
+                           f"-include $(KBUILD_EXTMOD)/{MODULE}/counted.h {_COVERAGE_FLAGS}")
 
 
 def boot_words(kernel: Kernel) -> tuple[str, ...]:

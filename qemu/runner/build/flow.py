@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import host
+from .module_build import source_name
 
 # A file, named as in the kernel's tree or the workload's folder, and a line number.
 Line = tuple[str, int]
@@ -104,7 +105,8 @@ def _functions(notes: Path, build: Path, objects: Iterable[Mapping[str, slice]]
                ) -> Iterator[Function]:
     @functools.cache
     def own(path: str) -> str:
-        name = os.path.normpath(path).removeprefix(f"{(build / 'built-in').read_text()}/")
+        work = (build / "built-in").read_text()
+        name = source_name(os.path.normpath(path).removeprefix(f"{work}/"))
         return name if not os.path.isabs(name) and (build / name).is_file() else ""
 
     _, *parts = _FUNCTION.split(host.run("gcov-dump", "--long", notes))

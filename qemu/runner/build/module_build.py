@@ -20,8 +20,10 @@ Modules = dict[str, Path]
 Tree = Mapping[str, bytes]
 
 RXE = "drivers/infiniband/sw/rxe"
+CORE = "drivers/infiniband/core"
 
-_CORE = "drivers/infiniband/core"
+# Where our Kbuild has its copy of rxe, with the lines where they were.
+_FORK = "build/rxe"
 _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
 _MAKEFILES = ("Makefile", "Kbuild")
@@ -39,6 +41,17 @@ class Instrumentation:
     def lines(self) -> str:
         """For the end of a Makefile. The flags are expanded anew for each object."""
         return f"\nown-flags := $(ccflags-y)\nccflags-y = $(own-flags) {self.flags}\n"
+
+    def only_for(self, files: Iterable[str]) -> "Instrumentation":
+        objects = " ".join(f"%/{Path(name).stem}.o" for name in files if name.endswith(".c"))
+        if not (objects and self.flags):
+            return Instrumentation()
+        return Instrumentation(self.files, f"$(if $(filter {objects},/$@),{self.flags})")
+
+
+def source_name(name: str) -> str:
+    """The kernel's name for a file of a work folder."""
+    return re.sub(f"^{_FORK}/", f"{RXE}/", name.removeprefix(f"{_OVERLAY}/"))
 
 
 def sync(work: Path, tree: Tree) -> None:
@@ -59,7 +72,7 @@ def _files_read(work: Path) -> set[str]:
     """The sources and headers in `work` that make has noted for its objects."""
     names = (name for notes in work.rglob(".*.o.cmd")
              for name in re.findall(r"^(?:source_\S+ :=| ) (\S+)", notes.read_text(), re.MULTILINE))
-    return {os.path.relpath(work / name, work).removeprefix(f"{_OVERLAY}/")
+    return {source_name(os.path.relpath(work / name, work))
             for name in set(names) if (work / name).is_relative_to(work)}
 
 
@@ -119,7 +132,8 @@ def driver_variables() -> dict[str, str]:
             if name in os.environ}
 
 
-def driver(kernel: Kernel, changes: Changes | None = None) -> Path:
+def driver(kernel: Kernel, changes: Changes | None = None,
+           counting: Instrumentation = Instrumentation()) -> Path:
     """rxe_fi.ko, in a folder of its own, from an rxe with those of the `changes` that are in it."""
     files = [path for folder in ("rxe_fi", "include")
              for path in workload.files_below(paths.ROOT / folder)
@@ -128,6 +142,8 @@ def driver(kernel: Kernel, changes: Changes | None = None) -> Path:
     tree = _read(paths.ROOT, files)
     variables = [f"{name}={value}" for name, value in driver_variables().items()]
     changed = {name: data for name, data in (changes or {}).items() if is_within(name, [RXE])}
+    if (added := counting.only_for(changed)).flags:
+        tree = {**tree, **added.files, "Kbuild": tree["Kbuild"] + added.lines.encode()}
 
     def prepare() -> tuple[Tree, Sequence[str]]:
         source = kernel.source()
@@ -136,8 +152,7 @@ def driver(kernel: Kernel, changes: Changes | None = None) -> Path:
         probed = re.findall(r"^\w+ (\S+)", tree["rxe_fi/fork/probes"].decode(), re.MULTILINE)
         stock = _read(source, [*_own_files(source / RXE),
                                *filter(Path.exists, (source / name for name in probed))])
-        copy = {f"linux/{name}": data for name, data in _changed(stock, changed, [RXE]).items()}
-        return {**tree, **copy}, ["KSRC=$(KBUILD_EXTMOD)/linux", *variables]
+        return {**tree, **_changed(stock, changed, [RXE])}, ["KSRC=$(KBUILD_EXTMOD)", *variables]
 
     return make(kernel, "driver", variables,
                 [kernel.source_key(RXE), *_flat(tree), repr(sorted(changed.items()))],
@@ -206,13 +221,20 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], ena
 
 
 def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
-                needed: Collection[str], changes: Changes,
-                added: Instrumentation, enabled: Options) -> Path:
+                needed: Collection[str], changes: Changes, added: Instrumentation,
+                counting: Instrumentation, enabled: Options) -> Path:
     """
     The modules of the workload's `folders` of the kernel's source, with their subfolders, and of
     the `others`. Of a folder that the kernel has built, only the `needed` ones are made. Only the
-    workload's are instrumented, and never the RDMA core, on which the checker itself rests.
+    workload's are instrumented, and never the RDMA core, on which the checker itself rests. Of the
+    rest, the files that have changed get the `counting`.
     """
+    def is_checked(name: str) -> bool:
+        return is_within(name, folders) and not is_within(name, [CORE])
+
+    ours = {name: data for name, data in changes.items() if is_within(name, [*folders, *others])}
+    counted = counting.only_for(name for name in ours if not is_checked(name))
+
     def prepare() -> tuple[Tree, Sequence[str]]:
         source = kernel.source()
         for folder in folders:
@@ -230,19 +252,16 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
                 text = text.replace(f"$(srctree)/{folder}", f"$(KBUILD_EXTMOD)/{folder}")
             text, options = _makefile(kernel, name, text, needed, enabled,
                                       os.path.dirname(name) in folders)
-            if is_within(name, folders) and not is_within(name, [_CORE]):
-                text += added.lines
-            tree[name] = text.encode()
+            tree[name] = (text + (added if is_checked(name) else counted).lines).encode()
             variables += options
         tree["Kbuild"] = "".join(f"obj-m += {os.path.dirname(name)}/\n"
                                  for name in makefiles).encode()
-        return {**tree, **added.files}, variables
+        return {**tree, **counted.files, **added.files}, variables
 
-    ours = _changed({}, changes, [*folders, *others])
     return make(kernel, "ulp", [*folders, "", *others, *sorted(needed), added.flags,
                                 *map("=".join, enabled.items())],
-                [kernel.source_key(*folders, *others), *sorted(changes), *_flat(ours),
-                 *_flat(added.files)],
+                [kernel.source_key(*folders, *others), repr(sorted(ours.items())), counted.flags,
+                 *_flat({**counted.files, **added.files})],
                 f"building {', '.join([*folders, *others])} for {kernel.name}", prepare)
 
 
@@ -263,5 +282,5 @@ def with_symbols(kernel: Kernel, build: Path) -> Kernel:
         line for line in (build / "Module.symvers").read_text().splitlines(keepends=True)
         if tuple(line.split()[:2]) not in versions
         and module_name(line.split()[2]) in kernel.modules)
-    more = {_SYMBOLS: differing.encode()} if differing else {}
+    more = {_SYMBOLS: kernel.overlay.get(_SYMBOLS, b"") + differing.encode()} if differing else {}
     return dataclasses.replace(kernel, overlay={**kernel.overlay, **more})

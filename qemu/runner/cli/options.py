@@ -9,7 +9,7 @@ from .. import host
 from ..build import kernel, pair_workload, patches
 from ..errors import UserError
 from ..run.interactive import Session
-from ..run.rig import Target
+from ..run.modules import Target
 from ..spec import rules
 from ..spec.workload import Workload
 from ..vm.machine import MAX_CPUS

@@ -50,8 +50,8 @@ def _lead(condition: Statement) -> list[Statement]:
 
 
 def _names(shot: Shot) -> list[str]:
-    """The verb, if it is one, and the ULP's functions from the innermost on."""
-    return re.findall(r"\w+", shot.job.site)
+    """The verb, if it is one, and the functions of the core and the ULP from the innermost on."""
+    return [*shot.below, *re.findall(r"\w+", shot.job.site)]
 
 
 def calls_under(probes: Probes, survey: Survey, function: str,

@@ -99,23 +99,32 @@ class Change:
         if not self.edits:
             raise UserError(EMPTY)
 
-    def patches_for(self, side: int, wanted: Callable[[str], bool], path: Path) -> tuple[Path, ...]:
-        """What makes that side of the `wanted` files from the kernel's; it may be put in `path`."""
+    def patches_for(self, side: int, wanted: Callable[[str], bool], sources: Sequence[str],
+                    path: Path) -> tuple[Path, ...]:
+        """
+        What makes that side of the `wanted` files from the kernel's; it may be put in `path`.
+        Beyond a workload's `sources`, a file has counters only if it is patched. So one that is
+        the kernel's own on this side gets an empty line at its end.
+        """
         names = [*self.edits, *self._around]
-        if self._given and all(map(wanted, names)):
-            return tuple(self._given[side])
+        given = self._given[side] if (has_all := self._given and all(map(wanted, names))) else ()
         lines: list[str] = []
         for name in filter(wanted, names):
             before, after = _in_tree(self.kernel, name), self._readers[side](name)
+            if after and after == before and name.endswith(".c") and not patches.is_within(
+                    name, sources):
+                after += "\n"
+            elif has_all:
+                continue
             lines += difflib.unified_diff(
                 _lines(before or ""), _lines(after or ""),
                 "/dev/null" if before is None else f"a/{name}",
                 "/dev/null" if after is None else f"b/{name}", lineterm="")
         if not lines:
-            return ()
+            return tuple(given)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n".join(lines) + "\n")
-        return (path.absolute(),)
+        return (*given, path.absolute())
 
 
 def of_patches(kernel: Kernel, both: Sequence[Path], new: Sequence[Path]) -> Change:
@@ -151,8 +160,8 @@ def _ends(tree: Path, commits: str) -> list[str]:
     return ends if dots else ends[:1]
 
 
-def check_commits(tree: Path, commits: str) -> None:
-    _ends(tree, commits)
+def messages(tree: Path, commits: str) -> str:
+    return _git(tree, "log", "--format=%B", "..".join([*_ends(tree, commits), "HEAD"][:2]))
 
 
 def as_patch(tree: Path, commits: str) -> str:

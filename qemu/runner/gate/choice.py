@@ -10,7 +10,7 @@ from ..build import module_build, patch_reach, patches
 from ..build.kernel import is_code
 from ..build.module_library import Library
 from ..errors import UserError
-from ..run.rig import Target, stock_modules
+from ..run.modules import Target, stock_modules
 from ..spec import kconfig, workload
 from ..spec.workload import Workload
 from .change import NEW, OLD, Change
@@ -59,8 +59,8 @@ class Choice:
 
     def pair(self, bench: Bench, load: Workload) -> Pair:
         def build(side: int) -> Side:
-            given = self._change.patches_for(side, self._concerns(load), bench.out / "patches" /
-                                             f"{load.name}-{_NAMES[side]}.patch")
+            path = bench.out / f"patches/{load.name}-{_NAMES[side]}.patch"
+            given = self._change.patches_for(side, self._concerns(load), load.sources, path)
             return Side(bench, dataclasses.replace(self._target, patches=given), load, side == OLD)
 
         return Pair(self._change, list(bench.pool.map(build, (OLD, NEW))))

@@ -139,7 +139,7 @@ class Comparison:
             seen, twin = twins[self._side], twins[1 - self._side]
             # Nothing is cured by a fault that no longer strikes.
             if self._side == NEW or twin.record.fired or not seen.record.fired:
-                for failure in self._own(twins) if seen.job.seed == self._other.bench.seed else ():
+                for failure in self._own(twins) if seen.job.seed in self._pair.seeds else ():
                     by_key.setdefault(key(failure), []).append((twins, failure))
         for cases in by_key.values():
             cases.sort(key=lambda case: bool(_doubt(case[0][self._side], case[0][1 - self._side],

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..spec.workload import Workload
 from ..sweep import store
 from ..sweep.investigate import Investigation
-from . import aim, outcome, widen
+from . import aim, outcome, quoted, widen
 from .aim import Search, Tried
 from .change import NEW, OLD, Change
 from .choice import Choice
@@ -43,8 +43,9 @@ def _blamed(pair: Pair, found: Difference) -> list[Spot]:
 
 
 class Gate:
-    def __init__(self, change: Change, choice: Choice, bench: Bench) -> None:
+    def __init__(self, change: Change, description: str, choice: Choice, bench: Bench) -> None:
         self._change, self._choice, self._bench = change, choice, bench
+        self._description = description
         self._pairs: list[Pair] = []
         self._failed: set[tuple[str, str]] = set()      # the functions that a new failure is in
         self._tried: list[Tried] = [Counter(), Counter()]
@@ -116,10 +117,16 @@ class Gate:
             if self._open(pair) is None:
                 return
 
+    def _run_quoted(self, pair: Pair) -> None:
+        jobs = list(quoted.jobs(self._description, pair.old))
+        pair.seeds.update(job.seed for job in jobs)
+        pair.run(OLD, jobs)
+
     def _examine(self, pair: Pair) -> None:
         searches = self._searches(pair, "")
         old = searches[OLD]
         pair.run(OLD, [old.base])
+        self._run_quoted(pair)
         upsets = pair.old.run(old.survey.upsets[:UPSETS])
         self._reach(pair, searches, pair.spots, is_first=True)
         self._widen(pair, searches, upsets)
@@ -156,6 +163,7 @@ class Gate:
                     return
                 if not variant:
                     self._pairs.append(pair := self._choice.pair(self._bench, load))
+                    self._run_quoted(pair)
                 self._supplement(pair, variant, first)
 
     def _save(self, pair: Pair, found: Difference) -> store.Finding | None:

@@ -58,7 +58,7 @@ def _name(pair: Pair, job: Job) -> str:
 
 def _line(pairs: Sequence[Pair], file: str, number: int, side: int) -> Line:
     why = ("no workload builds it" if not any(pair.reads(file) for pair in pairs)
-           else "its module has no coverage")
+           else "it has no counters")
     for pair in pairs:
         probes = pair.sides[side].probes
         if statement := probes.at((file, number)):

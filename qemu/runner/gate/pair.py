@@ -14,7 +14,7 @@ from ..sweep.job import Fault, Job
 from .change import NEW, OLD, Change, Edit, Hunk
 from .probes import union
 from .side import Seen, Side
-from .statements import Statement
+from .statements import LABEL, Statement
 
 # A word that more statements have says nothing of which of them a change is about.
 RARE = 8
@@ -32,8 +32,21 @@ class Spot:
     goals: tuple[list[Statement], list[Statement]] = dataclasses.field(compare=False)
 
 
-def _goals(side: Side, file: str, numbers: range, words: Sequence[str]) -> list[Statement]:
-    """Its own statements, else those that use what it defines, else those around it."""
+def next_to(function: Statement, at: int, depth: int) -> Statement:
+    """The statement that runs when code would that is put before line `at`, at this depth."""
+    inside = list(function.walk())
+    earlier = [item for item in inside if item.first < at][-1]
+    later = next((item for item in inside if item.first >= at), None)
+    while earlier.parent and earlier.depth > depth:
+        earlier = earlier.parent
+    if not later or later.depth != depth or later.tokens[0] == "else":
+        return earlier
+    return earlier if later.kind == LABEL and earlier.runs_on else later
+
+
+def _goals(side: Side, file: str, numbers: range, words: Sequence[str], depth: int
+           ) -> list[Statement]:
+    """Its own statements, else those that use what it defines, else one that is next to it."""
     probes = side.probes
     if own := [item for number in numbers if (item := probes.at((file, number)))]:
         return list(dict.fromkeys(own))
@@ -42,10 +55,7 @@ def _goals(side: Side, file: str, numbers: range, words: Sequence[str]) -> list[
     if not holders:
         return [item for word in words if len(probes.mentions.get(word, ())) <= RARE
                 for item in probes.mentions.get(word, ())]
-    inside = list(holders[0].walk())
-    earlier = [item for item in inside if item.first < numbers.start][-1]
-    later = next((item for item in inside if item.first >= numbers.stop), earlier)
-    return [earlier if earlier.runs_on and later.parent is not earlier.parent else later]
+    return [next_to(holders[0], numbers.start, depth)]
 
 
 def _has(places: Places, at: str, allocations: bool) -> bool:
@@ -61,8 +71,10 @@ def _lines_across(change: Change, side: int, file: str, number: int) -> Sequence
 
 
 def place_across(change: Change, side: int, places: Places, at: str, is_stall: bool) -> str:
-    """A FILE:LINE of `side` among the `places` of the other, if it is there."""
+    """An `at` of `side` among the `places` of the other, if it is there."""
     end, _, number = at.rpartition(":")
+    if not number.isdigit():
+        return at * _has(places, at, not is_stall)
     file = next((file for file in change.edits if f"/{file}".endswith(f"/{end}")), "")
     # A task can as well be held at one of the lines that follow.
     lines = (other for step in range(_NEAR if is_stall else 1)
@@ -76,6 +88,7 @@ class Pair:
         self._change, self.sides = change, sides
         self.old, self.new = sides
         self._twins: dict[tuple[str, str], Sequence[Seen]] = {}
+        self.seeds = {self.old.bench.seed}      # cases with others only check on a failure
 
     def reads(self, file: str) -> bool:
         """Whether the file has a part in a module of either side."""
@@ -89,10 +102,10 @@ class Pair:
             words = [edit.sources[side].words[number] for side in (OLD, NEW)
                      for number in hunk[side] if number in edit.sources[side].words]
             if words:
-                has_statements = any(edit.sources[side].at(number)
-                                     for side in (OLD, NEW) for number in hunk[side])
-                defined = [word for line in words if not has_statements for word in line[-1:]]
-                old, new = (_goals(side, edit.file, numbers, defined)
+                depths = [item.depth for side in (OLD, NEW) for number in hunk[side]
+                          if (item := edit.sources[side].at(number))]
+                defined = [word for line in words if not depths for word in line[-1:]]
+                old, new = (_goals(side, edit.file, numbers, defined, min(depths, default=1))
                             for side, numbers in zip(self.sides, hunk))
                 yield Spot(edit.file, hunk, (old, new))
 
@@ -115,8 +128,8 @@ class Pair:
         faults = []
         for fault in job.faults:
             settings = dict(fault.settings)
-            if "caller" in settings:
-                settings["caller"] = self._function(side, settings["caller"])
+            for key in settings.keys() & {"caller", "at"}:
+                settings[key] = self._function(side, settings[key])
             if "at" in settings:
                 settings["at"] = place_across(self._change, side, self.sides[1 - side].rig.places,
                                               settings["at"], fault.kind == "stall")

@@ -16,7 +16,7 @@ from typing import TypeVar, cast
 
 from .. import paths
 from ..build import cache
-from ..run.rig import Target
+from ..run.modules import Target
 from ..spec.known import Known
 from ..spec.workload import Workload
 from ..sweep import plan, store

@@ -36,6 +36,10 @@ class Statement:
         return [(self.file, number) for number in range(self.first, self.last + 1)]
 
     @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
+    @property
     def words(self) -> list[str]:
         return [token for token in self.tokens if token.isidentifier()]
 

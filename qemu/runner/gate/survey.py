@@ -25,6 +25,7 @@ class Shot(NamedTuple):
     time: float
     is_call: bool       # that the ULP makes, and that fails
     turn: int           # among the shots at one site
+    below: tuple[str, ...] = ()     # as in its site
 
 
 class Stop(NamedTuple):
@@ -68,7 +69,7 @@ def _shots(base: Job, phase: str, census: Census) -> Iterator[Shot]:
                 chosen = dict.fromkeys([matches[0], matches[-1], *matches[:_FIRST_MATCHES]])
                 for turn, (match, time) in enumerate(chosen):
                     yield Shot(_job(base, variant, site, match, phase), time,
-                               fails_a_call(variant.kind), turn)
+                               fails_a_call(variant.kind), turn, site.below)
 
 
 def _upsets(base: Job, censuses: Mapping[str, Census], devices: list[str]) -> list[Job]:

@@ -20,6 +20,7 @@ _ALIKE = 8
 _CALLS = 16
 _HINTED = 6
 _UPSETS = 10
+_AKIN = 16
 _STOPS = 3
 
 
@@ -133,4 +134,7 @@ def rounds(search: Search, goals: Sequence[Statement], upsets: Sequence[Seen]
         yield search.reach([item for function in _functions(goals)
                             for item in probes.functions[function].walk()], tries=2)
     yield [*upsetting(through, around(search, goals)), *aim.hinted(survey, goals)[:_HINTED]]
+    kinds = {job.kind for job in first}
+    akin = search.side.run([job for job in survey.upsets if job.kind in kinds][:_AKIN])
+    yield upsetting([seen for seen in akin if seen.arcs & arcs], around(search, goals))
     yield list(_stalls(search, goals))

@@ -13,7 +13,8 @@ from typing import Any
 from .. import __version__
 from ..build import module_build, symbols
 from ..errors import UserError
-from ..run.rig import Rig, Target
+from ..run.modules import Target
+from ..run.rig import Rig
 from ..spec import rules, scenario, stored, workload
 from ..spec.case import Case
 from ..verdict.failure import Failure

@@ -28,7 +28,8 @@ from ..verdict.result import EXIT_STATUS
 from ..vm import watchdog
 from ..vm.machine import Machine
 from . import live
-from .rig import Rig, Target
+from .modules import Target
+from .rig import Rig
 
 _MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "ib_uverbs",
             "rdma_ucm")

@@ -5,64 +5,31 @@ import dataclasses
 import functools
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from .. import host, paths, x86
-from ..build import (cache, checker, kernel as kernels, module_build, patch_reach, patches,
-                     programs, symbols)
+from .. import x86
+from ..build import cache, checker, kernel as kernels, module_build, programs, symbols
 from ..build.archive import Files
-from ..build.kernel import Kernel
-from ..build.module_library import Library, guest_path, slim
-from ..build.patches import Patch
-from ..build.places import Places, fit
+from ..build.module_library import Library, guest_path
+from ..build.places import fit
 from ..errors import UserError
 from ..protocol.script import Op
 from ..protocol.transcript import Transcript, read_records
-from ..spec import case as cases, kconfig, known, rules, textfile, workload as workloads
+from ..spec import case as cases, known, rules, textfile, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Module, Workload
-from ..verdict import console, judge, stack, trace
+from ..verdict import console, judge, trace
 from ..verdict.result import Result
 from ..vm import mailbox, network
 from ..vm.sealed import SILENCE_SECONDS, Guest
 from . import blind_spots, pcap
+from .modules import Modules, Target
 
 GCOV = "/sys/kernel/debug/gcov"
 
 _TIMELINE_TRACEPOINTS = ("inject", "cm", "qp_error", "wc_error", "async_event")
-# With rxe's 1,024 GIDs, deleting the devices is a fifth of a case on the debug kernel.
-_DRIVER = Module(cases.DRIVER, "max_gids=16")
 # The steps between one snapshot and the next.
 _STAGES = (("load",), ("setup",), ("run",), ("idle", "recover", "verify"))
-
-
-@dataclass(frozen=True)
-class Target:
-    kernel: str = kernels.DEFAULT
-    patches: tuple[Path, ...] = ()
-    diagnostics: bool = False
-    cpus: int = 1
-    configs: tuple[Path, ...] = ()
-    checker: bool = True
-    strict: bool = False
-
-
-def core_modules(library: Library) -> list[Module]:
-    """
-    rxe asks for its CRC by an alias, and there is no modprobe to answer. Only after ib_uverbs does
-    rdma_cm get to tell a program of its device's removal.
-    """
-    first = filter(library.has, ("crc32_generic", "crc32_cryptoapi", "ib_uverbs"))
-    return [Module(name) for name in (*first, "configfs", "veth", "rdma_cm")]
-
-
-def stock_modules(stock: Library, load: Workload) -> list[str]:
-    """Those of the kernel's own modules that a workload's guest loads, or has a build of."""
-    names = [module.name for module in core_modules(stock)]
-    names += ["rdma_rxe", *(module.name for module in (*load.modules, *load.ulps)),
-              *load.optional]
-    return stock.closure(filter(stock.has, names))
 
 
 def load_ops(library: Library, modules: Sequence[Module]) -> list[Op]:
@@ -79,113 +46,14 @@ def _workload_file(path: Path) -> Path | bytes:
     return textfile.contents(path).encode() if path.suffix == ".sh" else path
 
 
-class Rig:
+class Rig(Modules):
     def __init__(self, target: Target, workload: Workload, accepted: known.Known | None = None
                  ) -> None:
-        self.target = target
-        self.workload = workload
+        super().__init__(target, workload)
         self.known = known.with_shipped() if accepted is None else accepted
-        self._patches = self._read_patches()
-        self.kernel: Kernel = kernels.get(target.kernel,
-                                          {**kconfig.read(target.configs), **workload.options})
-        host.install(workload.packages)
-        self._stock = Library(self.kernel)
-        self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
-        self._build()
-        self._check_modules()
         self._lock = threading.Lock()
         self._guests: dict[bool, list[Guest]] = {}
         self._baselines: dict[Case, frozenset[str]] = {}
-
-    def _read_patches(self) -> list[Patch]:
-        shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
-        users = [patches.read(path) for path in self.target.patches]
-        for patch in users:
-            patch_reach.check_workload(patch, self.workload)
-        return [*(patch for patch in map(patches.read, shipped)
-                  if patches.is_within(patch.files[0], self.workload.sources)), *users]
-
-    def _build(self) -> None:
-        load = self.workload
-        self._changes = patches.applied(self.kernel, self._patches)
-        kernel = module_build.with_headers(self.kernel, self._changes)
-        beyond = [file for patch in self._patches
-                  for file in patch_reach.beyond_sources(patch, load)]
-        if beyond:
-            kernel = module_build.with_symbols(kernel, self.ulp_build)
-        self.driver = module_build.driver(kernel, self._changes)
-        self._ulp_builds = [module_build.own(kernel, path, self._instrumentation)
-                            for path in load.kbuilds]
-        self.built = [self.driver, *([checker.module(kernel)] if self._is_checked else []),
-                      *self._ulp_builds]
-        self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
-        lacking = not all(self.library.has(module.name) for module in load.ulps)
-        differs = self._patches or self._is_checked or load.enabled
-        if beyond or load.sources and (lacking or differs):
-            self._ulp_builds.append(self.ulp_build)
-            self.built.append(self.ulp_build)
-            self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
-        for file in beyond:
-            if kernels.is_code(file) and self._changes[file] is not None and not any(
-                    module_build.has_read(build, file) for build in self.built):
-                raise UserError(f"a patch changes {file}, but no module that {load.name}'s guest "
-                                "loads is built from that file")
-
-    @functools.cached_property
-    def _instrumentation(self) -> module_build.Instrumentation:
-        return (checker.instrumentation(self.kernel) if self._is_checked
-                else module_build.Instrumentation())
-
-    @functools.cached_property
-    def ulp_build(self) -> Path:
-        """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
-        load, stock = self.workload, self._stock
-        names = [module.name for module in (*load.modules, *load.ulps)]
-        loaded = stock_modules(stock, load)
-        others = sorted({folder for patch in self._patches
-                         for folder in patch_reach.folders(patch, load, stock, loaded)
-                         if not patches.is_within(folder, load.sources)})
-        return module_build.from_source(
-            module_build.with_headers(self.kernel, self._changes), load.sources, others,
-            {*loaded, *names}, self._changes, self._instrumentation, load.enabled)
-
-    def _check_modules(self) -> None:
-        lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
-                   if module.name not in self.library.paths]
-        lacking += [module.name for module in self.workload.modules
-                    if not self.library.has(module.name)]
-        if lacking:
-            raise UserError(f"{self.kernel.name} lacks what {self.workload.name} needs: "
-                            + ", ".join(lacking))
-
-    @property
-    def resident(self) -> list[Module]:
-        locks = ",".join(self.workload.unordered)
-        watcher = [Module(checker.MODULE, locks and f"unordered={locks}")] * self._is_checked
-        optional = map(Module, filter(self.library.has, self.workload.optional))
-        return [*core_modules(self.library), *watcher, _DRIVER, *optional, *self.workload.modules]
-
-    @property
-    def boot_words(self) -> tuple[str, ...]:
-        return checker.boot_words(self.kernel) if self._is_checked else ()
-
-    @functools.cached_property
-    def _ulp_modules(self) -> dict[str, Path]:
-        """Those that we built, and which so have debug data."""
-        return {name: path for build in self._ulp_builds
-                for name, path in module_build.modules_in(build).items()}
-
-    @property
-    def _unchecked_modules(self) -> list[str]:
-        return [name for name in self.ulps if name not in stack.RDMA_CORE
-                and not (self._is_checked and name in self._ulp_modules)]
-
-    @functools.cached_property
-    def ulps(self) -> list[str]:
-        """The modules that come and go with the workload, in the order of loading."""
-        stay = self.library.closure(module.name for module in self.resident)
-        return [name for name in self.library.closure(module.name for module in self.workload.ulps)
-                if name not in stay]
 
     @functools.cached_property
     def files(self) -> Files:
@@ -282,16 +150,6 @@ class Rig:
                 self._guests[kmemleak] = chain
             return self._guests[kmemleak]
 
-    @functools.cached_property
-    def checked_modules(self) -> dict[str, Path]:
-        """Those that have places and counters."""
-        return {name: path for name, path in self._ulp_modules.items() if self._is_checked
-                and name not in stack.RDMA_CORE and self.library.paths[name] == path}
-
-    @functools.cached_property
-    def places(self) -> Places:
-        return Places(self.checked_modules)
-
     def _at(self, rule: rules.Rule) -> str:
         try:
             if not self.checked_modules:
@@ -341,20 +199,6 @@ class Rig:
                                 lambda _: self._ulp_modules)
         return symbols.annotate_programs(text, self.files).encode()
 
-    @functools.cached_property
-    def _plain_modules(self) -> dict[str, Path]:
-        """Without patches too, so that one build serves all. A ULP may need its patch."""
-        try:
-            return Rig(dataclasses.replace(self.target, patches=(), diagnostics=False,
-                                           checker=False), self.workload).library.paths
-        except UserError:
-            return {}
-
-    def _is_inlined(self, frame: stack.Frame) -> bool:
-        plain = frame.module in self.checked_modules and self._plain_modules.get(frame.module)
-        return bool(plain and frame.symbol.partition(".")[0] not in {
-            name.partition(".")[0] for name in symbols.functions(slim(plain))})
-
     def baseline(self, case: Case, warm: bool = False) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""
         plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon)
@@ -392,12 +236,3 @@ class Rig:
         """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
         case = self.complete(case)
         return self.judge(case, self._output(case, warm, silence), folder, warm)
-
-    def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
-        """Debian's modules are stripped; the same source and compiler give the same code."""
-        found = {name: self.library.paths[name] for name in names if name in self.library.paths}
-        if self.workload.sources and not self.kernel.vmlinux and any(
-                found.get(name) == self.kernel.modules.get(name) for name in self.ulps
-                if name in found):
-            found.update(module_build.modules_in(self.ulp_build))
-        return found

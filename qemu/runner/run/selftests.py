@@ -20,6 +20,7 @@ from ..verdict import console, judge
 from ..verdict.failure import Failure
 from ..vm.sealed import Guest
 from . import rig
+from .modules import core_modules
 
 SKIP = 4
 _FOLDER = "/selftests/rxe_fi"
@@ -74,7 +75,7 @@ class Suite:
     @functools.cached_property
     def guest(self) -> Guest:
         library = Library(self.kernel, module_build.modules_in(self.driver))
-        loaded = [*rig.core_modules(library), *map(Module, filter(library.has, _PRELOADED))]
+        loaded = [*core_modules(library), *map(Module, filter(library.has, _PRELOADED))]
         # busybox's shell would prefer its own ip to iproute2's.
         files: Files = {
             **programs.tool("ip"), **programs.tool("rdma"), **programs.tool("dash"),

@@ -38,6 +38,10 @@ class Shape(NamedTuple):
     stack: tuple[str, ...]
     callers: tuple[str, ...]
 
+    @property
+    def below(self) -> tuple[str, ...]:
+        return tuple(itertools.takewhile(lambda name: name not in self.callers[:1], self.stack))
+
 
 @dataclass(frozen=True)
 class Site:
@@ -50,6 +54,7 @@ class Site:
     sort: int = 0                           # of a place to stall at, as in visits.py
     connected: tuple[int, ...] = ()         # those of its matches at which there is a QP
     times: tuple[float, ...] = ()           # of its matches
+    below: tuple[str, ...] = ()             # of a call: the functions between it and its callers
 
     @property
     def place(self) -> str:
@@ -147,7 +152,9 @@ class Census:
                 matches = [item for item in self._events[key] if item[0] in passing]
                 own = {number: time for number, (shape, time) in enumerate(matches, 1)
                        if shape in shapes}
-                found.append(Site(key[1], what, filters, tuple(own), times=tuple(own.values())))
+                below = dict.fromkeys(name for shape in sorted(shapes) for name in shape.below)
+                found.append(Site(key[1], what, filters, tuple(own), times=tuple(own.values()),
+                                  below=tuple(below)))
         return found
 
     def _allocations(self) -> list[Site]:

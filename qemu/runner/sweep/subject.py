@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Iterable
 
 from ..errors import UserError
-from ..run.rig import Rig, Target
+from ..run.modules import Target
+from ..run.rig import Rig
 from ..spec import rules, stored, workload as workloads
 from ..spec.case import Case
 from ..spec.known import Known
@@ -33,7 +34,7 @@ class Subject:
         self._rigs: dict[tuple[int, str], Rig] = {}
         self.baseline_job = Job(workload.name, (), seed, target.cpus, census=True)
         self.key = self.rig(target.cpus).key
-        self.code = Code(self.rig(target.cpus).checked_modules)
+        self.code = Code(self.rig(target.cpus).counted_modules)
         self._unsaved, self._next_save = False, 0.0
 
     def open(self, out: Path) -> None:

@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import rules, workload
 from runner.spec.case import Case
 

@@ -89,10 +89,17 @@ def test_each_side_is_made_from_the_files_in_the_tree(tree, tmp_path, commits, s
     for side, wanted in enumerate(sides):
         copy = tmp_path / f"copy{side}"
         subprocess.run(["sh", "-ec", f"mkdir {copy}; cp -r net {copy}"], cwd=tmp_path, check=True)
-        for patch in made.patches_for(side, lambda _: True, copy / "patch"):
+        for patch in made.patches_for(side, lambda _: True, ["."], copy / "patch"):
             subprocess.run(["patch", "-sp1", "-i", patch], cwd=copy, check=True)
         paths = [copy / "net" / name for name in ("a.c", "b.c", "gone.c")]
         assert tuple(path.read_text()[0] if path.exists() else None for path in paths) == wanted
+
+
+def test_a_file_beyond_the_ulp_is_patched_on_both_sides(tree, tmp_path):
+    made = change.of_commits(tree, "later")
+    for sources, sides in (["net"], [OLD]), (["fs"], [OLD, NEW]):
+        assert [side for side in (OLD, NEW) if made.patches_for(
+            side, lambda _: True, sources, tmp_path / "patch")] == sides
 
 
 @pytest.mark.parametrize("commits, said", [("old..nowhere", "names no commits"),

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from test_flow import MAIN
 
+from runner.gate.pair import next_to
 from runner.gate.probes import Probes
 from runner.sweep.code import Code
 
@@ -112,6 +113,17 @@ def test_the_same_statements_ran(built, fault):
             if (statement := probes.at(("subject.c", number)))}
     assert len(ours) > 25
     assert ours == {number: lines[fault][number] for number in ours}
+
+
+@pytest.mark.parametrize("after, depth, wanted", [
+    ("return err;", 1, "if (step(n, 2)) {"), ("undo(4);", 3, "err = -4;"),
+    ("undo(5);", 2, "undo(5);"), ("undo(5);", 1, "err = -7;"),
+    ("goto undo_three;", 2, "if (odd(i) && step(n, 4)) {"), ("undo(3);", 1, "undo(3);"),
+    ("undo_three:", 1, "undo(3);")])
+def test_added_code_runs_with_a_statement_of_its_own_block(built, after, depth, wanted):
+    probes, _, _ = built
+    found = next_to(probes.functions["subject"], at(probes, after).last + 1, depth)
+    assert found is at(probes, wanted)
 
 
 def test_what_the_preprocessor_leaves_out_never_runs(built):

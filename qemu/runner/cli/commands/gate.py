@@ -19,7 +19,7 @@ from ...gate.side import Bench
 from ...gate.summary import RESULT, Summary
 from ...html import page
 from ...output.ci_formats import printable, write
-from ...run.rig import Target
+from ...run.modules import Target
 from ...spec import kconfig, workload
 from ...sweep import store
 from .. import options
@@ -61,30 +61,34 @@ def _clear(out: Path) -> None:
     (out / store.WORK).mkdir()
 
 
-def _change(args: argparse.Namespace, target: Target, out: Path) -> Change:
+def _change(args: argparse.Namespace, target: Target, out: Path) -> tuple[Change, str]:
+    """With its description."""
     both, new = ([patches.lasting(path) for path in given] for given in (args.on, args.patch))
-    for path in *both, *new:
+    for path in both:
         patches.read(path)
+    description = "".join(patches.read(path).text for path in new)
     is_tree = Path(target.kernel).is_absolute()
+    if args.commits:
+        description = changes.messages(
+            kernels.source_of(Path(target.kernel)) if is_tree else Path.cwd(), args.commits)
     if args.commits and not is_tree:
         if not (text := changes.as_patch(Path.cwd(), args.commits)):
             raise UserError(changes.EMPTY)
         store.replace_text(out / "patches/commits.patch", text)
         new = [(out / "patches/commits.patch").absolute()]
-    elif args.commits:
-        changes.check_commits(kernels.source_of(Path(target.kernel)), args.commits)
     kernel = kernels.get(target.kernel, kconfig.read(target.configs))
     kernels.fetch(kernel.name)
     if new:
-        return changes.of_patches(kernel, both, new)
-    return changes.of_commits(kernel, args.commits)
+        return changes.of_patches(kernel, both, new), description
+    return changes.of_commits(kernel, args.commits), description
 
 
-def _run(args: argparse.Namespace, change: Change, choice: Choice, out: Path) -> Outcome:
+def _run(args: argparse.Namespace, change: Change, description: str, choice: Choice, out: Path
+         ) -> Outcome:
     pool = ThreadPoolExecutor(args.jobs)
     try:
         with progress.counter("gate") as count:
-            return Gate(change, choice, Bench(pool, out, args.seed, count)).run()
+            return Gate(change, description, choice, Bench(pool, out, args.seed, count)).run()
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -102,8 +106,8 @@ def main(args: argparse.Namespace) -> int:
     out = args.out or Path("rxe-fi-results", f"gate-{name}")
     _clear(out)
 
-    change = _change(args, target, out)
-    outcome = _run(args, change, Choice(change, target, loads), out)
+    change, description = _change(args, target, out)
+    outcome = _run(args, change, description, Choice(change, target, loads), out)
     summary = Summary(outcome, out, args.accept_unrun)
     shutil.rmtree(out / store.WORK)
     ktap, junit, report = (out / name for name in _FILES)

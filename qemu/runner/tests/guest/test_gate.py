@@ -15,6 +15,13 @@ from runner.build import kernel as kernels
 RTRS = "drivers/infiniband/ulp/rtrs/rtrs.c"
 CLIENT = "drivers/infiniband/ulp/rtrs/rtrs-clt.c"
 FIXES = paths.ROOT / "qemu/patches/fixes"
+MESSAGE = r"""Drop one reference less
+
+  $ qemu/rxe-fi run rnbd-multipath --strict -f device_dead:device=client0,phase=run,\
+verb=post_send,caller=rtrs_clt_write_req,duration_ms=4321,times=1
+  rxe-fi run rnbd-multipath -f dorp
+  rxe-fi run rds -f drop
+"""
 
 
 @pytest.fixture
@@ -52,13 +59,23 @@ def test_a_fix_in_a_commit_is_named(gate, tmp_path):
     (tmp_path / CLIENT).parent.mkdir(parents=True)
     shutil.copyfile(kernels.get(kernels.DEFAULT).source() / CLIENT, tmp_path / CLIENT)
     subprocess.run(["sh", "-ec", f"""
-        commit() {{ git add .; git -c user.name=test -c user.email=test@localhost commit -qm $1; }}
-        git init -q; commit stock; git apply {FIXES}/rtrs-clt-write-refcount.patch; commit fix
-        """], cwd=tmp_path, check=True)
+        commit() {{ git add .; git -c user.name=test -c user.email=test@localhost commit -qm "$1"; }}
+        git init -q; commit stock; git apply {FIXES}/rtrs-clt-write-refcount.patch; commit "$0"
+        """, MESSAGE], cwd=tmp_path, check=True)
     result = gate(words=["HEAD^..HEAD", "--workload", "rnbd-multipath"])
     assert (result["status"], result["new"]) == (0, []), result["said"]
     assert "WARNING (refcount_t: decrement hit N) in rtrs_clt_write_req" in signatures(
         result["fixed"])
+    assert all("duration_ms=4321" in line["rules"][0] for line in result["lines"])
+    assert 'leaving out the description\'s "rxe-fi run rnbd-multipath -f dorp"' in result["said"]
+
+
+@pytest.mark.soak
+def test_a_mistake_in_the_core_is_aimed_at(gate):
+    result = gate(edit("drivers/infiniband/core/cq.c", r"goto out_free_wc;", "goto out_destroy_cq;"),
+                  words=["--workload", "rnbd"])
+    assert (result["status"], len(result["new"])) == (1, 1), result["said"]
+    assert ["verb=create_cq" in line["rules"][0] for line in result["lines"]] == [True]
 
 
 def test_a_line_that_never_ran_needs_to_be_accepted(gate):

@@ -1,6 +1,7 @@
 """--patch reaches each module that the guest loads, and is refused where it would not."""
 
 import difflib
+import json
 import re
 
 import pytest
@@ -40,6 +41,18 @@ def test_the_core_is_patched_without_a_header(run_json, tmp_path):
         say("drivers/infiniband/core/cma.c", "rdma_listen", r'"core: patched\n"'))
     result = run_json("rnbd", "--patch", "patch")
     assert result["verdict"] == "pass" and "core: patched" in result["text"]
+
+
+def test_a_patched_file_has_coverage_in_any_module(rxe_fi, tmp_path):
+    """veth is loaded before the checker and stays. rxe comes after it, and goes."""
+    (tmp_path / "patch").write_text("".join(edit(name, r"\Z", "\n") for name in (
+        "drivers/net/veth.c", "drivers/infiniband/sw/rxe/rxe_mr.c")))
+    rxe_fi("sweep", "rnbd-multipath", "--patch", "patch", "--cases", "1", "-j1", "--out", "out")
+    lines = json.loads((tmp_path / "out/coverage/rnbd-multipath/lines.json").read_text())["lines"]
+    ran = {(line["file"].rpartition("/")[2], line["function"]) for line in lines if line["ran"]}
+    assert {("veth.c", "veth_xmit"), ("rxe_mr.c", "rxe_reg_fast_mr")} <= ran
+    assert {"veth_xdp", "rxe_mr_init_user"} <= {line["function"] for line in lines} - {
+        function for _, function in ran}
 
 
 @pytest.mark.parametrize("name", ["kernel/fork.c", "include/linux/skbuff.h", "fs/xfs/xfs_log.c"])

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The lines that a ULP's places are known by."""
 
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import workload
 
 

@@ -13,7 +13,8 @@ import pytest
 
 from runner import paths
 from runner.protocol.transcript import End
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import workload
 from runner.spec.case import Case
 

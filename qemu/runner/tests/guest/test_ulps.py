@@ -7,7 +7,8 @@ import pytest
 from test_patch_reach import edit
 
 from runner.build import module_build
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import workload as workloads
 
 WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "iser", "verbs"]

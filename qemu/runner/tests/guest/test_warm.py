@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import rules, workload
 from runner.spec.case import Case
 from runner.vm.kept import rewind

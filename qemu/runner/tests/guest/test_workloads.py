@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from runner import paths
-from runner.run.rig import Rig, Target
+from runner.run.modules import Target
+from runner.run.rig import Rig
 from runner.spec import rules, workload
 from runner.spec.case import Case
 

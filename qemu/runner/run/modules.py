@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The modules of one workload on one kernel: which are built, against what, and which loaded."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import host, paths
+from ..build import checker, flow, kernel as kernels, module_build, patch_reach, patches, symbols
+from ..build.kernel import Kernel
+from ..build.module_library import Library, slim
+from ..build.patches import Patch
+from ..build.places import Places
+from ..errors import UserError
+from ..spec import case as cases, kconfig
+from ..spec.workload import Module, Workload
+from ..verdict import stack
+
+# With rxe's 1,024 GIDs, deleting the devices is a fifth of a case on the debug kernel.
+_DRIVER = Module(cases.DRIVER, "max_gids=16")
+
+
+@dataclass(frozen=True)
+class Target:
+    kernel: str = kernels.DEFAULT
+    patches: tuple[Path, ...] = ()
+    diagnostics: bool = False
+    cpus: int = 1
+    configs: tuple[Path, ...] = ()
+    checker: bool = True
+    strict: bool = False
+
+
+def core_modules(library: Library) -> list[Module]:
+    """
+    rxe asks for its CRC by an alias, and there is no modprobe to answer. Only after ib_uverbs does
+    rdma_cm get to tell a program of its device's removal.
+    """
+    first = filter(library.has, ("crc32_generic", "crc32_cryptoapi", "ib_uverbs"))
+    return [Module(name) for name in (*first, "configfs", "veth", "rdma_cm")]
+
+
+def stock_modules(stock: Library, load: Workload) -> list[str]:
+    """Those of the kernel's own modules that a workload's guest loads, or has a build of."""
+    names = [module.name for module in core_modules(stock)]
+    names += ["rdma_rxe", *(module.name for module in (*load.modules, *load.ulps)),
+              *load.optional]
+    return stock.closure(filter(stock.has, names))
+
+
+class Modules:
+    def __init__(self, target: Target, workload: Workload) -> None:
+        self.target = target
+        self.workload = workload
+        self._patches = self._read_patches()
+        self.kernel: Kernel = kernels.get(target.kernel,
+                                          {**kconfig.read(target.configs), **workload.options})
+        host.install(workload.packages)
+        self._stock = Library(self.kernel)
+        self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
+        self._build()
+        self._check_modules()
+
+    def _read_patches(self) -> list[Patch]:
+        shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
+        users = [patches.read(path) for path in self.target.patches]
+        for patch in users:
+            patch_reach.check_workload(patch, self.workload)
+        return [*(patch for patch in map(patches.read, shipped)
+                  if patches.is_within(patch.files[0], self.workload.sources)), *users]
+
+    def _build(self) -> None:
+        load = self.workload
+        self._changes = patches.applied(self.kernel, self._patches)
+        kernel = self._below_ulp = module_build.with_headers(self.kernel, self._changes)
+        beyond = [file for patch in self._patches
+                  for file in patch_reach.beyond_sources(patch, load)]
+        core = []
+        if module_build.CORE in self._other_folders:
+            # By itself, so that one build serves every workload.
+            core = [module_build.from_source(
+                kernel, [], [module_build.CORE], stack.RDMA_CORE, self._changes,
+                module_build.Instrumentation(), self._counting, {})]
+            kernel = self._below_ulp = module_build.with_symbols(kernel, core[0])
+        rebuilds = bool(beyond and load.sources or self._other_folders - {module_build.CORE})
+        if rebuilds:
+            kernel = module_build.with_symbols(kernel, self.ulp_build)
+        self.driver = module_build.driver(kernel, self._changes, self._counting)
+        self._ulp_builds = [module_build.own(kernel, path, self._instrumentation)
+                            for path in load.kbuilds]
+        self.built = [self.driver, *([checker.module(kernel)] if self._is_checked else []),
+                      *core, *self._ulp_builds]
+        self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
+        lacking = not all(self.library.has(module.name) for module in load.ulps)
+        differs = self._patches or self._is_checked or load.enabled
+        if rebuilds or load.sources and (lacking or differs):
+            self._ulp_builds.append(self.ulp_build)
+            self.built.append(self.ulp_build)
+            self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
+        for file in beyond:
+            if kernels.is_code(file) and self._changes[file] is not None and not any(
+                    module_build.has_read(build, file) for build in self.built):
+                raise UserError(f"a patch changes {file}, but no module that {load.name}'s guest "
+                                "loads is built from that file")
+
+    @functools.cached_property
+    def _instrumentation(self) -> module_build.Instrumentation:
+        return (checker.instrumentation(self.kernel) if self._is_checked
+                else module_build.Instrumentation())
+
+    @property
+    def _counting(self) -> module_build.Instrumentation:
+        return checker.counting(self.kernel) if self._is_checked else module_build.Instrumentation()
+
+    @functools.cached_property
+    def _other_folders(self) -> set[str]:
+        """Those beyond the workload's that the patches make us build."""
+        load, stock = self.workload, self._stock
+        return {folder for patch in self._patches
+                for folder in patch_reach.folders(patch, load, stock, stock_modules(stock, load))
+                if not patches.is_within(folder, load.sources)}
+
+    @functools.cached_property
+    def ulp_build(self) -> Path:
+        """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
+        load, stock = self.workload, self._stock
+        names = [module.name for module in (*load.modules, *load.ulps)]
+        return module_build.from_source(
+            self._below_ulp, load.sources, sorted(self._other_folders - {module_build.CORE}),
+            {*stock_modules(stock, load), *names}, self._changes, self._instrumentation,
+            self._counting, load.enabled)
+
+    def _check_modules(self) -> None:
+        lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
+                   if module.name not in self.library.paths]
+        lacking += [module.name for module in self.workload.modules
+                    if not self.library.has(module.name)]
+        if lacking:
+            raise UserError(f"{self.kernel.name} lacks what {self.workload.name} needs: "
+                            + ", ".join(lacking))
+
+    @property
+    def resident(self) -> list[Module]:
+        locks = ",".join(self.workload.unordered)
+        watcher = [Module(checker.MODULE, locks and f"unordered={locks}")] * self._is_checked
+        optional = map(Module, filter(self.library.has, self.workload.optional))
+        return [*core_modules(self.library), *watcher, _DRIVER, *optional, *self.workload.modules]
+
+    @property
+    def boot_words(self) -> tuple[str, ...]:
+        return checker.boot_words(self.kernel) if self._is_checked else ()
+
+    @functools.cached_property
+    def _ulp_modules(self) -> dict[str, Path]:
+        """Those that we built, and which so have debug data."""
+        return {name: path for build in self._ulp_builds
+                for name, path in module_build.modules_in(build).items()}
+
+    @property
+    def _unchecked_modules(self) -> list[str]:
+        return [name for name in self.ulps if name not in stack.RDMA_CORE
+                and not (self._is_checked and name in self._ulp_modules)]
+
+    @functools.cached_property
+    def ulps(self) -> list[str]:
+        """The modules that come and go with the workload, in the order of loading."""
+        stay = self.library.closure(module.name for module in self.resident)
+        return [name for name in self.library.closure(module.name for module in self.workload.ulps)
+                if name not in stay]
+
+    @functools.cached_property
+    def checked_modules(self) -> dict[str, Path]:
+        """Those that have places."""
+        return {name: path for name, path in self._ulp_modules.items() if self._is_checked
+                and name not in stack.RDMA_CORE and self.library.paths[name] == path}
+
+    @property
+    def counted_modules(self) -> dict[str, Path]:
+        """Those that have counters: the checked ones, and any other with a file that is patched."""
+        return {**{name: path for build in self.built if self._patches and self._is_checked
+                   for name, path in module_build.modules_in(build).items()
+                   if flow.of_module(path)}, **self.checked_modules}
+
+    @functools.cached_property
+    def places(self) -> Places:
+        return Places(self.checked_modules)
+
+    @functools.cached_property
+    def _plain_modules(self) -> dict[str, Path]:
+        """Without patches too, so that one build serves all. A ULP may need its patch."""
+        try:
+            return Modules(dataclasses.replace(self.target, patches=(), diagnostics=False,
+                                               checker=False), self.workload).library.paths
+        except UserError:
+            return {}
+
+    def _is_inlined(self, frame: stack.Frame) -> bool:
+        plain = frame.module in self.checked_modules and self._plain_modules.get(frame.module)
+        return bool(plain and frame.symbol.partition(".")[0] not in {
+            name.partition(".")[0] for name in symbols.functions(slim(plain))})
+
+    def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
+        """Debian's modules are stripped; the same source and compiler give the same code."""
+        found = {name: self.library.paths[name] for name in names if name in self.library.paths}
+        if self.workload.sources and not self.kernel.vmlinux and any(
+                found.get(name) == self.kernel.modules.get(name) for name in self.ulps
+                if name in found):
+            found.update(module_build.modules_in(self.ulp_build))
+        return found
