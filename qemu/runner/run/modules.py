@@ -188,7 +188,7 @@ class Modules:
         return Places(self.checked_modules)
 
     @functools.cached_property
-    def _plain_modules(self) -> dict[str, Path]:
+    def plain_modules(self) -> dict[str, Path]:
         """Without patches too, so that one build serves all. A ULP may need its patch."""
         try:
             return Modules(dataclasses.replace(self.target, patches=(), diagnostics=False,
@@ -197,7 +197,7 @@ class Modules:
             return {}
 
     def _is_inlined(self, frame: stack.Frame) -> bool:
-        plain = frame.module in self.checked_modules and self._plain_modules.get(frame.module)
+        plain = frame.module in self.checked_modules and self.plain_modules.get(frame.module)
         return bool(plain and frame.symbol.partition(".")[0] not in {
             name.partition(".")[0] for name in symbols.functions(slim(plain))})
 

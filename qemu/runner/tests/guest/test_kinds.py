@@ -122,6 +122,13 @@ def test_a_rule_that_can_never_match_is_refused_with_the_reason(rxe_fi, rule, re
     assert done.returncode == 2 and reason in done.stdout + done.stderr
 
 
+def test_a_caller_that_only_the_checkers_build_inlines_still_matches(run_json):
+    result = run_json("rnbd-multipath", "-f", "flush:device=client0,phase=run,nth=10",
+                      "-f", "fail_verb:verb=post_send,caller=fail_all_outstanding_reqs")
+    assert [fault["injected"] for fault in result["faults"]] == [1, 1]
+    assert any("lack the checker" in text for text in result["unchecked"])
+
+
 def test_a_caller_may_be_the_kernels_own(run_json):
     result = run_json("rnbd", "-f", "fail_verb:verb=alloc_mr,caller=vfs_write")
     assert (result["verdict"], result["faults"][0]["injected"]) == ("pass", 1)
