@@ -128,7 +128,10 @@ class Probes:
         if statement.kind == LABEL:
             gotos = [other for other in self.mentions.get(statement.tokens[0], ())
                      if (other.tokens[0], other.function) == ("goto", statement.function)]
-            return self._ahead(statement) or union(map(self.of, gotos)) | self._falling(before) or (
+            jumps = union(map(self.of, gotos))
+            if statement.tokens[0] in ("case", "default") and statement.parent:
+                jumps = self._to_empty_case(statement.parent)
+            return self._ahead(statement) or jumps | self._falling(before) or (
                 self._ways(statement.parent)[0] if statement.parent else 0)
         if statement.tokens[0] == "else" and before:
             return self._ahead(next(iter(statement.body), None)) or self._ways(before)[1]
@@ -141,6 +144,12 @@ class Probes:
             return self._falling(before)
         return (self._ways(statement.parent)[0] if statement.parent.tokens[0] == "if"
                 else self.of(statement.parent))
+
+    def _to_empty_case(self, switch: Statement) -> int:
+        """Its ways that lead to no case's code. The compiler makes all such cases one."""
+        into, past = self._ways(switch)
+        return (into | past) & ~union(self._ahead(label) for label in switch.body
+                                      if label.kind == LABEL)
 
     def _is_left_out(self, statement: Statement) -> bool:
         return bool(statement.arm) and not any((statement.file, number) in self._blocks

@@ -29,10 +29,30 @@ static int rare(int n)
     return 0;
 }
 
+static void choose(int n)
+{
+    switch (n) {
+    case 0:
+        undo(7);
+        break;
+    case 1:
+        undo(8);
+        break;
+    case 2:
+        break;
+    case 3:
+        step(0, 7);
+        break;
+    default:
+        step(0, 8);
+    }
+}
+
 int subject(int n)
 {
     int err = step(n, 1), i;
 
+    choose(n);
     if (err)
         return err;
     if (step(n, 2)) {
