@@ -51,9 +51,8 @@ def main() -> None:
                 f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
                 for found in result.get(key, ())), sep="\n", flush=True)
             alarms += result["verdict"] in ("fail", "error")
-            if name in bugs and bugs[name] not in known_bugs.explaining(
-                    signature for found in result.get("fixed", ())
-                    for signature in (found["signature"], *found.get("also", ()))):
+            if name in bugs and all({found["signature"], *found["also"]}.isdisjoint(
+                    bugs[name].signatures) for found in result.get("fixed", ())):
                 print(f"{'':16}not named: {bugs[name].signatures[0]}", flush=True)
                 unnamed += 1
     print(f"{alarms} failed the gate (target 0); "

@@ -99,7 +99,7 @@ def _paragraphs(saved: Finding, failure: Failure, others: list[Failure]) -> Iter
     if others:
         yield "The same run also shows:"
         yield _block(other.signature for other in others)
-    for bug in known_bugs.explaining([failure.signature]):
+    for bug in known_bugs.explaining([failure.signature], saved.workload.name):
         yield _text(f'The cause is described under "{bug.title}" in rxe_fi\'s',
                     f"Documentation/known-bugs/{bug.page.name}.",
                     *(f"A fix is in its qemu/patches/fixes/{name}." for name in bug.fixes[:1]))

@@ -60,10 +60,10 @@ def trimmed(detail: str, most: int | None = _MAX_DETAIL) -> list[str]:
     return lines
 
 
-def _failure(failure: Failure) -> Iterator[str]:
+def _failure(failure: Failure, workload: str) -> Iterator[str]:
     yield f"failure: {_title(failure)}"
     yield f"grade: {failure.grade}"
-    yield from known_bugs.pointers([failure.signature])
+    yield from known_bugs.pointers(failure.signature, workload)
     lines = trimmed(failure.detail, _MAX_DETAIL if failure.crash else None)
     yield textwrap.indent("\n".join(lines), "    ")
 
@@ -77,7 +77,7 @@ def lines(result: Result) -> Iterator[str]:
         yield "the ULP and the workload said:"
         yield from said
     for failure in result.failures:
-        yield from _failure(failure)
+        yield from _failure(failure, result.workload)
     for failure in result.known:
         yield f"known: {_title(failure)}"
     for note in result.notes:

@@ -213,7 +213,7 @@ class Rig(Modules):
         log = self._log(output)
         result = judge.judge(output, case, self.known, lambda: self.baseline(case, warm),
                              console.parse(log), self._is_inlined)
-        result.observed = read_records(output.outbox)
+        result.workload, result.observed = self.workload.name, read_records(output.outbox)
         result.unchecked += self.blind_spots(case.kmemleak)
         folder.mkdir(parents=True, exist_ok=True)
         result.log = folder / "log"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import paths
+from . import workload
 
 FIXES = paths.ROOT / "qemu/patches/fixes"
 
@@ -45,10 +46,18 @@ def load() -> list[Bug]:
             for bug in _read(page)]
 
 
-def explaining(signatures: Iterable[str]) -> list[Bug]:
+@functools.cache
+def _sources(name: str) -> list[str] | None:
+    return next((list(one.sources) for one in workload.shipped()
+                 if one.name == name.partition("+")[0]), None)
+
+
+def explaining(signatures: Iterable[str], name: str) -> list[Bug]:
+    """In the workload of that name. A signature that names no function fits other ULPs too."""
     wanted = set(signatures)
-    return [bug for bug in load() if not wanted.isdisjoint(bug.signatures)]
+    return [bug for bug in load() if not wanted.isdisjoint(bug.signatures)
+            and _sources(name) in (None, _sources(bug.arguments[0]))]
 
 
-def pointers(signatures: Iterable[str]) -> list[str]:
-    return [line for bug in explaining(signatures) for line in bug.pointer()]
+def pointers(signature: str, name: str) -> list[str]:
+    return [line for bug in explaining([signature], name) for line in bug.pointer()]

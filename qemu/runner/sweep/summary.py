@@ -31,9 +31,9 @@ def finding_lines(found: store.Finding, is_known: bool = False) -> Iterator[str]
         f" [{mark}]" for mark in marks)
     yield f"         {found.command}"
     yield f"         {found.path}"
-    pointers = known_bugs.pointers([found.signature]) or [
+    pointers = known_bugs.pointers(found.signature, found.workload) or [
         f'its case also has "{bug.title}", in {bug.page}'
-        for bug in known_bugs.explaining(found.also)[:1]]
+        for bug in known_bugs.explaining(found.also, found.workload)[:1]]
     yield from (f"         {line}" for line in pointers)
 
 

@@ -35,6 +35,7 @@ class Result:
     files: Mapping[str, bytes]
     lines: list[Line]
     error: str = ""
+    workload: str = ""
     log: Path = Path()      # once it has been written
     observed: Mapping[str, bytes] = field(default_factory=dict)     # by the checker
 

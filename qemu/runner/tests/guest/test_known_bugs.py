@@ -46,6 +46,12 @@ def test_the_table_agrees_with_the_pages():
          bug.fixes[0].removesuffix(".patch") if bug.fixes else "none") for bug in BUGS]
 
 
+def test_an_entry_explains_no_failure_of_another_ulp():
+    hang = ["run never ends after flush on client"]
+    assert [len(known_bugs.explaining(hang, name)) for name in ("rnbd+admin", "mine", "nvme")] == [
+        1, 1, 0]
+
+
 @pytest.mark.parametrize("kernel", ["debian-6.12", "debian-7.3"])
 def test_every_patch_applies(kernel):
     for path in [*FIXES.glob("*.patch"), *FIXES.glob(f"{kernel.partition('-')[2]}/*.patch")]:
