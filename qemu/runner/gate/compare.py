@@ -100,7 +100,8 @@ class Comparison:
         if any(not other.faults or other.site == job.site for other in there):
             return True
         # A leak or a hang may have the same signature on another call's error path.
-        if (failure.check == "leaks" or not failure.is_placed) and fails_a_call(job.kind):
+        is_placed = failure.is_placed and key(failure) == failure.signature
+        if (failure.check == "leaks" or not is_placed) and fails_a_call(job.kind):
             return False
         # What the old code does now and then is not new, but a fix may leave a rare way to a bug.
         return len(there) * _RARE >= len(here) if self._side == OLD else bool(there)
