@@ -49,6 +49,16 @@ def _keys(seen: Seen) -> set[str]:
     return set(map(key, seen.failures))
 
 
+def may_share(failure: Failure, job: Job, other: Job) -> bool:
+    """Whether the same `key` in a case with another fault is likely to be the same bug."""
+    is_placed = failure.is_placed and key(failure) == failure.signature
+    # Each call has an error path of its own, and each may leak or hang.
+    if fails_a_call(job.kind):
+        return is_placed and failure.check != "leaks"
+    return is_placed or not {fault.kind for fault in job.faults}.isdisjoint(
+        fault.kind for fault in other.faults) or not job.faults
+
+
 def _neighbours(job: Job) -> Iterator[Job]:
     """The same fault at the events before and after."""
     for last in job.faults[:1]:
@@ -99,12 +109,10 @@ class Comparison:
                        for side in (self._pair.sides[self._side], self._other))
         if any(not other.faults or other.site == job.site for other in there):
             return True
-        # A leak or a hang may have the same signature on another call's error path.
-        is_placed = failure.is_placed and key(failure) == failure.signature
-        if (failure.check == "leaks" or not is_placed) and fails_a_call(job.kind):
-            return False
+        here, there = ([other for other in jobs if may_share(failure, job, other)]
+                       for jobs in (here, there))
         # What the old code does now and then is not new, but a fix may leave a rare way to a bug.
-        return len(there) * _RARE >= len(here) if self._side == OLD else bool(there)
+        return bool(there) and (self._side == NEW or len(there) * _RARE >= len(here))
 
     def _shows(self, failure: Failure, jobs: Iterable[Job]) -> int:
         return sum(key(failure) in _keys(twins[self._side])
