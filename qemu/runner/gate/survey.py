@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..build.flow import Line
+from ..build.places import Places
 from ..spec import schema
 from ..sweep import plan
 from ..sweep.census import CALLS, Census, Site
 from ..sweep.job import Job
 from ..sweep.trial import Trial
-from ..sweep.visits import numbered
 
 _FIRST_MATCHES = 4
 _VISITS = 2
@@ -86,15 +86,27 @@ def _upsets(base: Job, censuses: Mapping[str, Census], devices: list[str]) -> li
     return sorted(jobs, key=lambda job: job.weight * turn((job.kind, job.weight)))
 
 
+def stops_by_line(censuses: Mapping[str, Census], places: Places) -> dict[Line, list[Stop]]:
+    """
+    A line that calls an inline function is aimed at itself. A stall within that function would
+    count the other callers too, and these may differ between the old code and the new.
+    """
+    stops: dict[Line, list[Stop]] = {}
+    for phase, census in censuses.items():
+        visits: Counter[object] = Counter()
+        for visit in census.visits.stops:
+            for depth, frame in enumerate(visit.frames, 1):
+                visits[way := visit.frames[:depth]] += 1
+                if visits[way] <= _VISITS and (at := places.aim(frame, allocations=False)):
+                    stops.setdefault((frame.file, frame.line), []).append(
+                        Stop(visit.time, at, phase, visits[way]))
+    return stops
+
+
 def of(trial: Trial) -> Survey:
     base = dataclasses.replace(trial.job, census=False)
     censuses = {"": trial.census_of_recovery()} if base.faults else trial.census_by_phase()
-    stops: dict[Line, list[Stop]] = {}
-    for phase, census in censuses.items():
-        for match, visit in numbered(census.visits.stops):
-            for frame in visit.frames * (match <= _VISITS):
-                stops.setdefault((frame.file, frame.line), []).append(
-                    Stop(visit.time, visit.at, phase, match))
     return Survey(base, [shot for phase, census in censuses.items()
-                         for shot in _shots(base, phase, census)], stops,
+                         for shot in _shots(base, phase, census)],
+                  stops_by_line(censuses, trial.rig.places),
                   [] if base.faults else _upsets(base, censuses, trial.rig.workload.devices))

@@ -1,10 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Which cases on the other side a failure is held against."""
+"""Which cases on the other side a case is held against."""
+
+from types import SimpleNamespace
 
 import pytest
 
+from runner.build.places import Frame
 from runner.gate.compare import may_share
+from runner.gate.survey import stops_by_line
+from runner.sweep.census import Census
 from runner.sweep.job import Fault, Job
+from runner.sweep.visits import Visit, Visits
 from runner.verdict.failure import Failure
 
 CRASH = Failure("kernel", "BUG in open_it")
@@ -29,3 +35,13 @@ def job(kinds):
     (UNLOAD, "", "flush", True)])
 def test_a_vague_signature_counts_only_after_a_like_fault(failure, here, there, is_shared):
     assert may_share(failure, job(here), job(there)) == is_shared
+
+
+def test_a_stall_at_a_call_does_not_count_the_inline_functions_other_callers():
+    visits = Visits()
+    visits.stops = [Visit(time, "u.h:5", "", frames=(Frame("g", "u.h", 5), Frame("f", "u.c", line)))
+                    for time, line in enumerate([10, 10, 10, 20])]
+    places = SimpleNamespace(aim=lambda frame, allocations: f"{frame.file}:{frame.line}")
+    stops = stops_by_line({"run": Census([], visits)}, places)
+    assert stops["u.c", 20] == [(3, "u.c:20", "run", 1)]
+    assert stops["u.h", 5] == [(0, "u.h:5", "run", 1), (1, "u.h:5", "run", 2)]
