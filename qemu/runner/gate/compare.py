@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..sweep.investigate import reseeded
 from ..sweep.job import Job
 from ..verdict.failure import Failure
-from .change import NEW, OLD
+from .change import NEW
 from .pair import Pair
 from .side import Seen
 from .survey import fails_a_call
