@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..sweep.investigate import reseeded
 from ..sweep.job import Job
 from ..verdict.failure import Failure
-from .change import NEW
+from .change import NEW, OLD
 from .pair import Pair
 from .side import Seen
 from .survey import fails_a_call
@@ -18,6 +18,7 @@ from .survey import fails_a_call
 MORE_SEEDS = 10
 ENOUGH = 4
 _CASES = 3
+_AKIN = 12
 _RARE = 4
 _STEPS = (-1, 1, 2)
 # After these the kernel may do anything.
@@ -118,6 +119,12 @@ class Comparison:
         return sum(key(failure) in _keys(twins[self._side])
                    for twins in self._pair.run(self._side, jobs))
 
+    def _old_races(self, job: Job) -> list[Job]:
+        """With a pause for the new lines; and what a stall sets off, alone and at other times."""
+        kinds = {fault.kind for fault in job.faults if "fire" in dict(fault.settings)}
+        upsets = self._other.survey(self._other.base(job.variant)).upsets
+        return [*self._pair.slowed(OLD, job), *[one for one in upsets if one.kind in kinds][:_AKIN]]
+
     def _check(self, twins: Sequence[Seen], failure: Failure, cases: int) -> Difference | None:
         seen, twin = twins[self._side], twins[1 - self._side]
         found = Difference(self._side, twins, failure, cases, doubt=_doubt(seen, twin, failure))
@@ -129,7 +136,7 @@ class Comparison:
                  for other in self._pair.sides[self._side].seen.values()
                  if key(failure) in _keys(other)][:ENOUGH]
         shifted = self._other.start([*alike, *_neighbours(twin.job), *(
-            self._pair.slowed(1 - self._side, twin.job) if self._side == NEW else ())])
+            self._old_races(twin.job) if self._side == NEW else ())])
         seeds = reseeded(seen.job)
         is_steady = self._shows(failure, seeds) == len(seeds)
         shifted()

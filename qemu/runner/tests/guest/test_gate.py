@@ -96,6 +96,13 @@ def test_a_change_of_timing_is_not_new(gate):
 
 
 @pytest.mark.soak
+def test_an_old_race_behind_a_stall_at_a_new_line_is_not_new(gate):
+    """A reset while the unload is held there beats the server to its PD."""
+    result = gate((FIXES / "rnbd-clt-flush-confirmations.patch").read_text())
+    assert (result["status"], result["new"]) == (0, []), result["said"]
+
+
+@pytest.mark.soak
 def test_a_function_may_get_another_name(gate):
     result = gate(edit("drivers/infiniband/ulp/rtrs/rtrs-clt-sysfs.c",
                        r"(?s)rtrs_clt_path_release(.*?)rtrs_clt_path_release", r"other\1other"))
