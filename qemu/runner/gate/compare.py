@@ -70,13 +70,16 @@ def _neighbours(job: Job) -> Iterator[Job]:
                     job, faults=(dataclasses.replace(last, settings=settings), *job.faults[1:]))
 
 
-def _doubt(seen: Seen, twin: Seen, failure: Failure) -> str:
-    """Why the twin may not have come far enough to show the failure."""
+def doubt(twins: Sequence[Seen], side: int, failure: Failure) -> str:
+    """Why the other side may not have come far enough to show the failure."""
+    seen, twin = twins[side], twins[1 - side]
     if twin.record.note:
         return f"the other side did not get through the case: {twin.record.note}"
     for other in twin.failures:
         ends = other.is_fatal or other.check in ("recovery", "teardown", "data")
-        if key(other) not in _keys(seen) and (ends or _CORRUPTS.search(other.signature)):
+        # What is behind a cured crash is no reason to doubt the cure, if the case goes on.
+        corrupts = _CORRUPTS.search(other.signature) and not (side == OLD and failure.is_fatal)
+        if key(other) not in _keys(seen) and (ends or corrupts):
             return f'the other side fails this case too, with "{other.signature}"'
     for earlier in seen.failures[:seen.failures.index(failure)]:
         if _CORRUPTS.search(earlier.signature) and key(earlier) in _keys(twin):
@@ -127,7 +130,8 @@ class Comparison:
 
     def _check(self, twins: Sequence[Seen], failure: Failure, cases: int) -> Difference | None:
         seen, twin = twins[self._side], twins[1 - self._side]
-        found = Difference(self._side, twins, failure, cases, doubt=_doubt(seen, twin, failure))
+        found = Difference(self._side, twins, failure, cases,
+                           doubt=doubt(twins, self._side, failure))
         if self._other_has(failure, seen.job):
             return None
         if found.doubt:
@@ -158,8 +162,7 @@ class Comparison:
                 for failure in self._own(twins) if seen.job.seed in self._pair.seeds else ():
                     by_key.setdefault(key(failure), []).append((twins, failure))
         for cases in by_key.values():
-            cases.sort(key=lambda case: bool(_doubt(case[0][self._side], case[0][1 - self._side],
-                                                    case[1])))
+            cases.sort(key=lambda case: bool(doubt(case[0], self._side, case[1])))
             best = None
             for twins, failure in [case for case in cases if not self._other_has(
                     case[1], case[0][self._side].job)][:_CASES]:

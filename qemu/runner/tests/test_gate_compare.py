@@ -6,14 +6,16 @@ from types import SimpleNamespace
 import pytest
 
 from runner.build.places import Frame
-from runner.gate.compare import may_share
+from runner.gate.change import NEW, OLD
+from runner.gate.compare import doubt, may_share
 from runner.gate.survey import stops_by_line
 from runner.sweep.census import Census
 from runner.sweep.job import Fault, Job
 from runner.sweep.visits import Visit, Visits
 from runner.verdict.failure import Failure
 
-CRASH = Failure("kernel", "BUG in open_it")
+CRASH = Failure("kernel", "BUG in open_it", is_fatal=True)
+CORRUPTION = Failure("kernel", "KASAN slab-use-after-free in close_it")
 LEAK = Failure("leaks", "PD leaked from open_it")
 UNLOAD = Failure("teardown", "unload fails after a fault", is_placed=False)
 STUCK = Failure("recovery", "no recovery: probe keeps failing, open_it waits")
@@ -35,6 +37,14 @@ def job(kinds):
     (UNLOAD, "", "flush", True)])
 def test_a_vague_signature_counts_only_after_a_like_fault(failure, here, there, is_shared):
     assert may_share(failure, job(here), job(there)) == is_shared
+
+
+@pytest.mark.parametrize("side, other, is_doubted", [
+    (OLD, CORRUPTION, False), (OLD, UNLOAD, True), (NEW, CORRUPTION, True), (NEW, LEAK, False)])
+def test_a_crash_is_one_sides_only_if_the_other_got_through(side, other, is_doubted):
+    twins = {number: SimpleNamespace(failures=(failure,), record=SimpleNamespace(note=""))
+             for number, failure in [(side, CRASH), (1 - side, other)]}
+    assert bool(doubt(twins, side, CRASH)) == is_doubted
 
 
 def test_a_stall_at_a_call_does_not_count_the_inline_functions_other_callers():
