@@ -20,6 +20,8 @@ _TOTAL_FACTOR = 15
 # As in host/lockstep.c. The thread also waits now and then for the host, as for a page.
 _VCPU_THREAD = "ALL CPUs/TCG"
 _SLEEPS_OF_IDLING = 100
+# After six minutes, as when RCU has stalled for good. Nothing in the guest will end the step then.
+_AGENT_HANGS = b"INFO: task init:1 blocked for more than"
 
 
 def _end(machine: Machine, seconds: float) -> End | None:
@@ -61,6 +63,8 @@ def _watch(machine: Machine, silence: float) -> End:
             used, moved = cpu, time.monotonic()
         if machine.log_size() > size:
             size, heard = machine.log_size(), used
+            if _AGENT_HANGS in machine.log():
+                return End.SPUN
         if (sleeps := _sleeps(machine)) > slept + _SLEEPS_OF_IDLING:
             slept, heard = sleeps, used
         if used - heard > silence or used > silence * _TOTAL_FACTOR or size > silence * _LOG_RATE:

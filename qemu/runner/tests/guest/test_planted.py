@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from test_patch_reach import edit
 
 from runner import paths
 from runner.protocol.transcript import End
@@ -106,6 +107,18 @@ def test_a_guest_that_spins_with_interrupts_off_is_stopped(tmp_path):
     result = rig.judge(SPINNING, guest.run(ops, silence=3), tmp_path)
     assert result.verdict == "fail"
     assert re.fullmatch(r"CPU spins in \w+", result.failures[0].signature)
+
+
+@pytest.mark.soak
+def test_a_guest_whose_agent_hangs_is_stopped_at_the_first_report(run_json, tmp_path):
+    """Disabling the rule waits for a grace period, and the leaked read lock lets none end."""
+    patch = tmp_path / "rcu.patch"
+    patch.write_text(edit("net/rds/ib_rdma.c", r"\t+rcu_read_unlock\(\);\n(\t+return rds_ibdev;)",
+                          r"\1"))
+    result = run_json("rds", "--patch", patch, "-f",
+                      "device_dead:device=server0,phase=run,duration_ms=5000,times=1")
+    assert result["verdict"] == "fail"
+    assert Path(result["log"]).read_text().count("task init:1 blocked") == 1
 
 
 @pytest.mark.soak
