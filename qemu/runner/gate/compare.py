@@ -42,8 +42,8 @@ class Difference:
 
 
 def key(failure: Failure) -> str:
-    """Without the fault before it, or the task that was found waiting meanwhile."""
-    return re.split(" after |, .* waits", failure.signature)[0]
+    """Without the fault before it, a task that was found waiting, or where an NMI met a spin."""
+    return re.split(" after |, .* waits|(?<=^CPU spins) in ", failure.signature)[0]
 
 
 def _keys(seen: Seen) -> set[str]:

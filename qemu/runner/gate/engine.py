@@ -170,8 +170,9 @@ class Gate:
         side, out = pair.sides[found.side], self._bench.out
         scratch = Path(tempfile.mkdtemp(dir=out / store.WORK))
         trial = side.subject.run(found.job, scratch / "first", warm=True)
-        cause = (side.load.name, found.failure.blame, found.failure.signature)
-        if cause not in trial.failures:
+        cause = next((cause for cause, failure in trial.failures.items()
+                      if key(failure) == key(found.failure)), None)
+        if not cause:
             return None
         saved = Investigation(side.subject, scratch, out / outcome.FOLDERS[found.side]).conclude(
             trial, cause, found.is_steady,

@@ -7,7 +7,7 @@ import pytest
 
 from runner.build.places import Frame
 from runner.gate.change import NEW, OLD
-from runner.gate.compare import doubt, may_share
+from runner.gate.compare import doubt, key, may_share
 from runner.gate.survey import stops_by_line
 from runner.sweep.census import Census
 from runner.sweep.job import Fault, Job
@@ -45,6 +45,12 @@ def test_a_crash_is_one_sides_only_if_the_other_got_through(side, other, is_doub
     twins = {number: SimpleNamespace(failures=(failure,), record=SimpleNamespace(note=""))
              for number, failure in [(side, CRASH), (1 - side, other)]}
     assert bool(doubt(twins, side, CRASH)) == is_doubted
+
+
+def test_a_spin_is_the_same_wherever_it_was_interrupted():
+    signatures = "CPU spins in store", "CPU spins in write after flush on client", "BUG in store"
+    assert [key(Failure("kernel", text)) for text in signatures] == [
+        "CPU spins", "CPU spins", "BUG in store"]
 
 
 def test_a_stall_at_a_call_does_not_count_the_inline_functions_other_callers():
