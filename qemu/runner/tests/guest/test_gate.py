@@ -59,7 +59,7 @@ def test_a_fix_in_a_commit_is_named(gate, tmp_path):
     (tmp_path / CLIENT).parent.mkdir(parents=True)
     shutil.copyfile(kernels.get(kernels.DEFAULT).source() / CLIENT, tmp_path / CLIENT)
     subprocess.run(["sh", "-ec", f"""
-        commit() {{ git add .; git -c user.name=test -c user.email=test@localhost commit -qm "$1"; }}
+        commit() {{ git add .; git -c user.name=t -c user.email=t@localhost commit -qm "$1"; }}
         git init -q; commit stock; git apply {FIXES}/rtrs-clt-write-refcount.patch; commit "$0"
         """, MESSAGE], cwd=tmp_path, check=True)
     result = gate(words=["HEAD^..HEAD", "--workload", "rnbd-multipath"])
@@ -72,8 +72,8 @@ def test_a_fix_in_a_commit_is_named(gate, tmp_path):
 
 @pytest.mark.soak
 def test_a_mistake_in_the_core_is_aimed_at(gate):
-    result = gate(edit("drivers/infiniband/core/cq.c", r"goto out_free_wc;", "goto out_destroy_cq;"),
-                  words=["--workload", "rnbd"])
+    patch = edit("drivers/infiniband/core/cq.c", r"goto out_free_wc;", "goto out_destroy_cq;")
+    result = gate(patch, words=["--workload", "rnbd"])
     assert (result["status"], len(result["new"])) == (1, 1), result["said"]
     assert ["verb=create_cq" in line["rules"][0] for line in result["lines"]] == [True]
 
