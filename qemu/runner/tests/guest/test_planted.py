@@ -116,7 +116,7 @@ def test_a_guest_whose_agent_hangs_is_stopped_at_the_first_report(run_json, tmp_
     patch.write_text(edit("net/rds/ib_rdma.c", r"\t+rcu_read_unlock\(\);\n(\t+return rds_ibdev;)",
                           r"\1"))
     result = run_json("rds", "--patch", patch, "-f",
-                      "device_dead:device=server0,phase=run,duration_ms=5000,times=1")
+                      "device_dead:device=server0,phase=run,direction=rx,duration_ms=5000,times=1")
     assert result["verdict"] == "fail"
     assert Path(result["log"]).read_text().count("task init:1 blocked") == 1
 
