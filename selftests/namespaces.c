@@ -31,7 +31,7 @@ static void reset_server(void)
 
 	make_rule("server/device_reset");
 	fire("server/device_reset");
-	wait_until(device_index(SERVER) >= 0 && device_index(SERVER) != old);
+	wait_until(device_index(SERVER) > old);
 	/* The GID table is filled by a work item. */
 	sleep_ms(100);
 }
