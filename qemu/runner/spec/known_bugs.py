@@ -52,11 +52,15 @@ def _sources(name: str) -> list[str] | None:
                  if one.name == name.partition("+")[0]), None)
 
 
+def of(name: str) -> list[Bug]:
+    """Those of a workload's ULP; all of them for a workload that is not ours."""
+    return [bug for bug in load() if _sources(name) in (None, _sources(bug.arguments[0]))]
+
+
 def explaining(signatures: Iterable[str], name: str) -> list[Bug]:
     """In the workload of that name. A signature that names no function fits other ULPs too."""
     wanted = set(signatures)
-    return [bug for bug in load() if not wanted.isdisjoint(bug.signatures)
-            and _sources(name) in (None, _sources(bug.arguments[0]))]
+    return [bug for bug in of(name) if not wanted.isdisjoint(bug.signatures)]
 
 
 def pointers(signature: str, name: str) -> list[str]:
