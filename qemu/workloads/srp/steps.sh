@@ -45,8 +45,12 @@ stop_server() {
 		[ -d "$group" ] || continue
 		echo 0 >"$group/enable" &&
 			rm "$group"/acls/*/lun_0/store "$group/lun/lun_0/store" &&
-			rmdir "$group"/acls/*/lun_0 "$group"/acls/* "$group/lun/lun_0" "$group" \
-				"${group%/*}" || return 1
+			rmdir "$group"/acls/*/lun_0 "$group"/acls/* "$group/lun/lun_0" "$group" ||
+			return 1
+	done
+	# A port is there without a portal group if the target had no memory for that.
+	for port in "$SRPT"/0x*; do
+		[ ! -d "$port" ] || rmdir "$port" || return 1
 	done
 	echo 0 >"$SRPT/discovery_auth/rdma_cm_port" && rmdir "$SRPT"
 }

@@ -50,6 +50,10 @@ def test_srp_is_set_up_after_its_target_lost_the_device_half_way(run_json):
     assert_passes(run_json("srp", "-f", "device_reset:device=server0,phase=setup,direction=rx"))
 
 
+def test_srp_is_set_up_after_its_target_had_no_memory_for_a_portal_group(run_json):
+    assert_passes(run_json("srp", "-f", "fail_alloc:phase=setup,at=srpt_make_tpg"))
+
+
 def test_only_nvme_srq_has_a_shared_receive_queue(run_json):
     rule = "fail_verb:verb=create_srq"
     assert run_json("nvme", "-f", rule)["verdict"] == "not-injected"
