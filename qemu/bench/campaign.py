@@ -20,6 +20,11 @@ def fixes(name: str, kernel: str) -> list[Path]:
             if file.parent == known_bugs.FIXES or kernel.endswith(file.parent.name)]
 
 
+def is_expected(signatures: list[str], name: str) -> bool:
+    """A bug that has a fix explains nothing here: the fix was applied."""
+    return any(not bug.fixes for bug in known_bugs.explaining(signatures, name))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD",
@@ -42,7 +47,7 @@ def main() -> int:
             return False
         result, findings = json.loads(done.stdout), store.findings([out])
         new = [found for found in findings if found.blame != "fault"
-               and not known_bugs.explaining([found.signature, *found.also], name)]
+               and not is_expected([found.signature, *found.also], name)]
         print(f"{name}: {result['cases']} cases, {result['errors']} errors, "
               f"{result['left_out']} left out; {len(findings)} findings, {len(new)} unexplained",
               *(f"  {found.signature}\n    {found.path}" for found in new), sep="\n", flush=True)
