@@ -4,6 +4,7 @@
 import functools
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,8 +16,8 @@ from . import paths
 from .errors import UserError
 
 _TAIL_LINES = 25
-# A make that started us would otherwise pass its own variables on to the kernel's.
-_NOT_INHERITED = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "KDIR", "KSRC", "MODNAME")
+# The kernel's make takes any variable from its environment, such as KBUILD_OUTPUT or ARCH.
+_FOR_MAKE = re.compile(r"PATH|HOME|TMPDIR|LD_LIBRARY_PATH|CCACHE_\w+")
 
 
 def search_path() -> str:
@@ -33,10 +34,24 @@ def which(name: str) -> Path:
 def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None,
         stdin: str = "") -> str:
     """Returns a program's output. If it fails, the error ends with its last words."""
-    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
-    done = subprocess.run([which(str(command[0])), *command[1:]], cwd=cwd, input=stdin, text=True,
-                          errors="replace", env={**inherited, "LC_ALL": "C", **(env or {})},
-                          capture_output=True)
+    return _output(command, subprocess.run(
+        [which(str(command[0])), *command[1:]], cwd=cwd, input=stdin, text=True, errors="replace",
+        env={**os.environ, "LC_ALL": "C", **(env or {})}, capture_output=True))
+
+
+def make(*words: str | Path, env: Mapping[str, str] | None = None) -> str:
+    """
+    Runs make without the caller's variables, and has it ended with us. The compilers that it has
+    started may live longer, so they inherit the cache's locks and keep other commands out.
+    """
+    inherited = {name: value for name, value in os.environ.items() if _FOR_MAKE.fullmatch(name)}
+    return _output(("make", *words), subprocess.run(
+        [which("setpriv"), "--pdeathsig", "TERM", which("make"), *words], input="", text=True,
+        errors="replace", env={**inherited, "LC_ALL": "C", **(env or {})}, capture_output=True,
+        close_fds=False))
+
+
+def _output(command: Iterable[str | Path], done: "subprocess.CompletedProcess[str]") -> str:
     if done.returncode:
         tail = (done.stdout.splitlines()[-5:] + done.stderr.splitlines())[-_TAIL_LINES:]
         raise UserError("\n  ".join([f"{shlex.join(map(str, command))[:300]} failed:", *tail]))

@@ -76,7 +76,10 @@ def locked(name: str, text: str) -> Iterator[Path]:
         except BlockingIOError:
             with progress.step(f"waiting for another command that is {text}"):
                 fcntl.flock(lock, fcntl.LOCK_EX)
+        # After an interruption the lock lasts until all that host.make() has started is gone.
+        os.set_inheritable(lock.fileno(), True)
         yield root() / name
+        fcntl.flock(lock, fcntl.LOCK_UN)
 
 
 def is_sealed(folder: Path) -> bool:

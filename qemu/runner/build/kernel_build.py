@@ -23,7 +23,7 @@ _UNCHECKED = [f"{tool}_SANITIZE_{name}.o=n" for tool in ("KASAN", "UBSAN") for n
 
 
 def _make(source: Path, build: Path, *words: str) -> None:
-    host.run("make", "-C", source, f"O={build}", *_UNCHECKED, *words, env=_REPRODUCIBLE)
+    host.make("-C", source, f"O={build}", *_UNCHECKED, *words, env=_REPRODUCIBLE)
 
 
 def _configure(source: Path, build: Path, more: Options) -> None:

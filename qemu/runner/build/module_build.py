@@ -26,6 +26,7 @@ CORE = "drivers/infiniband/core"
 _FORK = "build/rxe"
 _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
+_RUNNING = "make-started"
 _MAKEFILES = ("Makefile", "Kbuild")
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
 
@@ -68,6 +69,15 @@ def sync(work: Path, tree: Tree) -> None:
             path.chmod(0o755 if data.startswith(b"#!") else 0o644)
 
 
+def _drop_unfinished(work: Path) -> None:
+    """A compiler that was killed may have left half an object, which make would take for whole."""
+    if (work / _RUNNING).exists():
+        started = (work / _RUNNING).stat().st_mtime_ns
+        for path in [*work.rglob("*.o"), *work.rglob("*.ko")]:
+            if path.stat().st_mtime_ns >= started:
+                path.unlink()
+
+
 def _files_read(work: Path) -> set[str]:
     """The sources and headers in `work` that make has noted for its objects."""
     names = (name for notes in work.rglob(".*.o.cmd")
@@ -97,10 +107,13 @@ def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cac
                              f"NOSTDINC_FLAGS=-nostdinc -I{top}/include -I{top}/include/uapi"]
             if symbols := [str(work / name) for name in tree if name.endswith(".symvers")]:
                 variables = [*variables, f"KBUILD_EXTRA_SYMBOLS={' '.join(symbols)}"]
+            _drop_unfinished(work)
+            (work / _RUNNING).touch()
             sync(work, tree)
-            host.run("make", "-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", *variables,
-                     f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
-                     "modules")
+            host.make("-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", *variables,
+                      f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
+                      "modules")
+            (work / _RUNNING).unlink()
             built = [(work / line).with_suffix(".ko")
                      for line in (work / "modules.order").read_text().split()]
             for path in (*built, work / "Module.symvers", *work.rglob("*.gcno"),

@@ -60,10 +60,10 @@ class Suite:
             with cache.locked(f"work-selftests-{kernel.id}", text) as work, cache.changing(work):
                 module_build.sync(work, tree)
                 (work / "out").mkdir(exist_ok=True)
-                host.run("make", "-C", work / "selftests", f"-j{host.cores()}",
-                         f"KSRC={kernel.source()}", f"KDIR={kernel.kdir()}",
-                         "CONFIG_DEBUG_INFO_BTF_MODULES=", f"OUTPUT={work}/out",
-                         f"INSTALL_PATH={folder}", "install")
+                host.make("-C", work / "selftests", f"-j{host.cores()}",
+                          f"KSRC={kernel.source()}", f"KDIR={kernel.kdir()}",
+                          "CONFIG_DEBUG_INFO_BTF_MODULES=", f"OUTPUT={work}/out",
+                          f"INSTALL_PATH={folder}", "install")
 
         parts = [kernel.id, host.version("gcc"), *tree, cache.key(inputs)]
         return cache.entry("selftests", parts, text, make)

@@ -2,10 +2,12 @@
 import multiprocessing
 import os
 import signal
+import threading
 import time
 
 import pytest
 
+from runner import host
 from runner.build import cache
 
 forks = multiprocessing.get_context("fork")
@@ -112,3 +114,30 @@ def test_clean_removes_only_what_the_cache_made(root, rxe_fi):
 
 def test_clean_takes_a_cache_that_is_not_there(root, rxe_fi):
     assert rxe_fi("cache", "clean").returncode == 0 and not root.exists()
+
+
+def test_a_compiler_that_outlives_its_command_keeps_the_folder_locked(root, tmp_path):
+    (tmp_path / "Makefile").write_text(
+        "all:\n\t(while [ ! -e go ]; do sleep 0.05; done; echo late >>said) & "
+        "kill $(COMMAND); wait\n")
+
+    def command():
+        with cache.locked("work", "building"):
+            host.make("-C", tmp_path, f"COMMAND={os.getpid()}")
+
+    process = forks.Process(target=command)
+    process.start()
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    threading.Timer(0.3, (tmp_path / "go").touch).start()
+    with cache.locked("work", "building"):
+        assert (tmp_path / "said").read_text() == "late\n"
+    process.join()
+    assert process.exitcode == -signal.SIGTERM
+
+
+def test_make_gets_none_of_the_callers_variables(tmp_path, monkeypatch):
+    names = ["KBUILD_OUTPUT", "ARCH", "LLVM", "CROSS_COMPILE", "KCFLAGS", "CONFIG_RDS", "KDIR"]
+    for name in names:
+        monkeypatch.setenv(name, "foreign")
+    (tmp_path / "Makefile").write_text(f"all:\n\t@echo ours {' '.join(f'$({n})' for n in names)}\n")
+    assert host.make("-sC", tmp_path) == "ours\n"
