@@ -74,7 +74,7 @@ class Bug:
     def finding_in(self, out: Path) -> store.Finding | None:
         return next((found for found in store.saved_findings(out)
                      if any(re.search(self.signature, signature, re.IGNORECASE)
-                            for signature in (found.signature, *found.also, *found.former))), None)
+                            for signature in (found.signature, *found.also))), None)
 
 
 def cpu_seconds() -> float:

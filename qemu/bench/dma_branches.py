@@ -46,7 +46,7 @@ def measure(name: str, kernel_name: str, scratch: Path) -> dict[str, bool]:
                     ran[f"{path}:{number}"] = False
             file.writelines(difflib.unified_diff(lines, changed, f"a/{path}", f"b/{path}"))
 
-    subject = Subject(Target(kernel_name, (patch,), strict=True), load, 0,
+    subject = Subject(Target(kernel_name, (patch,)), load, 0,
                       plan.Scope(depth=1, only=frozenset({"fail_dma"})))
     subject.open(scratch)
     jobs = list(subject.learn_from(subject.run(subject.baseline_job, scratch / "case")))

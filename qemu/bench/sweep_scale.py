@@ -51,7 +51,7 @@ class NoGuest:
 def main() -> None:
     for cases in 1000, 10000:
         stand_in = cast(Any, NoGuest(cases))
-        settings = store.Settings(["none"], "none", [], False, 1, 0, 1, True, [], False, 1, 1)
+        settings = store.Settings(["none"], "none", [], False, 1, 0, 1, True, [], 1, 1)
         with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
             out = Path(scratch)
             Sweep(out, settings, {"none": stand_in}, stand_in).run(Limits(2))

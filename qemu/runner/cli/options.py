@@ -36,7 +36,7 @@ def add_kernel(parser: argparse.ArgumentParser, cpus: bool = True) -> None:
                             help="the guest's CPUs (default: 1)")
 
 
-def add_target(parser: argparse.ArgumentParser, strict: bool = False) -> None:
+def add_target(parser: argparse.ArgumentParser, strict: bool = True) -> None:
     add_kernel(parser)
     parser.add_argument("--patch", type=Path, action="append", default=[], metavar="FILE",
                         help="apply a patch to a private copy of the source of any module that the "
@@ -46,13 +46,13 @@ def add_target(parser: argparse.ArgumentParser, strict: bool = False) -> None:
                              "memory, timers and leaks")
     parser.add_argument("--strict", action=argparse.BooleanOptionalAction, default=strict,
                         help="queues as unforgiving as an adapter's: they fill, are purged, and "
-                             "have junk in error completions")
+                             f"have junk in error completions (default: {'on' if strict else 'off'})")
     parser.add_argument("--diagnostics", action="store_true",
                         help="apply our diagnostic patches to RTRS and RDS")
 
 
 def add_interactive(parser: argparse.ArgumentParser) -> None:
-    add_target(parser)
+    add_target(parser, strict=False)
     parser.add_argument("--workload", metavar="NAME",
                         help="also have this workload's devices, and its build of the ULP")
     parser.add_argument("--stock-rxe", action="store_true",
@@ -111,7 +111,11 @@ def add_formats(add: Callable[..., object]) -> None:
     add("--junit", type=Path, metavar="FILE", help="where the JUnit goes (default: DIR/junit.xml)")
 
 
-def check_formats(args: argparse.Namespace) -> None:
-    for path in args.ktap, args.junit:
-        if path and not (path.parent.is_dir() or path.parent == args.out):
+def clear_formats(args: argparse.Namespace) -> None:
+    """A command that ends with an error must not leave an earlier one's results in these files."""
+    for path in filter(None, (args.ktap, args.junit)):
+        if path.is_file():
+            path.write_text("")
+    for path in filter(None, (args.ktap, args.junit)):
+        if not (path.parent.is_dir() or path.parent == args.out):
             raise UserError(f"cannot write {path}: there is no folder {path.parent}")

@@ -8,8 +8,9 @@ from pathlib import Path
 from ..errors import UserError
 from ..output.finding import Finding
 from ..run.rig import Rig
-from ..spec import known, rules
+from ..spec import rules
 from ..spec.case import Case
+from ..verdict.failure import Failure
 from ..verdict.result import Result
 from . import change
 from .pair import place_across
@@ -31,14 +32,18 @@ def case_with(fixes: Sequence[Path], saved: Finding, rig: Rig) -> Case:
                                rules=rules.parse_all(str(moved(rule)) for rule in saved.case.rules))
 
 
+def _is_same(saved: Failure, failure: Failure) -> bool:
+    """A saved signature may lack the fault that today's is named after."""
+    return f"{failure.signature} after ".startswith(f"{saved.signature} after ")
+
+
 def judge(saved: Finding, result: Result) -> tuple[str, str]:
     """A verdict, and why. What else failed before is not the patch's concern."""
     own, *others = saved.failures
-    before = known.Known(known.normal(failure.signature) for failure in others)
-    wanted = known.Known([known.normal(own.signature)])
-    if any(known.accepts(wanted, failure) for failure in (*result.failures, *result.known)):
+    if any(_is_same(own, failure) for failure in (*result.failures, *result.known)):
         return "fail", f"not cured: {own.signature}"
-    if new := [failure for failure in result.failures if not known.accepts(before, failure)]:
+    if new := [failure for failure in result.failures
+               if not any(_is_same(other, failure) for other in others)]:
         return "fail", f"not cured: it now fails in another way: {new[0].signature}"
     if result.error:
         return "error", f"not shown to be cured: {result.error}"

@@ -17,7 +17,6 @@ from typing import TypeVar, cast
 from .. import paths
 from ..build import cache
 from ..run.modules import Target
-from ..spec.known import Known
 from ..spec.workload import Workload
 from ..sweep import plan, store
 from ..sweep.job import Job
@@ -70,7 +69,7 @@ class Side:
     def __init__(self, bench: Bench, target: Target, load: Workload, is_kept: bool) -> None:
         """Cases repeat exactly, so with `is_kept` one that the cache has is not run again."""
         self.bench, self.load, self._is_kept = bench, load, is_kept
-        self.subject = Subject(target, load, bench.seed, plan.Scope(), Known())
+        self.subject = Subject(target, load, bench.seed, plan.Scope(), excuses_stock_bugs=False)
         self.rig = self.subject.rig(target.cpus)
         self.probes = Probes(self.subject.code)
         self._silence = _SILENCE_SECONDS * (_KASAN_FACTOR if self.rig.kernel.has("KASAN") else 1)

@@ -15,7 +15,7 @@ from ..build import module_build, symbols
 from ..errors import UserError
 from ..run.modules import Target
 from ..run.rig import Rig
-from ..spec import rules, scenario, stored, workload
+from ..spec import migration, rules, scenario, stored, workload
 from ..spec.case import Case
 from ..verdict.failure import Failure
 from ..verdict.result import Result
@@ -40,7 +40,7 @@ def command(rig: Rig, case: Case) -> str:
         words += [option, str(value)] * (value != default)
     for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
                        ("--kmemleak", case.kmemleak), ("--census", case.census),
-                       ("--no-checker", not target.checker), ("--strict", target.strict)):
+                       ("--no-checker", not target.checker), ("--no-strict", not target.strict)):
         words += [option] * on
     words += [word for patch in target.patches for word in ("--patch", str(patch))]
     words += [word for config in target.configs for word in ("--config", str(config))]
@@ -121,7 +121,7 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
         "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
         **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
-        "variant": rig.workload.variant, "coverage": bool(rig.checked_modules), **kept,
+        "variant": rig.workload.variant, **kept,
         "live_guests": guests, "driver_variables": module_build.driver_variables(),
         "command": command(rig, case), "environment": _environment(rig),
         "release": rig.library.release, "debugging": _debugging(rig),
@@ -166,7 +166,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class _Record:
-    """case.json. What has a default came after the first release, which had no checker."""
+    """case.json."""
 
     format: int
     workload: str
@@ -181,18 +181,16 @@ class _Record:
     patches: list[str]
     diagnostics: bool
     cpus: int
-    coverage: bool
     live_guests: int
     environment: dict[str, str]
     result: dict[str, Any]
-    driver_variables: dict[str, str] = dataclasses.field(default_factory=dict)
-    command: str = ""
-    configs: list[str] = dataclasses.field(default_factory=list)
-    variant: str = ""
-    checker: bool = False
-    strict: bool = False
-    release: str = ""
-    debugging: list[str] = dataclasses.field(default_factory=list)
+    command: str
+    configs: list[str]
+    variant: str
+    checker: bool
+    strict: bool
+    release: str
+    debugging: list[str]
 
     def __post_init__(self) -> None:
         if not (0 < self.cpus <= machine.MAX_CPUS and 0 <= self.live_guests <= 2
@@ -208,7 +206,7 @@ def load(folder: Path) -> Finding:
     if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
         raise UserError(f"{path} has format {fields['format']}, from a newer rxe-fi; "
                         f"this one reads up to {FORMAT}")
-    record = stored.build(_Record, {key: value for key, value in fields.items()
+    record = stored.build(_Record, {key: value for key, value in migration.case(fields).items()
                                     if key in _Record.__dataclass_fields__}, path)
     load = workload.find(folder / record.workload if record.workload.startswith("./")
                          else record.workload, record.variant)

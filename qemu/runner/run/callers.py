@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..build import symbols
-from ..build.module_library import slim
 from ..errors import UserError
 from ..spec.rules import Rule
 from .rig import Rig
@@ -39,15 +38,6 @@ def _inlined(rig: Rig, caller: str) -> str:
     hosts = sorted({_bare(name) for path in rig.modules_with_symbols(rig.ulps).values()
                     for name in symbols.inlined_into(path, caller)} - {_bare(caller)})
     return f"the compiler has inlined {caller}; name {' or '.join(hosts)}" if hosts else ""
-
-
-def lost_to_checker(rig: Rig, rules: Iterable[Rule]) -> set[str]:
-    """The callers that the kernel's own build has, and that the checked one has inlined."""
-    lost = {_bare(rule.settings["caller"]) for rule in rules if "caller" in rule.settings}
-    if lost := lost and lost - _of_modules(rig):
-        lost &= _functions(slim(rig.plain_modules[name]) for name in rig.checked_modules
-                           if name in rig.plain_modules)
-    return lost
 
 
 def check(rig: Rig, rules: Iterable[Rule]) -> None:

@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """The modules of one workload on one kernel: which are built, against what, and which loaded."""
 
-import dataclasses
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import host, paths
-from ..build import checker, flow, kernel as kernels, module_build, patch_reach, patches, symbols
+from ..build import checker, flow, kernel as kernels, module_build, patch_reach, patches
 from ..build.kernel import Kernel
-from ..build.module_library import Library, slim
+from ..build.module_library import Library
 from ..build.patches import Patch
 from ..build.places import Places
 from ..errors import UserError
@@ -30,7 +29,7 @@ class Target:
     cpus: int = 1
     configs: tuple[Path, ...] = ()
     checker: bool = True
-    strict: bool = False
+    strict: bool = True
 
 
 def core_modules(library: Library) -> list[Module]:
@@ -187,19 +186,12 @@ class Modules:
     def places(self) -> Places:
         return Places(self.checked_modules)
 
-    @functools.cached_property
-    def plain_modules(self) -> dict[str, Path]:
-        """Without patches too, so that one build serves all. A ULP may need its patch."""
-        try:
-            return Modules(dataclasses.replace(self.target, patches=(), diagnostics=False,
-                                               checker=False), self.workload).library.paths
-        except UserError:
-            return {}
-
-    def _is_inlined(self, frame: stack.Frame) -> bool:
-        plain = frame.module in self.checked_modules and self.plain_modules.get(frame.module)
-        return bool(plain and frame.symbol.partition(".")[0] not in {
-            name.partition(".")[0] for name in symbols.functions(slim(plain))})
+    def source_text(self, name: str) -> str:
+        """A file of the source under test, with any patches. One that is not there is empty."""
+        folder = (self.ulp_build if patches.is_within(name, self.workload.sources)
+                  else self.kernel.source())
+        path = folder / name
+        return path.read_text(errors="replace") if path.is_file() else ""
 
     def modules_with_symbols(self, names: Iterable[str]) -> dict[str, Path]:
         """Debian's modules are stripped; the same source and compiler give the same code."""

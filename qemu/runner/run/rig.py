@@ -47,10 +47,10 @@ def _workload_file(path: Path) -> Path | bytes:
 
 
 class Rig(Modules):
-    def __init__(self, target: Target, workload: Workload, accepted: known.Known | None = None
-                 ) -> None:
+    def __init__(self, target: Target, workload: Workload, listed: known.Known = known.Known(),
+                 excuses_stock_bugs: bool = True) -> None:
         super().__init__(target, workload)
-        self.known = known.with_shipped() if accepted is None else accepted
+        self.known = known.Excused(listed, self.source_text if excuses_stock_bugs else None)
         self._lock = threading.Lock()
         self._guests: dict[bool, list[Guest]] = {}
         self._baselines: dict[Case, frozenset[str]] = {}
@@ -212,7 +212,8 @@ class Rig(Modules):
         """Also leaves the log and the trace in `folder`."""
         log = self._log(output)
         result = judge.judge(output, case, self.known, lambda: self.baseline(case, warm),
-                             console.parse(log), self._is_inlined)
+                             console.parse(log))
+        result.warnings += self.known.warnings(failure.signature for failure in result.failures)
         result.workload, result.observed = self.workload.name, read_records(output.outbox)
         result.unchecked += self.blind_spots(case.kmemleak)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Known lists: signatures of failures that are accepted, one to a line."""
 
+import functools
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 
 from .. import paths
 from . import textfile
+
+_CONDITION = re.compile(r"# while (\S+) has: (.+)")
 
 
 def normal(signature: str) -> str:
@@ -21,34 +24,51 @@ class Known(frozenset[str]):
         return isinstance(signature, str) and super().__contains__(normal(signature))
 
 
-class Signed(Protocol):
-    """A failure or a finding."""
-
-    @property
-    def signature(self) -> str:
-        ...
-
-    @property
-    def former(self) -> Sequence[str]:
-        ...
+def load(files: Iterable[Path]) -> Known:
+    return Known(normal(re.sub(r"\s#.*", "", line.text))
+                 for path in files for line in textfile.read(path))
 
 
-def accepts(known: Container[str], item: Signed) -> bool:
-    return any(signature in known for signature in (item.signature, *item.former))
+def _bare(code: str) -> str:
+    """Without comments and white space."""
+    return re.sub(r"(?s)/\*.*?\*/|//[^\n]*|\s", "", code)
 
 
-def warnings(known: Container[str], items: Iterable[Signed]) -> list[str]:
-    """For those that are accepted only under a signature that they once had."""
-    return list(dict.fromkeys(
-        f'the known list has "{old}", which may accept other bugs too; write "{item.signature}"'
-        for item in items if item.signature not in known for old in item.former if old in known))
+class Quote(NamedTuple):
+    """The faulty code of a bug."""
+
+    file: str
+    code: str
 
 
-def load(path: Path) -> Known:
-    return Known(normal(re.sub(r"\s#.*", "", line.text)) for line in textfile.read(path))
+@functools.cache
+def shipped() -> dict[str, list[Quote]]:
+    """Each signature of our own list, with the quotes of its paragraph."""
+    found = {}
+    for paragraph in (paths.ROOT / "qemu/known.txt").read_text().split("\n\n"):
+        quotes = [Quote(*pair) for pair in _CONDITION.findall(paragraph)]
+        found.update({normal(line): quotes for line in paragraph.splitlines() if line[0] != "#"})
+    return found
 
 
-def with_shipped(lists: Iterable[Path] = ()) -> Known:
-    """The stock kernels' reports that need no fault, and the user's lists."""
-    files = (paths.ROOT / "qemu/known.txt", *lists)
-    return Known(signature for path in files for signature in load(path))
+class Excused:
+    """What the user's lists have, and those of our list whose bug is in the source under test."""
+
+    def __init__(self, listed: Known, read: Callable[[str], str] | None) -> None:
+        """`read` gives a file of that source. Without it, our list is not used."""
+        self._listed, self._shipped = listed, shipped() if read else {}
+        self._code = functools.cache(lambda file: _bare(read(file) if read else ""))
+
+    def _gone(self, signature: str) -> list[Quote]:
+        return [quote for quote in self._shipped.get(normal(signature), ())
+                if _bare(quote.code) not in self._code(quote.file)]
+
+    def __contains__(self, signature: object) -> bool:
+        return signature in self._listed or (isinstance(signature, str) and normal(signature)
+                                             in self._shipped and not self._gone(signature))
+
+    def warnings(self, signatures: Iterable[str]) -> Iterator[str]:
+        for signature in signatures:
+            for quote in self._gone(signature)[:1]:
+                yield (f'qemu/known.txt does not excuse "{signature}" here, because {quote.file} '
+                       "no longer has the code of the bug that it lists")

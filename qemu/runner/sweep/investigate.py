@@ -172,8 +172,7 @@ class Investigation:
             *cause, failure.check, failure.detail,
             [other.signature for other in trial.result.failures if other is not failure],
             trial.job.rules, trial.job.seed, finding.command(rig, trial.case), confirmed, timing,
-            *found_after, path=folder, former=sorted({*failure.former} - {failure.signature}),
-            grade=failure.grade)
+            *found_after, path=folder, grade=failure.grade)
         fields = found.to_json()
         del fields["path"], fields["cases"]
         store.write_json(folder / store.GROUP, fields)

@@ -68,7 +68,7 @@ class Job:
     @property
     def id(self) -> str:
         return stable_hash(self.workload, self.rules, self.seed, self.cpus, self.kmemleak,
-                           self.abandon, self.census, *filter(None, [self.variant]))
+                           self.abandon, self.census, self.variant)
 
     @property
     def rules(self) -> list[str]:

@@ -22,7 +22,7 @@ from typing import Any, Iterable, Iterator, Sequence
 
 from ..errors import UserError
 from ..output.finding import GROUP as GROUP
-from ..spec import rules, schema, stored
+from ..spec import migration, schema, stored
 from ..verdict.failure import BLAMES as BLAMES
 from ..verdict.result import EXIT_STATUS
 
@@ -52,7 +52,6 @@ class Settings:
     depth: int
     every: bool
     only: list[str]
-    coverage: bool
     shard: int
     shards: int
     build: str = ""     # a digest of the guests' contents
@@ -119,12 +118,10 @@ class Record:
 class Finding:
     """A cause of failures, with the smallest case that shows it.
 
-    `also` has the signatures of that case's other failures, each of which is a finding too, and
-    `former` those that earlier releases gave this one. `confirmed` says that a second run
-    had the same digest. `timing` says that the failure went away under other seeds, or needs a
-    fault that only delays, so that a guest on real time may not show it. `path` and `cases`, the
-    number of cases with this cause, are filled in by the reader, and so is a `grade` that the
-    first release did not note.
+    `also` has the signatures of that case's other failures, each of which is a finding too.
+    `confirmed` says that a second run had the same digest. `timing` says that the failure went
+    away under other seeds, or needs a fault that only delays, so that a guest on real time may not
+    show it. `path` and `cases`, the number of cases with this cause, are filled in by the reader.
     """
 
     workload: str
@@ -142,14 +139,9 @@ class Finding:
     found_after_seconds: float
     path: Path = Path()
     cases: int = 0
-    former: list[str] = field(default_factory=list)
-    grade: str = ""
+    grade: str = schema.HARDWARE
 
     def __post_init__(self) -> None:
-        if not self.grade:
-            needed = [] if self.blame == "baseline" else rules.parse_all(self.rules)
-            object.__setattr__(self, "grade",
-                               schema.least_real(rule.grade.grade for rule in needed))
         if self.grade not in schema.GRADES:
             raise ValueError(f'there is no grade "{self.grade}"')
         if self.blame not in BLAMES:
@@ -187,27 +179,18 @@ def read_settings(folder: Path) -> Settings:
     path = folder / SETTINGS
     if not path.is_file():
         raise UserError(f"{folder} is not a sweep's folder: it has no {SETTINGS}")
-    return stored.build(Settings, read_json(path), path)
-
-
-def _build_of(settings: Settings, other: Settings, workload: str) -> tuple[object, ...]:
-    """As much as both have noted. The first release had one digest for the whole sweep."""
-    if workload in settings.builds and workload in other.builds:
-        return settings.builds[workload],
-    is_alike = all(getattr(settings, key) == getattr(other, key)
-                   for key in ("workloads", "cpus", "coverage"))
-    return (settings.kernel, settings.patches, settings.diagnostics, bool(settings.builds),
-            is_alike and settings.build)
+    return stored.build(Settings, migration.settings(read_json(path)), path)
 
 
 def check_one_build(folders: Sequence[Path]) -> None:
     """The same case has the same id in any build, and one result would hide the other."""
-    first: dict[str, tuple[Path, Settings]] = {}
+    first: dict[str, tuple[Path, str]] = {}
     for folder in folders:
         settings = read_settings(folder)
         for workload in settings.workloads:
-            other_folder, other = first.setdefault(workload, (folder, settings))
-            if _build_of(settings, other, workload) != _build_of(other, settings, workload):
+            other_folder, build = first.setdefault(workload,
+                                                   (folder, settings.builds.get(workload, "")))
+            if build != settings.builds.get(workload, ""):
                 raise UserError(f"{other_folder} and {folder} swept different builds of {workload} "
                                 "(kernel, patches or workload); make a report of each")
 
@@ -250,7 +233,8 @@ def records(folders: Iterable[Path]) -> Iterator[Record]:
 def saved_findings(folder: Path) -> Iterator[Finding]:
     """The findings of one folder, without their counts of cases."""
     for path in sorted(folder.glob(f"{FINDINGS}/*/{GROUP}")):
-        yield stored.build(Finding, {**read_json(path), "path": path.parent}, path)
+        fields = migration.group(read_json(path), path.parent)
+        yield stored.build(Finding, {**fields, "path": path.parent}, path)
 
 
 def findings(folders: Sequence[Path]) -> list[Finding]:

@@ -12,7 +12,6 @@ from ..run.modules import Target
 from ..run.rig import Rig
 from ..spec import rules, stored, workload as workloads
 from ..spec.case import Case
-from ..spec.known import Known
 from ..spec.workload import Workload
 from ..verdict import console
 from ..vm.sealed import SILENCE_SECONDS
@@ -27,9 +26,9 @@ _SAVE_SECONDS = 15
 
 class Subject:
     def __init__(self, target: Target, workload: Workload, seed: int, scope: plan.Scope,
-                 accepted: Known | None = None) -> None:
+                 excuses_stock_bugs: bool = True) -> None:
         self.target, self._workload, self._scope = target, workload, scope
-        self._accepted = accepted
+        self._excuses_stock_bugs = excuses_stock_bugs
         self._lock = threading.Lock()
         self._rigs: dict[tuple[int, str], Rig] = {}
         self.baseline_job = Job(workload.name, (), seed, target.cpus, census=True)
@@ -59,7 +58,7 @@ class Subject:
             if (cpus, variant) not in self._rigs:
                 load = workloads.read(self._workload.folder, variant) if variant else self._workload
                 self._rigs[cpus, variant] = Rig(dataclasses.replace(self.target, cpus=cpus), load,
-                                                self._accepted)
+                                                excuses_stock_bugs=self._excuses_stock_bugs)
             return self._rigs[cpus, variant]
 
     def rig_for(self, job: Job) -> Rig:

@@ -8,7 +8,7 @@ from typing import Any, Container, Iterator, TextIO
 
 from ..output import ci_formats
 from ..output.ci_formats import Test
-from ..spec import known as known_lists, known_bugs
+from ..spec import known_bugs
 from . import coverage, store
 
 HEADINGS = {
@@ -42,9 +42,7 @@ class Summary:
         self._out = out
         self._settings = store.read_settings(out)
         self.findings = store.findings([out])
-        self._known = {found.signature for found in self.findings
-                       if known_lists.accepts(known, found)}
-        self.warnings = known_lists.warnings(known, self.findings)
+        self._known = {found.signature for found in self.findings if found.signature in known}
         self._untested = sorted(set(self._settings.workloads) - {
             record.workload for record in store.records([out])
             if record.depth and record.fired and record.verdict in ("pass", "fail")})
@@ -67,7 +65,7 @@ class Summary:
             "not_injected": self.verdicts["not-injected"], "errors": self.verdicts["error"],
             "left_out": sum(kinds.total() for kinds in self._left.values()),
             "left_out_by_kind": self._left, "untested": self._untested,
-            "unchecked": self._settings.unchecked, "warnings": self.warnings,
+            "unchecked": self._settings.unchecked,
             "findings": [found.to_json() | {"known": found.signature in self._known}
                          for found in self.findings],
             "coverage": {name: lines.to_json() for name, lines in self._coverage.items()},

@@ -22,8 +22,7 @@ def record(verdict="pass", **fields):
 
 def write(folder, records, shard=1, shards=1, text="text", timeline=None):
     """Each failed record also gets a finding, with `text` wherever a guest's words can be."""
-    settings = store.Settings(["rnbd"], "debug", [], False, 1, 0, 1, False, [], False,
-                              shard, shards)
+    settings = store.Settings(["rnbd"], "debug", [], False, 1, 0, 1, False, [], shard, shards)
     store.write_json(folder / store.SETTINGS, dataclasses.asdict(settings))
     (folder / store.CASES).write_text("".join(json.dumps(vars(item)) + "\n" for item in records))
     timeline = timeline or [(1.0, "client", "fault", text), (1.1, "server", "error", text),

@@ -62,5 +62,5 @@ def test_a_folder_that_is_too_deep_is_refused(tmp_path):
 def test_a_known_list_ignores_case_spacing_and_comments(tmp_path):
     path = tmp_path / "known"
     path.write_bytes(codecs.BOM_UTF8 + b"# why\r\n\r\n\twarning  IN foo # seen before\r\n")
-    assert "WARNING in foo" in known.load(path)
-    assert "WARNING in bar" not in known.load(path)
+    assert "WARNING in foo" in known.load([path])
+    assert "WARNING in bar" not in known.load([path])

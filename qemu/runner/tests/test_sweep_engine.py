@@ -25,6 +25,6 @@ def test_a_second_try_counts_only_if_it_ran(tmp_path, second, recorded):
             return Trial(job, None, case, second if job.census else missed, 1)
 
     subject = FiresOnlyWithACensus(1)
-    settings = store.Settings(["none"], "none", [], False, 1, 0, 1, True, [], False, 1, 1)
+    settings = store.Settings(["none"], "none", [], False, 1, 0, 1, True, [], 1, 1)
     Sweep(tmp_path, settings, {"none": subject}, subject).run(Limits(1))
     assert [record.verdict for record in store.records([tmp_path])] == ["pass", recorded]

@@ -15,7 +15,7 @@ from runner.sweep.job import Fault, Job
 from runner.sweep.journal import Journal
 from runner.sweep.summary import Summary
 
-SETTINGS = store.Settings(["w"], "debug", [], False, 1, 0, 2, False, [], False, 1, 1)
+SETTINGS = store.Settings(["w"], "debug", [], False, 1, 0, 2, False, [], 1, 1)
 HOSTILE = "oops <in> & \x1b[2J\nok 9"
 
 

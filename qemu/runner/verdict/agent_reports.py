@@ -35,7 +35,7 @@ def _waiting_at(tasks: list[tuple[str, list[str]]]) -> list[stack.Frame]:
         frames = stack.frames(task[1])
         names = " ".join(frame.symbol for frame in frames)
         return ("flush_work" in names or "cancel_work" in names or "mutex_lock" in names,
-                "kworker" not in task[0], stack.former_place(frames))
+                "kworker" not in task[0], stack.place(frames))
 
     return stack.frames(min(tasks, key=distance)[1]) if tasks else []
 
@@ -73,7 +73,7 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
         "device" if is_devices and not console.facts(lines, "leak") else "ulp", "\n".join(detail),
         line.time,
         is_placed=bool(in_program) or word != "stuck" and any(frame.in_ulp for frame in frames),
-        former=(_signature(word, step, stack.former_place(_waiting_at(blocked))),))
+        functions=stack.functions(frames) if word != "stuck" else ())
 
 
 def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[Failure]:

@@ -20,7 +20,7 @@ class Failure:
     crash: bool = False     # no fault excuses it
     is_fatal: bool = False  # it ended the guest
     is_placed: bool = True  # the signature tells it from other bugs
-    former: tuple[str, ...] = ()    # its signatures in earlier releases
+    functions: tuple[str, ...] = ()     # those on the stack that crashed or hung
     grade: str = HARDWARE   # of the least real fault before it
 
 

@@ -4,12 +4,12 @@
 import dataclasses
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Container, Iterator, Sequence, Set
 
 from ..protocol.transcript import End, Transcript
-from ..spec import known, schema
+from ..spec import schema
 from ..spec.case import KMEMLEAK, Case
-from . import agent_reports, console, hits, kernel_reports, signals, stack, timeline, trace
+from . import agent_reports, console, hits, kernel_reports, signals, timeline, trace
 from .console import Line
 from .failure import Failure
 from .hits import Hit
@@ -34,10 +34,7 @@ def _merge_leaks(found: list[Failure]) -> list[Failure]:
         return leak[1] if (leak := _RDMA_LEAK.match(failure.signature)) else ""
 
     placed = {kind(failure) for failure in found if failure.is_placed} - {""}
-    counted = [failure for failure in found if kind(failure) in placed and not failure.is_placed]
-    return [dataclasses.replace(failure, former=(*failure.former, *(
-        other.signature for other in counted if kind(other) == kind(failure))))
-        for failure in found if failure not in counted]
+    return [failure for failure in found if failure.is_placed or kind(failure) not in placed]
 
 
 def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None) -> list[Failure]:
@@ -55,16 +52,6 @@ def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None
     for failure in sorted(_merge_leaks(found), key=lambda failure: failure.time):
         unique.setdefault(failure.signature, failure)
     return list(unique.values())
-
-
-def _as_released(failure: Failure, is_inlined: Callable[[stack.Frame], bool]) -> Failure:
-    """The first release ran the ULP without the checker, and so with more of it inlined."""
-    if not failure.former:
-        return failure
-    hosts = stack.hosts(stack.frames(failure.detail.splitlines()), is_inlined)
-    renamed = ("".join(hosts.get(word, word) for word in re.split(r"(\w+)", old))
-               for old in failure.former)
-    return dataclasses.replace(failure, former=tuple(dict.fromkeys((*failure.former, *renamed))))
 
 
 def _lost_a_qp(lines: list[Line], events: Sequence[trace.Event]) -> bool:
@@ -87,9 +74,8 @@ def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[s
     if lost_a_qp and failure.signature.startswith("DMA mapping leaked from"):
         failure = dataclasses.replace(failure, signature=f"{failure.signature} after a QP failed")
     if before and not failure.is_placed:
-        failure = dataclasses.replace(
-            failure, signature=f"{failure.signature} after {before[-1].place}",
-            former=(*failure.former, failure.signature))
+        failure = dataclasses.replace(failure,
+                                      signature=f"{failure.signature} after {before[-1].place}")
     if failure.blame == "ulp" and not failure.crash and any(
             hit.rule.breaks_promises for hit in before):
         return dataclasses.replace(failure, blame="fault")
@@ -141,22 +127,20 @@ def digest(transcript: Transcript) -> str:
     return hashlib.sha256(transcript.log[:transcript.exact] + transcript.records).hexdigest()[:32]
 
 
-def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
-          baseline: Callable[[], Set[str]] = frozenset, lines: list[Line] | None = None,
-          is_inlined: Callable[[stack.Frame], bool] = lambda _: False) -> Result:
+def judge(transcript: Transcript, case: Case, accepted: Container[str] = frozenset(),
+          baseline: Callable[[], Set[str]] = frozenset, lines: list[Line] | None = None) -> Result:
     """
     `baseline` gives the signatures with which the case fails without its faults. `lines` is the
-    transcript's log with files and lines added, which tell of inlined functions. `is_inlined` says
-    that a frame's function has no symbol in a build without the checker.
+    transcript's log with files and lines added, which tell of inlined functions.
     """
     lines = console.parse(transcript.log) if lines is None else lines
     files = transcript.files
     events = trace.parse(files.get("trace", b""), lines)
     faults = [hits.count(rule, lines, events) for rule in case.rules]
     fired = hits.first(case.rules, lines, events)
-    found = [_blamed(_as_released(failure, is_inlined), fired, baseline, _lost_a_qp(lines, events))
+    found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
              for failure in failures(transcript, case, lines)]
-    new = [failure for failure in found if not known.accepts(accepted, failure)]
+    new = [failure for failure in found if failure.signature not in accepted]
     error, notes = _error(transcript, lines), list(_notes(transcript, lines))
     # A workload need not foresee that configuring its ULP can fail, but has then tested nothing.
     if gave_up := _BROKEN.match(error) and any(hit.rule.is_of_allocations for hit in fired):
@@ -171,6 +155,6 @@ def judge(transcript: Transcript, case: Case, accepted: Set[str] = frozenset(),
     moments = timeline.build(lines, events, new)
     return Result(
         verdict, faults, new, [failure for failure in found if failure not in new],
-        notes, list(_unchecked(lines)), known.warnings(accepted, found),
+        notes, list(_unchecked(lines)),
         lines[-1].time if lines else 0, digest(transcript), moments,
         timeline.recovery_seconds(moments), timeline.phases(lines), events, files, lines, error)

@@ -119,14 +119,13 @@ def _leak(report: _Report, lines: list[Line], earlier: list[Line]) -> Failure | 
     if leak := _LEAKED_CACHE.search(detail):
         title = f"objects left in cache {leak[1] or leak[2]}"
         # A cache may be named after an address.
-        return Failure("leaks", re.sub(r"[0-9a-f]{16}", "N", title), "ulp", detail, time,
-                       former=(title,))
+        return Failure("leaks", re.sub(r"[0-9a-f]{16}", "N", title), "ulp", detail, time)
     if report.title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
         title = "objects left on a device that was removed"
         hints = [line.text for line in earlier if _STILL_ON_DEVICE.match(line.text)][-1:]
         place = stack.place(stack.frames(hints))
         return Failure("leaks", _name(title, place, "from"), "ulp", "\n".join([*hints, detail]),
-                       time, is_placed=bool(place), former=(title,))
+                       time, is_placed=bool(place))
     if report.form.check == "leaks":
         joint = "from" if report.title.endswith("leaked") else "by"
         return Failure("leaks", _name(report.title, stack.place(frames), joint), "ulp", detail,
@@ -150,15 +149,8 @@ def _crash(report: _Report, lines: list[Line], has_leaked: bool) -> Failure:
     said = _explanation(texts) if report.title == "WARNING" else ""
     title = without_numbers(report.title) + (f" ({said})" if said else "")
     common = next((name for pattern, name in _SAME_BUGS if pattern.search(detail)), title)
-    former = {_name(title, "" if title == "out of memory" else stack.former_place(own))}
-    if "KASAN: use-after-free" in texts[0]:
-        former.add(_name("KASAN use-after-free", stack.former_place(own)))
-    if title.endswith(" too low"):
-        former.add(_name(title.replace("lockdep:", "BUG"), stack.former_place(own)))
-    if title == "int3":
-        former.update(f"panic: Fatal exception{where}" for where in ("", " in interrupt"))
     return Failure("kernel", _name(common, stack.place(named)), blame, detail, lines[0].time,
-                   crash=Trait.BLOCKED not in traits, former=tuple(sorted(former)),
+                   crash=Trait.BLOCKED not in traits, functions=stack.functions(calls),
                    is_placed=blame == "device" or any(frame.in_ulp for frame in named))
 
 

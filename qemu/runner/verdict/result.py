@@ -25,7 +25,6 @@ class Result:
     known: list[Failure]
     notes: list[str]
     unchecked: list[str]
-    warnings: list[str]     # of the known lists
     guest_seconds: float
     digest: str
     timeline: list[Moment]
@@ -35,6 +34,7 @@ class Result:
     files: Mapping[str, bytes]
     lines: list[Line]
     error: str = ""
+    warnings: list[str] = field(default_factory=list)     # of the known lists
     workload: str = ""
     log: Path = Path()      # once it has been written
     observed: Mapping[str, bytes] = field(default_factory=dict)     # by the checker

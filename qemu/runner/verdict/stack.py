@@ -2,7 +2,7 @@
 """Stack frames in a kernel's reports, and which of them say the most."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import x86
@@ -56,18 +56,7 @@ def place(stack: list[Frame]) -> str:
     return telling[0].function if telling else ""
 
 
-def former_place(stack: list[Frame]) -> str:
-    """As the first release named it, which knew nothing of inlining."""
-    return place([Frame(frame.symbol, frame.module) for frame in stack])
-
-
-def hosts(stack: list[Frame], is_inlined: Callable[[Frame], bool]) -> dict[str, str]:
-    """The function that each would be part of, in the build that `is_inlined` tells of."""
-    found: dict[str, str] = {}
-    host = None
-    for frame in reversed(stack):
-        if not (frame.in_ulp and is_inlined(frame)):
-            host = frame
-        elif host and host.module == frame.module:
-            found[former_place([frame])] = former_place([host])
-    return found
+def functions(stack: Iterable[Frame]) -> tuple[str, ...]:
+    """The name of each frame's symbol, and of the function that is inlined there."""
+    return tuple(dict.fromkeys(name for frame in stack
+                               for name in (frame.function, frame.symbol.partition(".")[0])))

@@ -101,7 +101,7 @@ def main(args: argparse.Namespace) -> int:
     target = Target(kernels.check_name(args.kernel), strict=args.strict,
                     configs=tuple(map(patches.lasting, args.config)))
     loads = [workload.find(name) for name in args.workload]
-    options.check_formats(args)
+    options.clear_formats(args)
     name = cache.key([target.kernel, args.commits or "", *map(str, args.patch)])[:6]
     out = args.out or Path("rxe-fi-results", f"gate-{name}")
     _clear(out)

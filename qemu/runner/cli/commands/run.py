@@ -2,10 +2,8 @@
 """Run one case, or a scenario, and give a verdict."""
 
 import argparse
-import dataclasses
 from pathlib import Path
 
-from ... import progress
 from ...errors import UserError, unknown
 from ...run import callers
 from ...run.rig import Rig
@@ -58,11 +56,7 @@ def main(args: argparse.Namespace) -> int:
                 abandon=args.abandon, scenario=script)
     rules.check_devices(case.rules, load.devices)
     one_case.check_folder(args.out)
-    rig = Rig(options.target(args), load, known.with_shipped(args.known))
-    if not any(rule.is_in_ulp for rule in case.rules) and (
-            lost := callers.lost_to_checker(rig, case.rules)):
-        progress.say(f"running without the checker, whose build inlines {', '.join(sorted(lost))}")
-        rig = Rig(dataclasses.replace(rig.target, checker=False), load, rig.known)
+    rig = Rig(options.target(args), load, known.load(args.known))
     guests = args.guests if args.live or args.guests > 1 else 0
     callers.check(rig, case.rules)
     result = one_case.run(rig, case, args.out, guests)

@@ -32,7 +32,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="a name or a folder")
-    options.add_target(parser, strict=True)
+    options.add_target(parser)
     add = parser.add_argument_group("which cases").add_argument
     add("--depth", type=options.number(1, MAX_DEPTH), default=2, metavar="N",
         help="the most faults in a row (default: 2)")
@@ -85,7 +85,7 @@ class _Display:
             progress.say(f"{done} of {done + left} cases, about {left * pace / 60:.0f} min left")
 
     def finding(self, found: store.Finding) -> None:
-        word = "known" if known.accepts(self._accepted, found) else "found"
+        word = "known" if found.signature in self._accepted else "found"
         progress.say(printable(f"{word} in {found.workload} (blame: {found.blame}, grade: "
                                f"{found.grade}): {found.signature}"))
 
@@ -99,8 +99,9 @@ def _only(texts: list[str]) -> frozenset[str]:
 
 
 def main(args: argparse.Namespace) -> int:
+    options.clear_formats(args)
     scope = plan.Scope(args.depth, args.all, _only(args.only))
-    accepted = known.with_shipped(args.known)
+    accepted = known.load(args.known)
     pair = options.pair(args, bool(args.workloads))
     loads = [pair] if pair else [workload.find(name) for name in args.workloads]
     if args.find is not None:
@@ -111,7 +112,6 @@ def main(args: argparse.Namespace) -> int:
     names = [load.name for load in loads]
     if len(set(names)) < len(names):
         raise UserError("two of the workloads have the same name")
-    options.check_formats(args)
     target = options.target(args)
     if target.cpus > 1:
         progress.say("with several CPUs the kept QEMU is not used, and a new one is slower")
@@ -128,7 +128,7 @@ def main(args: argparse.Namespace) -> int:
 
     settings = store.Settings(
         names, target.kernel, [patch.name for patch in target.patches], target.diagnostics,
-        target.cpus, args.seed, args.depth, args.all, sorted(scope.only), args.coverage,
+        target.cpus, args.seed, args.depth, args.all, sorted(scope.only),
         args.shard[0], args.shard[1], stable_hash(*(subject.key for subject in subjects.values())),
         {name: rig.build_key for name, rig in rigs.items()},
         {name: rig.blind_spots(kmemleak=rig.has_kmemleak) for name, rig in rigs.items()},
@@ -145,8 +145,6 @@ def main(args: argparse.Namespace) -> int:
         display.bar.close()
 
     summary = Summary(out, accepted)
-    for warning in summary.warnings:
-        progress.say(f"warning: {warning}")
     write(args.ktap or out / "results.ktap", summary.write_ktap)
     write(args.junit or out / "junit.xml", summary.write_junit)
     if args.json:

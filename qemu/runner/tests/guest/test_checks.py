@@ -56,10 +56,10 @@ def test_a_known_warning_does_not_hide_the_crash_after_it(run_json, tmp_path):
     assert result["status"] == 0 and "all that comes after run" in result["unchecked"][0]
 
 
-def test_a_broad_line_of_an_old_list_works_and_is_warned_of(run_json, tmp_path):
+def test_a_broad_line_of_an_old_list_excuses_nothing(run_json, tmp_path):
     result = run(run_json, tmp_path, "waits", accept=["run never ends"])
-    assert result["status"] == 0 and 'write "run hangs in waits"' in result["warnings"][0]
-    stacks = result["known"][0]["detail"]
+    assert (result["status"], result["known"]) == (1, [])
+    stacks = result["failures"][0]["detail"]
     assert "waits+" in stacks and "worker_thread" not in stacks
 
 

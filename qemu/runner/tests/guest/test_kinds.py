@@ -122,11 +122,11 @@ def test_a_rule_that_can_never_match_is_refused_with_the_reason(rxe_fi, rule, re
     assert done.returncode == 2 and reason in done.stdout + done.stderr
 
 
-def test_a_caller_that_only_the_checkers_build_inlines_still_matches(run_json):
-    result = run_json("rnbd-multipath", "-f", "flush:device=client0,phase=run,nth=10",
-                      "-f", "fail_verb:verb=post_send,caller=fail_all_outstanding_reqs")
-    assert [fault["injected"] for fault in result["faults"]] == [1, 1]
-    assert any("lack the checker" in text for text in result["unchecked"])
+def test_a_caller_that_only_the_checkers_build_inlines_needs_no_checker(run_json, rxe_fi):
+    words = ["rnbd-multipath", "-f", "flush:device=client0,phase=run,nth=10",
+             "-f", "fail_verb:verb=post_send,caller=fail_all_outstanding_reqs"]
+    assert "has inlined fail_all_outstanding_reqs" in rxe_fi("run", *words).stderr
+    assert [fault["injected"] for fault in run_json(*words, "--no-checker")["faults"]] == [1, 1]
 
 
 def test_a_caller_may_be_the_kernels_own(run_json):
@@ -143,9 +143,10 @@ def test_a_target_registers_memory_for_its_reads(run_json):
 
 def test_strict_queues_are_a_switch_and_part_of_a_finding(run_json, rxe_fi):
     rule = "wc_error:device=server0,phase=run,queue=recv"
-    plain, strict = (run_json("rnbd", "-f", rule, *switch) for switch in ([], ["--strict"]))
+    plain, strict = (run_json("rnbd", "-f", rule, *switch) for switch in (["--no-strict"], []))
     assert [f"len: {0x5a5a5a5a}" in result["text"] for result in (plain, strict)] == [False, True]
-    assert "the digest is the same" in rxe_fi("replay", strict["path"]).stdout
+    for result in plain, strict:
+        assert "the digest is the same" in rxe_fi("replay", result["path"]).stdout
 
 
 def test_a_device_that_comes_back_during_the_unload_is_counted(run_json):

@@ -40,7 +40,7 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     assert not found["timing"]
     # No adapter fails one post, but a dead one fails them all.
     assert found["grade"] == "hardware" and found["rules"][0].startswith("device_dead:")
-    assert "--strict" in found["command"]
+    assert "--no-strict" not in found["command"]
     replay = rxe_fi("replay", found["path"], "--json")
     assert json.loads(replay.stdout)["failures"][0]["signature"] == found["signature"]
 
