@@ -8,15 +8,19 @@
  * amount, and on a busy host two runs then part ways.
  *
  * A guest that never idles would keep the monitor waiting for ever, so the
- * hold ends once the descriptor $LOCKSTEP_RELEASE can be read. A byte is
- * written to $LOCKSTEP_FOUND once both threads have come through here.
+ * hold ends once the descriptor $LOCKSTEP_RELEASE can be read.
+ *
+ * For the same reason the monitor cannot say how far a guest has come. So each
+ * byte that is sent to the socket $LOCKSTEP_METER gets a struct reading back.
  */
 #include <dlfcn.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -27,13 +31,21 @@
 #define VCPU_THREAD "ALL CPUs/TCG"
 
 static int (*real_wait)(pthread_cond_t *, pthread_mutex_t *);
+static int (*real_lock)(pthread_mutex_t *);
 static int (*real_broadcast)(pthread_cond_t *);
 static int (*real_ppoll)(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *);
 
 static struct pollfd release = { .fd = -1, .events = POLLIN };
 static _Atomic(pthread_cond_t *) vcpu_sleeps_on;
 static atomic_int vcpu_runs;
-static int found = -1;
+static bool has_meter;
+
+/* runner/vm/meter.py is the other side. */
+static struct reading {
+	int64_t instructions;	/* -1 if this QEMU does not export its count */
+	_Atomic int64_t locks;	/* that the vCPU thread took, as it does when it leaves guest code */
+	_Atomic int64_t sleeps;	/* of that thread, as when all vCPUs idle */
+} reading;
 
 static void *real(const char *name)
 {
@@ -53,7 +65,42 @@ static void __attribute__((constructor)) find_real_functions(void)
 	real_broadcast = real("pthread_cond_broadcast");
 	real_ppoll = real("ppoll");
 	release.fd = descriptor("LOCKSTEP_RELEASE");
-	found = descriptor("LOCKSTEP_FOUND");
+}
+
+/* The first reading comes unasked, and says that both threads have come through here. */
+static void *answer_readings(void *unused)
+{
+	int64_t (*count)(void) = dlsym(RTLD_DEFAULT, "icount_get_raw");
+	int meter = descriptor("LOCKSTEP_METER");
+	char request;
+
+	while (write(meter, &reading, sizeof(reading)) > 0 && read(meter, &request, 1) == 1)
+		reading.instructions = count ? count() : -1;
+	return unused;
+}
+
+/* The thread takes none of QEMU's signals. */
+static void start_meter(void)
+{
+	sigset_t all, before;
+	pthread_t thread;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	pthread_create(&thread, NULL, answer_readings, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static __thread bool counts_locks;
+
+int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	/* Another library's constructor may get here before ours has run. */
+	if (!real_lock)
+		real_lock = real("pthread_mutex_lock");
+	if (counts_locks)
+		atomic_store_explicit(&reading.locks, reading.locks + 1, memory_order_relaxed);
+	return real_lock(mutex);
 }
 
 static bool is_vcpu_thread(void)
@@ -71,6 +118,8 @@ int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
 
 	if (!is_vcpu_thread())
 		return real_wait(cond, mutex);
+	counts_locks = true;
+	reading.sleeps++;
 	vcpu_sleeps_on = cond;
 	vcpu_runs = 0;
 	syscall(SYS_futex, &vcpu_runs, FUTEX_WAKE_PRIVATE, 1);
@@ -92,8 +141,10 @@ int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, cons
 	const struct timespec look_again = { .tv_nsec = 100000000 };
 	int ready = real_ppoll(fds, count, timeout, mask);
 
-	if (found >= 0 && vcpu_sleeps_on && gettid() == getpid() && write(found, "1", 1) == 1)
-		found = -1;
+	if (!has_meter && vcpu_sleeps_on && gettid() == getpid()) {
+		has_meter = true;
+		start_meter();
+	}
 	while (ready >= 0 && vcpu_runs && gettid() == getpid() && !poll(&release, 1, 0))
 		syscall(SYS_futex, &vcpu_runs, FUTEX_WAIT_PRIVATE, 1, &look_again);
 	return ready;

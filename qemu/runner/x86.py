@@ -3,6 +3,7 @@
 
 NAME = "x86_64"
 DEBIAN = "amd64"
+FOLDER = "x86"
 TRIPLET = "x86_64-linux-gnu"
 LOADER = "ld-linux-x86-64.so.2"
 IMAGE = "arch/x86/boot/bzImage"
@@ -32,3 +33,8 @@ INSTRUCTION = "RIP: 0010:"
 IN_NO_MODULE = r"^RIP: 0010:0xffffffff[a-f][0-9a-f]{7}$"
 REGISTERS = r"R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|PGD"
 TRAP_FUNCTIONS = r"exc_|asm_|sysvec|do_user_addr|nmi|default_do_nmi|io_check|unknown_nmi|gp_"
+
+# In objdump's listing: the relocations that count from the next instruction, and an instruction
+# that puts a number in a register.
+RELATIVE_RELOCATIONS = ("R_X86_64_PC32", "R_X86_64_PLT32")
+LOADS_NUMBER = r"mov +\$(0x[0-9a-f]+),(%\w+)"

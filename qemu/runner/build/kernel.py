@@ -26,6 +26,8 @@ NAMED = {
     "debug-7.3": "the same build of Debian's 7.3 source",
 }
 
+MAKEFILES = ("Makefile", "Kbuild")
+
 _NAME = re.compile(r"(debian|debug)-(\d{1,2}\.\d{1,2})")
 _DEBUG_SERIES = "6.12"
 
@@ -38,7 +40,7 @@ class Kernel:
     config: dict[str, str]
     top: Path                       # below which the modules lie as in the source
     modules: dict[str, Path]
-    builtin: set[str]
+    builtin: dict[str, str]         # the folder of each module that is part of the image
     vmlinux: Path | None
     # Checking that these are whole takes time, and only a build needs them.
     kdir: Callable[[], Path]
@@ -66,6 +68,10 @@ def is_code(name: str) -> bool:
     return name.endswith((".c", ".h", ".S"))
 
 
+def is_makefile(name: str) -> bool:
+    return os.path.basename(name) in MAKEFILES
+
+
 def is_source(path: Path) -> bool:
     """Some code is made from an ASN.1 grammar, or by a script."""
     name = path.name
@@ -85,6 +91,11 @@ def _listed(path: Path) -> list[str]:
     return path.read_text().split() if path.exists() else []
 
 
+def _builtin(folder: Path) -> dict[str, str]:
+    return {module_name(path): os.path.dirname(path).removeprefix("kernel/")
+            for path in _listed(folder / "modules.builtin")}
+
+
 def _debian(name: str, series: str) -> Kernel:
     root = debian.image(series)
     tree = next(root.glob(f"**/lib/modules/*-{x86.DEBIAN}"))
@@ -92,7 +103,7 @@ def _debian(name: str, series: str) -> Kernel:
                   next(itertools.chain(root.glob("boot/vmlinuz-*"), tree.glob("vmlinuz*"))),
                   _config(next(root.glob("boot/config-*"), tree / "config")), tree / "kernel",
                   {module_name(path): path for path in tree.rglob("*.ko*")},
-                  set(map(module_name, _listed(tree / "modules.builtin"))), None,
+                  _builtin(tree), None,
                   lambda: debian.headers(series), lambda: debian.source(series))
 
 
@@ -105,7 +116,7 @@ def _built(name: str, build: Path, source: Callable[[], Path], is_users: bool) -
     objects = [build / Path(line).with_suffix(".ko") for line in _listed(build / "modules.order")]
     return Kernel(name, cache.key([image, build / "Module.symvers"]), image,
                   _config(build / ".config"), build, {module_name(path): path for path in objects},
-                  set(map(module_name, _listed(build / "modules.builtin"))), build / "vmlinux",
+                  _builtin(build), build / "vmlinux",
                   lambda: build, source, is_users)
 
 

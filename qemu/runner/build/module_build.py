@@ -27,7 +27,6 @@ _FORK = "build/rxe"
 _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
 _RUNNING = "make-started"
-_MAKEFILES = ("Makefile", "Kbuild")
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
 
 
@@ -177,14 +176,14 @@ def own(kernel: Kernel, folder: Path, added: Instrumentation = Instrumentation()
     files = [path for path in workload.files_below(folder) if kernels.is_source(path)]
     tree = {**_read(folder, files), **added.files}
     for name in tree:
-        if Path(name).name in _MAKEFILES:
+        if kernels.is_makefile(name):
             tree[name] += added.lines.encode()
     return make(kernel, "own", sorted(tree), _flat(tree), f"building the module in {folder}",
                 lambda: (tree, []))
 
 
 def has_makefile(folder: Path) -> bool:
-    return any((folder / name).exists() for name in _MAKEFILES)
+    return any((folder / name).exists() for name in kernels.MAKEFILES)
 
 
 def _own_files(folder: Path) -> Iterator[Path]:
@@ -211,6 +210,15 @@ def _asn1_rule(kernel: Kernel) -> str:
             f"\t{compiler} $< $(basename $@).c $(basename $@).h\n")
 
 
+def options_left_off(kernel: Kernel, makefile: str) -> dict[str, str]:
+    """The option for each module of the kernel's own Makefile, if the kernel has none of them."""
+    path = kernel.source() / makefile
+    targets = {option: module_name(target)
+               for option, target in _TARGET.findall(path.read_text() if path.exists() else "")}
+    is_on = any(name in kernel.modules or name in kernel.builtin for name in targets.values())
+    return {} if is_on else targets
+
+
 def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], enabled: Options,
               is_named: bool) -> tuple[str, list[str]]:
     """One that builds the `needed` modules, and no subfolder; and the variables that it takes."""
@@ -221,9 +229,9 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], ena
                     for option, value in enabled.items() if not kernel.config.get(option))
     if ".asn1.o" in text:
         text += f"\n{_asn1_rule(kernel)}"
-    if not any(module in kernel.modules for module in targets.values()) and (
-            is_named or not set(needed).isdisjoint(targets.values())):
-        options, needed = [f"{option}=m" for option in targets], [*needed, *targets.values()]
+    left_off = options_left_off(kernel, name)
+    if is_named or not set(needed).isdisjoint(left_off.values()):
+        options, needed = [f"{option}=m" for option in left_off], [*needed, *left_off.values()]
     wanted = " ".join(f"{module}.o" for module in sorted(needed))
     # A TRACE_INCLUDE_PATH starts from include/trace, or from any other folder that is as deep.
     as_deep = Path("$(KBUILD_EXTMOD)", *Path(folder).parts[:2])
@@ -258,7 +266,7 @@ def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
         tree = _changed(_read(source, filter(kernels.is_source, files)), changes,
                         [*folders, *others])
         variables = [f"{option}={value}" for option, value in enabled.items()]
-        makefiles = sorted(name for name in tree if Path(name).name in _MAKEFILES)
+        makefiles = sorted(filter(kernels.is_makefile, tree))
         for name in makefiles:
             text = tree[name].decode().replace("$(srctree)/$(src)", "$(src)")
             for folder in (*folders, *others):

@@ -2,36 +2,49 @@
 """Users' patches: which files they change, and what those hold afterwards. git reads them."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from .. import host
 from ..errors import UserError
 from ..spec import textfile
-from . import cache
-from .kernel import Kernel
+from . import cache, mails
+from .kernel import Kernel, is_code
 
 MAX_BYTES = 16 << 20
 
 # By the name in the kernel's tree; None for a file that is deleted.
 Changes = dict[str, bytes | None]
 
-_TOP_OF_TREE = frozenset("""
-    Documentation Kbuild Kconfig MAINTAINERS Makefile arch block certs crypto drivers fs include
-    init io_uring ipc kernel lib mm net rust samples scripts security sound tools usr virt
-    """.split())
+_TOP_FOLDERS = frozenset("""
+    Documentation LICENSES arch block certs crypto drivers fs include init io_uring ipc kernel lib
+    mm net rust samples scripts security sound tools usr virt""".split())
+_FIRST_NAMES = re.compile(r'^diff --git "?(\S+) "?(\S+)|^--- "?(\S+).*\n\+\+\+ "?(\S+)',
+                          re.MULTILINE)
 # Within a repository git would pass over the files outside the current folder.
 _NO_REPOSITORY = {"GIT_DIR": os.devnull, "GIT_CONFIG_GLOBAL": os.devnull,
                   "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-@dataclass(frozen=True)
-class Patch:
-    path: Path
+class Diff(NamedTuple):
+    """That of one mail, with how many folders to take off its names."""
+
     text: str
     strip: int
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One of the user's files. It may hold a whole series, or only a cover letter."""
+
+    path: Path
+    text: str
+    description: str
+    diffs: tuple[Diff, ...]
     files: tuple[str, ...]
 
 
@@ -47,13 +60,40 @@ def lasting(path: Path) -> Path:
     return cache.entry("piped", [data], f"reading {path}", make) / "piped.patch"
 
 
-def _git_apply(text: str, strip: int, *options: str, cwd: Path | None = None) -> str:
-    return host.run("git", "apply", f"-p{strip}", "--whitespace=nowarn", "--unidiff-zero",
-                    *options, cwd=cwd, env=_NO_REPOSITORY, stdin=text)
+def _git_apply(diff: Diff, *options: str, cwd: Path | None = None) -> str:
+    return host.run("git", "apply", f"-p{diff.strip}", "--whitespace=nowarn", "--unidiff-zero",
+                    *options, cwd=cwd, env=_NO_REPOSITORY, stdin=diff.text)
 
 
 def _said(error: UserError) -> str:
     return "; ".join(line.strip().removeprefix("error: ") for line in str(error).split("\n")[1:])
+
+
+def _is_from_top(name: str) -> bool:
+    top, *below = PurePosixPath(name).parts
+    return top in _TOP_FOLDERS and ".." not in below if below else not is_code(top)
+
+
+def _diff(text: str) -> Diff:
+    """Its names have no a/ and b/ if both of the first file's are from the top as they are."""
+    first = _FIRST_NAMES.search(text)
+    names = [name for name in (first.groups() if first else ()) if name and name != "/dev/null"]
+    return Diff(text, 0 if names and all(map(_is_from_top, names)) else 1)
+
+
+def _files(diff: Diff) -> list[str]:
+    """A ValueError says why the diff cannot be used."""
+    if not re.search(r"^(diff --git|\+\+\+) ", diff.text, re.MULTILINE):
+        raise ValueError("it has no diff")
+    try:
+        # Backwards, it lists the old name of a file that is renamed.
+        listing = "".join(_git_apply(diff, "--numstat", "-z", *way) for way in ((), ("-R",)))
+    except UserError as error:
+        raise ValueError(_said(error).partition(" (allow with")[0]) from None
+    files = [item.split("\t", 2)[2] for item in listing.split("\0") if item]
+    if not all(map(_is_from_top, files)):
+        raise ValueError("its files are not named from the top of a kernel tree")
+    return files
 
 
 def read(path: Path) -> Patch:
@@ -62,20 +102,24 @@ def read(path: Path) -> Patch:
         raise UserError(f"{path} has zero bytes, as UTF-16 and compressed files do; "
                         "save the patch as plain UTF-8")
     text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").removesuffix("\n")
-    why = "its files are not named from the top of a kernel tree"
-    for strip in 1, 0:
-        try:
-            # Backwards, it lists the old name of a file that is renamed.
-            listing = "".join(_git_apply(text + "\n", strip, "--numstat", "-z", *way)
-                              for way in ((), ("-R",)))
-        except UserError as error:
-            why = _said(error) if strip else why
-            continue
-        files = tuple(dict.fromkeys(item.split("\t", 2)[2] for item in listing.split("\0") if item))
-        names = [PurePosixPath(file).parts for file in files]
-        if all(parts[0] in _TOP_OF_TREE and ".." not in parts for parts in names):
-            return Patch(path, text + "\n", strip, files)
-    raise UserError(f"cannot use {path} as a patch: {why}")
+    if not text.strip():
+        raise UserError(f"cannot use {path} as a patch: it is empty")
+    text += "\n"
+    try:
+        series = list(mails.split(text, _NO_REPOSITORY))
+    except UserError as error:
+        raise UserError(f"cannot use {path} as a patch: {_said(error)}") from None
+    diffs, files = [], []
+    for mail in series:
+        if not mail.is_cover_letter:
+            diffs.append(_diff(mail.diff.removesuffix("\n") + "\n"))
+            try:
+                files += _files(diffs[-1])
+            except ValueError as error:
+                which = f'the mail "{mail.subject}" in ' if len(series) > 1 else ""
+                raise UserError(f"cannot use {which}{path} as a patch: {error}") from None
+    return Patch(path, text, "".join(mail.message + mail.diff for mail in series), tuple(diffs),
+                 tuple(dict.fromkeys(files)))
 
 
 def is_within(file: str, folders: Iterable[str]) -> bool:
@@ -95,12 +139,14 @@ def applied(kernel: Kernel, patches: Sequence[Patch]) -> Changes:
                 shutil.copyfile(kernel.source() / name, folder / name)
         for patch in patches:
             try:
-                _git_apply(patch.text, patch.strip, cwd=folder)
+                for diff in patch.diffs:
+                    _git_apply(diff, cwd=folder)
             except UserError as error:
                 raise UserError(f"{patch.path} does not apply to {kernel.name}: "
                                 f"{_said(error)}") from None
 
-    folder = cache.entry("patched", [kernel.source_key(*names), *(patch.text for patch in patches)],
+    folder = cache.entry("patched", [kernel.source_key(*names),
+                                     *(repr(patch.diffs) for patch in patches)],
                          "applying the patches", make)
     return {name: (folder / name).read_bytes() if (folder / name).is_file() else None
             for name in names}

@@ -46,7 +46,8 @@ def add_target(parser: argparse.ArgumentParser, strict: bool = True) -> None:
                              "memory, timers and leaks")
     parser.add_argument("--strict", action=argparse.BooleanOptionalAction, default=strict,
                         help="queues as unforgiving as an adapter's: they fill, are purged, and "
-                             f"have junk in error completions (default: {'on' if strict else 'off'})")
+                             "have junk in error completions "
+                             f"(default: {'on' if strict else 'off'})")
     parser.add_argument("--diagnostics", action="store_true",
                         help="apply our diagnostic patches to RTRS and RDS")
 

@@ -3,6 +3,7 @@
 
 import difflib
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from typing import NamedTuple
 
 from .. import host
 from ..build import patches
+from ..build.flow import Line
 from ..build.kernel import Kernel, is_code
 from ..errors import UserError
-from .statements import Source
+from .statements import Source, Statement
 
 OLD, NEW = 0, 1
 CONTEXT = 3
@@ -51,6 +53,16 @@ class Edit:
     def hunks(self) -> list[Hunk]:
         return [Hunk(range(a + 1, b + 1), range(c + 1, d + 1))
                 for tag, a, b, c, d in self._matcher.get_opcodes() if tag != "equal"]
+
+    @functools.cached_property
+    def redefined(self) -> set[str]:
+        """The macros, members, constants and variables whose definitions have changed."""
+        def names(side: int, hunk: Hunk) -> set[str]:
+            source = self.sources[side]
+            return {name for number in hunk[side] if number in source.macro_lines
+                    or not source.is_in_function(number) for name in source.defined(number)}
+
+        return {name for hunk in self.hunks for name in names(OLD, hunk) | names(NEW, hunk)}
 
     def across(self, side: int, number: int) -> Sequence[int]:
         """The lines on the other side that may stand for this one, the likeliest first."""
@@ -92,27 +104,101 @@ class Change:
         `around` are the files that are alike on both sides, but not as the kernel has them. `given`
         are the user's own patches for each side.
         """
-        self.kernel, self._readers, self._around, self._given = kernel, readers, around, given
+        self.kernel, self._readers, self._given = kernel, readers, given
         texts = {name: (readers[OLD](name) or "", readers[NEW](name) or "") for name in names}
         self.edits = {name: Edit(name, pair) for name, pair in texts.items()
                       if pair[OLD] != pair[NEW]}
         if not self.edits:
             raise UserError(EMPTY)
+        # All in which either side may differ from the kernel's source.
+        self.files = [*self.edits, *around]
+
+    def read(self, side: int, file: str) -> str | None:
+        return self._readers[side](file)
+
+    @functools.cached_property
+    def _functions(self) -> list[dict[str, Statement]]:
+        """For each side, those of the edited files."""
+        return [{function.function: function for edit in self.edits.values()
+                 for function in edit.sources[side].functions} for side in (OLD, NEW)]
+
+    @functools.cached_property
+    def one_sided(self) -> set[str]:
+        """The names of the functions that come or go."""
+        return self._functions[OLD].keys() ^ self._functions[NEW].keys()
+
+    def stays(self, old_function: str) -> bool:
+        return self.name_across(OLD, old_function) in self._functions[NEW]
+
+    def only_renames(self, edit: Edit, hunk: Hunk) -> bool:
+        old, new = ("".join(self.with_old_names(edit.lines[side][number - 1])
+                            for number in hunk[side]).split() for side in (OLD, NEW))
+        return "".join(old) == "".join(new)
+
+    @functools.cached_property
+    def renames(self) -> dict[str, str]:
+        """The old name of each function that has a new one: it has the same text, or place."""
+        (old, new), one_sided = self._functions, self.one_sided
+
+        def text(function: Statement) -> list[str]:
+            return ["" if token in one_sided else token
+                    for statement in function.walk() for token in statement.tokens]
+
+        def has_same_text(before: Statement, after: Statement) -> bool:
+            return text(before) == text(after)
+
+        def has_same_place(before: Statement, after: Statement) -> bool:
+            return before.file == after.file and bool(before.body) and any(
+                self.edits[before.file].across(OLD, one.first) == [other.first]
+                and one.tokens == other.tokens for one in before.body for other in after.body)
+
+        found: dict[str, str] = {}
+        for fits in has_same_text, has_same_place:
+            for before, after in itertools.product(*(
+                    [function for name, function in functions.items() if name in one_sided]
+                    for functions in (old, new))):
+                if after.function not in found and before.function not in found.values() and (
+                        fits(before, after)):
+                    found[after.function] = before.function
+        return found
+
+    def with_old_names(self, text: str) -> str:
+        if not self.renames:
+            return text
+        return re.sub(r"\w+", lambda word: self.renames.get(word[0], word[0]), text)
+
+    def name_across(self, side: int, function: str) -> str:
+        names = self.renames if side == NEW else {old: new for new, old in self.renames.items()}
+        return names.get(function, function)
+
+    def across(self, side: int, file: str, number: int) -> list[Line]:
+        """As Edit.across(), but it follows a function that has moved, even to another file."""
+        if not (edit := self.edits.get(file)):
+            return [(file, number)]
+        statement = edit.sources[side].at(number)
+        there = statement and self._functions[1 - side].get(
+            self.name_across(side, statement.function))
+        if not (statement and there and any(number in hunk[side] for hunk in edit.hunks)):
+            return [(file, other) for other in edit.across(side, number)]
+        here = self._functions[side][statement.function]
+        texts = ["\n".join(self.edits[function.file].lines[its][function.first - 1:function.end])
+                 for function, its in ((here, side), (there, 1 - side))]
+        return [(there.file, there.first + other - 1) for other in
+                Edit(file, (texts[0], texts[1])).across(OLD, number - here.first + 1)]
 
     def patches_for(self, side: int, wanted: Callable[[str], bool], sources: Sequence[str],
                     path: Path) -> tuple[Path, ...]:
         """
         What makes that side of the `wanted` files from the kernel's; it may be put in `path`.
-        Beyond a workload's `sources`, a file has counters only if it is patched. So one that is
-        the kernel's own on this side gets an empty line at its end.
+        Beyond a workload's `sources`, a file is built, and has counters, only if it is patched. So
+        one that is the kernel's own on this side gets an empty line at its end.
         """
-        names = [*self.edits, *self._around]
+        names = self.files
         given = self._given[side] if (has_all := self._given and all(map(wanted, names))) else ()
         lines: list[str] = []
         for name in filter(wanted, names):
             before, after = _in_tree(self.kernel, name), self._readers[side](name)
-            if after and after == before and name.endswith(".c") and not patches.is_within(
-                    name, sources):
+            if after and after == before and is_code(name) and not patches.is_within(name, sources):
                 after += "\n"
             elif has_all:
                 continue
@@ -146,18 +232,25 @@ def _git(tree: Path, *words: str) -> str:
 
 
 def _ends(tree: Path, commits: str) -> list[str]:
-    """The old commit and, unless the files in the tree are meant, the new one."""
+    """
+    The old commit and, unless the files in the tree are meant, the new one. The old one of a range
+    is where its ends have parted, so that the change is the commits that "git log" lists.
+    """
     old, dots, new = [*re.split(r"(\.\.\.?)", commits, maxsplit=1), "", ""][:3]
     try:
         ends = [_git(tree, "rev-parse", "--verify", "--end-of-options",
                      f"{name or 'HEAD'}^{{commit}}").strip() for name in (old, new)]
-        if dots == "...":
-            ends[OLD] = _git(tree, "merge-base", *ends).strip()
     except UserError as error:
         hint = "; a patch goes after --patch" * Path(commits).is_file()
         raise UserError(f"{commits} names no commits in {tree}{hint}: "
                         f"{str(error).rpartition(chr(10))[2].strip()}") from None
-    return ends if dots else ends[:1]
+    if not dots:
+        return ends[:1]
+    try:
+        return [_git(tree, "merge-base", *ends).strip(), ends[NEW]]
+    except UserError:
+        raise UserError(f"the ends of {commits} have no commit in common in {tree}; "
+                        "a shallow clone needs more history") from None
 
 
 def messages(tree: Path, commits: str) -> str:
@@ -165,8 +258,8 @@ def messages(tree: Path, commits: str) -> str:
 
 
 def as_patch(tree: Path, commits: str) -> str:
-    return _git(tree, "diff", "--no-ext-diff", "--no-color", "--src-prefix=a/", "--dst-prefix=b/",
-                *_ends(tree, commits))
+    return _git(tree, "diff", "--no-ext-diff", "--no-textconv", "--no-relative", "--no-color",
+                "--binary", "--src-prefix=a/", "--dst-prefix=b/", *_ends(tree, commits))
 
 
 def of_commits(kernel: Kernel, commits: str) -> Change:
@@ -179,8 +272,9 @@ def of_commits(kernel: Kernel, commits: str) -> Change:
                     *between, "--").split("\0")[:-1]
 
     def read(commit: str, name: str) -> str | None:
-        return _git(tree, "show", f"{commit}:./{name}") if _git(tree, "ls-tree", commit, name) \
-            else None
+        if not _git(tree, "ls-tree", commit, name):
+            return None
+        return _git(tree, "cat-file", "blob", f"{commit}:./{name}")
 
     readers = [*(functools.partial(read, commit) for commit in ends),
                functools.partial(_in_tree, kernel)]

@@ -13,6 +13,7 @@ from ..errors import UserError
 from ..run.modules import Target, stock_modules
 from ..spec import kconfig, workload
 from ..spec.workload import Workload
+from . import configuration
 from .change import NEW, OLD, Change
 from .pair import Pair
 from .side import Bench, Side
@@ -30,7 +31,7 @@ class Choice:
         # The workloads of one ULP. The first is examined in full, and the others where they add.
         self.families: dict[tuple[str, ...], list[Workload]] = {}
         for load in loads:
-            if not any(map(self._concerns(load), change.edits)):
+            if not any(any(map(self._concerns(load, side), change.edits)) for side in (OLD, NEW)):
                 continue
             if not named and (lacking := kconfig.unmet(load.options, change.kernel.config)):
                 progress.say(f"leaving out {load.name}: {change.kernel.name} lacks "
@@ -39,28 +40,33 @@ class Choice:
                 self.families.setdefault(tuple(load.sources or [load.name]), []).append(load)
         if not self.families:
             raise self.uncovered()
+        self.changed_options = configuration.check(
+            change, [load for family in self.families.values() for load in family])
 
     def uncovered(self) -> UserError:
         files = list(self._change.edits)
         return UserError(f"no workload covers this change: none loads a module that is built from "
                          f"{', '.join(files[:3])}{' or its other files' * (len(files) > 3)}")
 
-    def _concerns(self, load: Workload) -> Callable[[str], bool]:
-        loaded = stock_modules(self._stock, load)
+    def _concerns(self, load: Workload, side: int) -> Callable[[str], bool]:
+        change, loaded = self._change, stock_modules(self._stock, load)
+        texts: patches.Changes = {file: (change.read(side, file) or "").encode()
+                                  for file in change.files if is_code(file)}
 
         @functools.cache
         def concerns(file: str) -> bool:
             if patches.is_within(file, [*load.sources, module_build.RXE]):
                 return True
             return is_code(file) and not patches.is_within(file, self._owned) and bool(
-                patch_reach.owners(file, self._stock, loaded))
+                patch_reach.is_in_sources(file, load, change.kernel, texts)
+                or patch_reach.owners(file, self._stock, loaded, texts))
 
         return concerns
 
     def pair(self, bench: Bench, load: Workload) -> Pair:
         def build(side: int) -> Side:
             path = bench.out / f"patches/{load.name}-{_NAMES[side]}.patch"
-            given = self._change.patches_for(side, self._concerns(load), load.sources, path)
+            given = self._change.patches_for(side, self._concerns(load, side), load.sources, path)
             return Side(bench, dataclasses.replace(self._target, patches=given), load, side == OLD)
 
         return Pair(self._change, list(bench.pool.map(build, (OLD, NEW))))

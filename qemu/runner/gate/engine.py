@@ -11,14 +11,15 @@ from pathlib import Path
 from ..spec.workload import Workload
 from ..sweep import store
 from ..sweep.investigate import Investigation
-from . import aim, outcome, quoted, widen
+from . import aim, lines, outcome, quoted, widen
 from .aim import Search, Tried
 from .change import NEW, OLD, Change
 from .choice import Choice
 from .compare import Comparison, Difference, key
 from .outcome import Outcome
-from .pair import Pair, Spot
+from .pair import Pair
 from .side import Bench, Seen
+from .spots import Spot
 
 # Of the faults that a device has by itself: how many the old code always gets, how many more while
 # a line has not run, and how many in a workload's further variants.
@@ -38,8 +39,9 @@ def _blamed(pair: Pair, found: Difference) -> list[Spot]:
         return any(pair.arcs(side, [spot]) & found.twins[side].arcs & ~but[side]
                    for side in (OLD, NEW))
 
-    return ([spot for spot in pair.spots if ran(spot, [one.probes.normal for one in pair.sides])]
-            or [spot for spot in pair.spots if ran(spot, (0, 0))] or pair.spots)
+    spots, normal = pair.spots.changed, [one.probes.normal for one in pair.sides]
+    return ([spot for spot in spots if ran(spot, normal)]
+            or [spot for spot in spots if ran(spot, (0, 0))] or spots)
 
 
 class Gate:
@@ -55,21 +57,21 @@ class Gate:
         return [Search(side, variant, tried) for side, tried in zip(pair.sides, self._tried)]
 
     def _open(self, pair: Pair) -> list[Spot] | None:
-        """Those that have shown no new failure yet. None if there is nothing left to show."""
+        """The spots without a new failure so far, or None if every one of them has one."""
         found = [one for one in Comparison(pair, NEW).differences() if not one.doubt]
         self._failed |= {(spot.file, goal.function) for one in found for spot in _blamed(pair, one)
                          for goals in spot.goals for goal in goals}
-        left = [spot for spot in pair.spots if not any(
+        left = [spot for spot in pair.spots.changed if not any(
             (spot.file, goal.function) in self._failed for goals in spot.goals for goal in goals)]
         has_goals = any(goals for spot in left for goals in spot.goals)
         return None if (found or self._failed) and not has_goals else left
 
     def _unrun(self, pair: Pair) -> list[Spot]:
-        """Those with a line that no workload has run so far."""
-        lines = {(line.file, line.line, line.removed)
-                 for line in outcome.lines(self._change, self._pairs) if not line.ran}
-        return [spot for spot in pair.spots
-                if any((spot.file, number, side == OLD) in lines
+        """The spots with a line that no workload has run so far."""
+        unrun = {(line.file, line.line, line.removed)
+                 for line in lines.of(self._change, self._pairs) if not line.ran}
+        return [spot for spot in pair.spots.all
+                if any((spot.file, number, side == OLD) in unrun
                        for side in (OLD, NEW) for number in spot.hunk[side])]
 
     def _reach(self, pair: Pair, searches: Sequence[Search], spots: Sequence[Spot],
@@ -118,17 +120,16 @@ class Gate:
                 return
 
     def _run_quoted(self, pair: Pair) -> None:
-        jobs = list(quoted.jobs(self._description, pair.old))
-        pair.seeds.update(job.seed for job in jobs)
-        pair.run(OLD, jobs)
+        pair.run(OLD, quoted.jobs(self._description, pair.old))
 
     def _examine(self, pair: Pair) -> None:
         searches = self._searches(pair, "")
         old = searches[OLD]
-        pair.run(OLD, [old.base])
         self._run_quoted(pair)
         upsets = pair.old.run(old.survey.upsets[:UPSETS])
-        self._reach(pair, searches, pair.spots, is_first=True)
+        self._reach(pair, searches, pair.spots.changed, is_first=True)
+        if unrun := [spot for spot in self._unrun(pair) if spot in pair.spots.affected]:
+            self._reach(pair, searches, unrun, is_first=False)
         self._widen(pair, searches, upsets)
 
     def _supplement(self, pair: Pair, variant: str, first: Pair) -> None:
@@ -137,6 +138,7 @@ class Gate:
         old = searches[OLD]
         known = [twins[OLD] for one in self._pairs for twins in one.twins] + [
             seen for seen in first.old.seen.values() if not seen.job.variant]
+        pair.run(OLD, [old.base])
         cases = pair.old.run([old.base, *old.survey.upsets[:VARIANT_UPSETS]])
         if unrun := self._unrun(pair):
             self._reach(pair, searches, unrun, is_first=False)
@@ -155,10 +157,17 @@ class Gate:
         if not any(map(first.reads, self._change.edits)):
             return
         self._pairs.append(first)
+        first.run(OLD, [first.old.base()])
+        if first.spots.is_same_code:
+            # Only data that no code refers to can differ, such as a module parameter's name.
+            self._pairs += [self._choice.pair(self._bench, load) for load in loads[1:]]
+            for pair, load in zip(self._pairs[-len(loads):], loads):
+                pair.run(OLD, map(pair.old.base, ["", *_variants(load)]))
+            return
         self._examine(first)
         for load in loads:
             pair = first
-            for variant in [*[""] * (load is not loads[0]), *_variants(load)]:
+            for variant in _variants(load) if load is loads[0] else ["", *_variants(load)]:
                 if self._open(first) is None and not self._unrun(first):
                     return
                 if not variant:
@@ -197,6 +206,7 @@ class Gate:
             self._family(loads)
         if not self._pairs:
             raise self._choice.uncovered()
+        # The cases that confirm a cure may show a new failure too, so the new code comes last.
         differences = [*self._differences(OLD), *self._differences(NEW)]
         sure = [item for item in differences if not item[1].doubt]
         saved = list(self._bench.pool.map(lambda item: self._save(*item), sure))
@@ -204,5 +214,7 @@ class Gate:
                        if finding and found.side == side] for side in (OLD, NEW))
         differences += [(pair, dataclasses.replace(found, doubt="it did not come again"))
                         for (pair, found), finding in zip(sure, saved) if not finding]
-        return outcome.of(self._change, self._pairs, new, fixed,
+        return outcome.of(self._change, self._pairs,
+                          lines.of(self._change, self._pairs, self._choice.changed_options),
+                          new, fixed,
                           [item for item in differences if item[1].doubt and item[1].side == NEW])

@@ -4,58 +4,19 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
-from ..build import module_build
-from ..build.kernel import is_code
+from ..build.kernel import is_code, is_source
 from ..build.patches import is_within
 from ..build.places import Places, fit
 from ..sweep.job import Fault, Job
-from .change import NEW, OLD, Change, Edit, Hunk
+from .change import NEW, OLD, Change
 from .probes import union
 from .side import Seen, Side
-from .statements import LABEL, Statement
+from .spots import Spot, Spots
 
-# A word that more statements have says nothing of which of them a change is about.
-RARE = 8
 _NEAR = 12
 _SLOWED_SPOTS = 3
 _PAUSES_US = ("100", "20000")
-
-
-@dataclass(frozen=True)
-class Spot:
-    """A hunk, with the statements on each side that run when it does."""
-
-    file: str
-    hunk: Hunk
-    goals: tuple[list[Statement], list[Statement]] = dataclasses.field(compare=False)
-
-
-def next_to(function: Statement, at: int, depth: int) -> Statement:
-    """The statement that runs when code would that is put before line `at`, at this depth."""
-    inside = list(function.walk())
-    earlier = [item for item in inside if item.first < at][-1]
-    later = next((item for item in inside if item.first >= at), None)
-    while earlier.parent and earlier.depth > depth:
-        earlier = earlier.parent
-    if not later or later.depth != depth or later.tokens[0] == "else":
-        return earlier
-    return earlier if later.kind == LABEL and earlier.runs_on else later
-
-
-def _goals(side: Side, file: str, numbers: range, words: Sequence[str], depth: int
-           ) -> list[Statement]:
-    """Its own statements, else those that use what it defines, else one that is next to it."""
-    probes = side.probes
-    if own := [item for number in numbers if (item := probes.at((file, number)))]:
-        return list(dict.fromkeys(own))
-    holders = [function for function in getattr(probes.sources.get(file), "functions", ())
-               if function.first < numbers.start <= list(function.walk())[-1].last + 1]
-    if not holders:
-        return [item for word in words if len(probes.mentions.get(word, ())) <= RARE
-                for item in probes.mentions.get(word, ())]
-    return [next_to(holders[0], numbers.start, depth)]
 
 
 def _has(places: Places, at: str, allocations: bool) -> bool:
@@ -65,63 +26,45 @@ def _has(places: Places, at: str, allocations: bool) -> bool:
         return False
 
 
-def _lines_across(change: Change, side: int, file: str, number: int) -> Sequence[int]:
-    edit = change.edits.get(file)
-    return edit.across(side, number) if edit else [number]
-
-
 def place_across(change: Change, side: int, places: Places, at: str, is_stall: bool) -> str:
     """An `at` of `side` among the `places` of the other, if it is there."""
     end, _, number = at.rpartition(":")
     if not number.isdigit():
-        return at * _has(places, at, not is_stall)
-    file = next((file for file in change.edits if f"/{file}".endswith(f"/{end}")), "")
+        return at if _has(places, at, not is_stall) else ""
+    file = next((file for file in change.edits if f"/{file}".endswith(f"/{end}")), end)
     # A task can as well be held at one of the lines that follow.
-    lines = (other for step in range(_NEAR if is_stall else 1)
-             for other in _lines_across(change, side, file, int(number) + step))
-    return next((other for line in lines
-                 if _has(places, other := f"{end}:{line}", not is_stall)), "")
+    others = (f"{end if other_file == file else other_file}:{line}"
+              for step in range(_NEAR if is_stall else 1)
+              for other_file, line in change.across(side, file, int(number) + step))
+    return next((other for other in others if _has(places, other, not is_stall)), "")
 
 
 class Pair:
     def __init__(self, change: Change, sides: Sequence[Side]) -> None:
-        self._change, self.sides = change, sides
+        self.change, self.sides = change, sides
         self.old, self.new = sides
         self._twins: dict[tuple[str, str], Sequence[Seen]] = {}
-        self.seeds = {self.old.bench.seed}      # cases with others only check on a failure
 
     def reads(self, file: str) -> bool:
         """Whether the file has a part in a module of either side."""
-        if not is_code(file):
-            return is_within(file, self.new.load.sources)
-        return any(module_build.has_read(build, file)
-                   for side in self.sides for build in side.rig.built)
-
-    def _spots(self, edit: Edit) -> Iterator[Spot]:
-        for hunk in edit.hunks:
-            words = [edit.sources[side].words[number] for side in (OLD, NEW)
-                     for number in hunk[side] if number in edit.sources[side].words]
-            if words:
-                depths = [item.depth for side in (OLD, NEW) for number in hunk[side]
-                          if (item := edit.sources[side].at(number))]
-                defined = [word for line in words if not depths for word in line[-1:]]
-                old, new = (_goals(side, edit.file, numbers, defined, min(depths, default=1))
-                            for side, numbers in zip(self.sides, hunk))
-                yield Spot(edit.file, hunk, (old, new))
+        if is_code(file):
+            return any(side.rig.reads(file) for side in self.sides)
+        return is_within(file, self.new.load.sources) and any(
+            is_source(side.rig.ulp_build / file) for side in self.sides)
 
     @functools.cached_property
-    def spots(self) -> list[Spot]:
-        return [spot for edit in self._change.edits.values() for spot in self._spots(edit)]
+    def spots(self) -> Spots:
+        return Spots(self.change, self.sides)
 
     def _function(self, side: int, name: str) -> str:
-        """Its name on the other side."""
+        """Its name on the other side, or that of the function which has its code there."""
         here, there = self.sides[side].probes, self.sides[1 - side].probes
-        if name in there.functions or name not in here.functions:
-            return name
-        function = here.functions[name]
-        return next((found.function for item in function.walk()
-                     for number in _lines_across(self._change, side, item.file, item.last)
-                     if (found := there.at((item.file, number)))), name)
+        if (other := self.change.name_across(side, name)) in there.functions or (
+                name not in here.functions):
+            return other
+        return next((found.function for item in here.functions[name].walk()
+                     for line in self.change.across(side, item.file, item.last)
+                     if (found := there.at(line))), name)
 
     def twin(self, side: int, job: Job) -> Job:
         """The same case for the other side. It lacks any fault that has no place there."""
@@ -131,7 +74,7 @@ class Pair:
             for key in settings.keys() & {"caller", "at"}:
                 settings[key] = self._function(side, settings[key])
             if "at" in settings:
-                settings["at"] = place_across(self._change, side, self.sides[1 - side].rig.places,
+                settings["at"] = place_across(self.change, side, self.sides[1 - side].rig.places,
                                               settings["at"], fault.kind == "stall")
             if settings.get("at") != "":
                 faults.append(dataclasses.replace(fault, settings=tuple(settings.items())))
@@ -155,11 +98,17 @@ class Pair:
         probes = self.sides[side].probes
         return union(probes.of(goal) for spot in spots for goal in spot.goals[side])
 
-    def slowed(self, side: int, job: Job) -> Iterator[Job]:
-        """The case with a pause where the other side has lines of its own, which take time."""
-        probes, places = self.sides[side].probes, self.sides[side].rig.places
-        goals = [spot.goals[side][0] for spot in self.spots
-                 if spot.hunk[1 - side] and spot.goals[side]]
+    def error_paths(self, side: int, seen: Seen) -> list[int]:
+        """For each part of the change to which only the case's faults led, its arcs across."""
+        unusual = seen.arcs & ~self.sides[side].probes.normal
+        return [there for spot in self.spots.changed if self.arcs(side, [spot]) & unusual
+                and (there := self.arcs(1 - side, [spot]))]
+
+    def slowed(self, job: Job) -> Iterator[Job]:
+        """A case of the old code with a pause where the new has lines of its own."""
+        probes, places = self.old.probes, self.old.rig.places
+        goals = [spot.goals[OLD][0] for spot in self.spots.changed
+                 if spot.hunk[NEW] and spot.goals[OLD]]
         for goal in goals[:_SLOWED_SPOTS]:
             start = probes.functions[goal.function].first
             for number in range(goal.last, start - 1, -1):

@@ -66,6 +66,13 @@ class Probes:
                     self.mentions.setdefault(word, []).append(statement)
         self.normal = 0     # the arcs of the run without faults
         self._known: dict[Statement, int] = {}
+        # A function that a macro makes has no text of its own.
+        for function in code.functions:
+            if (name := function.name.partition(".")[0]) not in self.functions:
+                file, number = function.first
+                self.functions[name] = Statement(file, number, number, FUNCTION, (name,),
+                                                 function=name)
+                self._known[self.functions[name]] = 1 << self._first[function]
         self._taken = functools.lru_cache(maxsize=4 * len(code.functions))(self._solve)
 
     def _end(self, block: Block) -> Line:
@@ -152,8 +159,10 @@ class Probes:
                                       if label.kind == LABEL)
 
     def _is_left_out(self, statement: Statement) -> bool:
-        return bool(statement.arm) and not any((statement.file, number) in self._blocks
-                                               for number in statement.arm)
+        return bool(statement.arm) and not self.has_code(statement.file, statement.arm)
+
+    def has_code(self, file: str, numbers: range) -> bool:
+        return any((file, number) in self._blocks for number in numbers)
 
     def _callers(self, function: str) -> int:
         return union(map(self.of, self.mentions.get(function, ())))

@@ -15,24 +15,21 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from .. import paths
-from ..build import cache
+from ..build import cache, module_build
 from ..run.modules import Target
 from ..spec.workload import Workload
 from ..sweep import plan, store
 from ..sweep.job import Job
 from ..sweep.subject import Subject
 from ..sweep.trial import Trial
+from ..verdict import judge
 from ..verdict.failure import Failure
-from ..vm.sealed import SILENCE_SECONDS
 from . import survey as surveys
 from .probes import Probes, union
+from .statements import Source
 from .survey import Survey
 
 T = TypeVar("T")
-
-# Old bugs that spin would take most of a gate's time. A finding is confirmed with the usual limit.
-_SILENCE_SECONDS = 3
-_KASAN_FACTOR = 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,8 @@ class Seen:
     arcs: int
     failures: tuple[Failure, ...]
     record: store.Record
+    is_whole: bool = True       # the checker had room for all of it
+    is_lost: bool = False       # the host ended it
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def _runner_key() -> str:
     """Of all the code that has a say in what is kept."""
     top = Path(__file__).parents[1]
     patterns = ("gate/side", "gate/survey", "gate/probes", "sweep/*", "run/*", "verdict/*",
-                "spec/*", "protocol/*", "build/*")
+                "spec/*", "protocol/*", "build/*", "vm/*", "vm/kept/*")
     sources = sorted(path for pattern in patterns for path in top.glob(f"{pattern}.py"))
     return cache.key([*sources, paths.ROOT / "configfs-schema/rxe_fi.yaml"])
 
@@ -72,12 +71,19 @@ class Side:
         self.subject = Subject(target, load, bench.seed, plan.Scope(), excuses_stock_bugs=False)
         self.rig = self.subject.rig(target.cpus)
         self.probes = Probes(self.subject.code)
-        self._silence = _SILENCE_SECONDS * (_KASAN_FACTOR if self.rig.kernel.has("KASAN") else 1)
         self.seen: dict[str, Seen] = {}
         self._surveys: dict[str, Survey] = {}
 
     def base(self, variant: str = "") -> Job:
         return dataclasses.replace(self.subject.baseline_job, census=False, variant=variant)
+
+    @functools.cached_property
+    def headers(self) -> list[Source]:
+        """Those of the kernel's source that our builds have a copy of."""
+        return [Source(str(path), path.read_text(errors="replace"))
+                for build in self.rig.built if build != self.rig.driver
+                for path in sorted(build.rglob("*.h"))
+                if module_build.has_read(build, str(path.relative_to(build)))]
 
     @property
     def covered(self) -> int:
@@ -94,8 +100,7 @@ class Side:
     def _kept(self, job: Job, what: str, extract: Callable[[Trial], T]) -> T:
         def make() -> T:
             scratch = Path(tempfile.mkdtemp(dir=self.bench.out / store.WORK))
-            silence = SILENCE_SECONDS if job.census else self._silence
-            made = extract(self.subject.run(job, scratch, True, silence))
+            made = extract(self.subject.run(job, scratch, warm=True))
             shutil.rmtree(scratch)
             self.bench.on_case()
             return made
@@ -111,8 +116,7 @@ class Side:
             if data[:16] == cache.key([data[16:]]).encode():
                 return cast(T, pickle.loads(data[16:]))
         made = make()
-        # An error may be the host's.
-        if not (isinstance(made, Seen) and made.record.verdict == "error"):
+        if not (isinstance(made, Seen) and made.is_lost):
             with contextlib.suppress(OSError), tempfile.NamedTemporaryFile(
                     dir=folder, delete=False) as draft:
                 data = pickle.dumps(made)
@@ -126,7 +130,7 @@ class Side:
     def _see(self, trial: Trial) -> Seen:
         return Seen(trial.job, self.probes.measure(trial.result.observed), tuple(
             dataclasses.replace(failure, detail="") for failure in trial.result.failures),
-            trial.record)
+            trial.record, judge.OUT_OF_ROOM not in trial.result.unchecked, trial.result.is_lost)
 
     def start(self, jobs: Iterable[Job]) -> Callable[[], list[Seen]]:
         """Returns what waits for them."""

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """C source as statements. Macros are not expanded, so the lines are those that a patch shows."""
 
+import bisect
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -34,6 +35,11 @@ class Statement:
     @property
     def lines(self) -> list[tuple[str, int]]:
         return [(self.file, number) for number in range(self.first, self.last + 1)]
+
+    @property
+    def end(self) -> int:
+        """The last line of all that it holds."""
+        return self.body[-1].end if self.body else self.last
 
     @property
     def depth(self) -> int:
@@ -72,6 +78,9 @@ class Source:
         self._numbers: list[int] = []
         # Of each line that is neither blank nor a comment.
         self.words: dict[int, list[str]] = {}
+        # The words of each macro's definition, and the macro that each line defines.
+        self.macros: dict[str, set[str]] = {}
+        self.macro_lines: dict[int, str] = {}
         self._arms: list[range] = []
         opened: list[int] = []
         number, position = 1, 0
@@ -85,6 +94,10 @@ class Source:
                 opened += [number] * words[0].startswith(("if", "el"))
                 for more in range(found[0].count("\n") + 1):
                     self.words[number + more] = words[1:2]
+                if words[0] == "define" and words[1:]:
+                    self.macro_lines.update(dict.fromkeys(range(number, number + more + 1),
+                                                          words[1]))
+                    self.macros.setdefault(words[1], set()).update(words[2:])
             elif not found["comment"]:
                 self._tokens.append(found[0])
                 self._numbers.append(number)
@@ -98,6 +111,26 @@ class Source:
     def at(self, number: int) -> Statement | None:
         """The last, if the line has several."""
         return self._by_line.get(number)
+
+    def is_in_function(self, number: int) -> bool:
+        return any(function.first <= number <= function.end + 1 for function in self.functions)
+
+    def defined(self, number: int) -> set[str]:
+        """What a line outside any function gives a value or a type: a macro, member or constant."""
+        if number in self.macro_lines:
+            return {self.macro_lines[number]}
+        start, end = (bisect.bisect_left(self._numbers, line) for line in (number, number + 1))
+        declaration = " ".join(self._tokens[start:end]).partition("=")[0]
+        if "(" in declaration or declaration.startswith("."):
+            return set()
+        return set(re.findall(r"\b([A-Za-z_]\w*) +[,;:\[]", f"{declaration} ;"))
+
+    def arm(self, number: int) -> range:
+        """The lines of the innermost arm of an #if around a line, unless it is a header's guard."""
+        arm = next((arm for arm in self._arms if number in arm), range(0))
+        first = next((line for line in arm[1:] if line in self.words), 0)
+        is_guard = self.macro_lines.get(first, "").rstrip("_").endswith("_H")
+        return range(0) if is_guard else arm
 
     def _peek(self, ahead: int = 0) -> str:
         return "".join(self._tokens[self._at + ahead:self._at + ahead + 1])

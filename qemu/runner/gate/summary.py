@@ -11,10 +11,11 @@ from ..output import ci_formats
 from ..output.ci_formats import Test
 from ..sweep import store
 from ..sweep.summary import finding_lines
-from .outcome import Line, Outcome
+from .lines import Line
+from .outcome import Outcome
 
 RESULT = "gate.json"
-VERDICTS = ("pass", "fail", "error", "not-run")
+STATUS = {"pass": 0, "fail": 1, "error": 2, "not-run": 3, "undecided": 3}
 NOT_RUN = "NOT RUN"
 
 
@@ -34,16 +35,18 @@ class Summary:
         self.cases = list(dict.fromkeys(_case(line) for line in outcome.lines if line.ran))
 
     @property
-    def status(self) -> int:
+    def verdict(self) -> str:
         if self.outcome.new:
-            return 1
+            return "fail"
         if self.outcome.errors:
-            return 2
-        return 3 if self.unrun and not self._accepts_unrun else 0
+            return "error"
+        if self.unrun and not self._accepts_unrun:
+            return "not-run"
+        return "undecided" if self.outcome.undecided else "pass"
 
     @property
-    def verdict(self) -> str:
-        return VERDICTS[self.status]
+    def status(self) -> int:
+        return STATUS[self.verdict]
 
     def to_json(self) -> dict[str, Any]:
         outcome = self.outcome
@@ -103,7 +106,7 @@ class Summary:
             yield from textwrap.wrap(f"unchecked: {text}", 100, subsequent_indent="    ")
         yield f"{self.totals}. Results: {self._out}"
         yield f"verdict: {self.verdict}" + (
-            " (--accept-unrun lets such lines pass)" if self.status == 3 else "")
+            " (--accept-unrun lets such lines pass)" if self.verdict == "not-run" else "")
 
     def _tests(self) -> Iterator[Test]:
         outcome = self.outcome
@@ -115,7 +118,7 @@ class Summary:
                 yield Test(name, "new", "no new failure", "ok")
         for found in outcome.fixed:
             yield Test(found.workload, "fixed", f"fixed: {found.signature}", "ok")
-        for state, doubts in ("skipped", outcome.undecided), ("error", outcome.errors):
+        for state, doubts in ("failure", outcome.undecided), ("error", outcome.errors):
             yield from (Test(doubt.workload, "undecided", doubt.signature or doubt.command, state,
                              doubt.why) for doubt in doubts)
         for line in outcome.lines:

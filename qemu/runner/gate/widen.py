@@ -8,9 +8,9 @@ from ..sweep.job import Job
 from . import aim
 from .aim import Search
 from .compare import key
-from .pair import RARE
 from .probes import union
 from .side import Seen
+from .spots import RARE
 from .statements import Statement
 from .survey import fails_a_call
 

@@ -2,11 +2,12 @@
 """The modules of one workload on one kernel: which are built, against what, and which loaded."""
 
 import functools
-from collections.abc import Iterable
+import os
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import host, paths
+from .. import host, paths, progress
 from ..build import checker, flow, kernel as kernels, module_build, patch_reach, patches
 from ..build.kernel import Kernel
 from ..build.module_library import Library
@@ -83,8 +84,10 @@ class Modules:
                 kernel, [], [module_build.CORE], stack.RDMA_CORE, self._changes,
                 module_build.Instrumentation(), self._counting, {})]
             kernel = self._below_ulp = module_build.with_symbols(kernel, core[0])
+        elif "rdma_rxe" not in self._changed_modules:
+            kernel = self.kernel        # no changed header is the driver's
         rebuilds = bool(beyond and load.sources or self._other_folders - {module_build.CORE})
-        if rebuilds:
+        if rebuilds and self._other_folders:
             kernel = module_build.with_symbols(kernel, self.ulp_build)
         self.driver = module_build.driver(kernel, self._changes, self._counting)
         self._ulp_builds = [module_build.own(kernel, path, self._instrumentation)
@@ -98,11 +101,40 @@ class Modules:
             self._ulp_builds.append(self.ulp_build)
             self.built.append(self.ulp_build)
             self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
-        for file in beyond:
-            if kernels.is_code(file) and self._changes[file] is not None and not any(
-                    module_build.has_read(build, file) for build in self.built):
-                raise UserError(f"a patch changes {file}, but no module that {load.name}'s guest "
-                                "loads is built from that file")
+        self._check_patches(beyond)
+
+    def reads(self, file: str) -> bool:
+        """Whether the compiler read this file of the kernel's source for one of our builds."""
+        return any(module_build.has_read(build, file) for build in self.built)
+
+    def _check_patches(self, beyond: Container[str]) -> None:
+        """No part of a patch may be left out of the guest unnoticed."""
+        for file, data in self._changes.items():
+            if data is None or not kernels.is_code(file) or patch_reach.is_rdma_header(file):
+                continue
+            is_read = self.reads(file)
+            if (names := patch_reach.built_in(file, self.kernel)) and (
+                    not is_read or file.endswith(".h")):
+                raise UserError(f"a patch changes {file}, but {self.kernel.name} has "
+                                f"{', '.join(names)} built in, and a patch changes only modules; "
+                                "make that a module, or build the tree with the patch")
+            if not is_read and file in beyond:
+                raise UserError(f"a patch changes {file}, but no module that "
+                                f"{self.workload.name}'s guest loads is built from that file")
+            if not is_read:
+                progress.say_once(f"no module of {self.workload.name} is built from {file}")
+        for name in sorted(self._under_changed_makefiles):
+            if self.library.paths[name] == self.kernel.modules[name]:
+                raise UserError(f"with the patch, {self.kernel.folder_of(name)} no longer builds "
+                                f"the module {name}")
+
+    @functools.cached_property
+    def _under_changed_makefiles(self) -> set[str]:
+        """These modules of the kernel's have to build, even if the guest does not load them."""
+        folders = {os.path.dirname(file) for file in self._changes if kernels.is_makefile(file)
+                   and patches.is_within(file, self.workload.sources)}
+        return {name for name in self.kernel.modules
+                if folders and self.kernel.folder_of(name) in folders}
 
     @functools.cached_property
     def _instrumentation(self) -> module_build.Instrumentation:
@@ -114,22 +146,32 @@ class Modules:
         return checker.counting(self.kernel) if self._is_checked else module_build.Instrumentation()
 
     @functools.cached_property
+    def _loaded(self) -> list[str]:
+        return stock_modules(self._stock, self.workload)
+
+    @functools.cached_property
+    def _changed_modules(self) -> set[str]:
+        return {name for patch in self._patches for name in patch_reach.changed_modules(
+            patch, self.workload, self._stock, self._loaded, self._changes)}
+
+    @functools.cached_property
     def _other_folders(self) -> set[str]:
         """Those beyond the workload's that the patches make us build."""
-        load, stock = self.workload, self._stock
-        return {folder for patch in self._patches
-                for folder in patch_reach.folders(patch, load, stock, stock_modules(stock, load))
-                if not patches.is_within(folder, load.sources)}
+        if not self._changed_modules:
+            return set()
+        return {folder
+                for folder in patch_reach.folders(self._changed_modules, self._stock, self._loaded)
+                if not patches.is_within(folder, self.workload.sources)}
 
     @functools.cached_property
     def ulp_build(self) -> Path:
         """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
-        load, stock = self.workload, self._stock
+        load = self.workload
         names = [module.name for module in (*load.modules, *load.ulps)]
         return module_build.from_source(
             self._below_ulp, load.sources, sorted(self._other_folders - {module_build.CORE}),
-            {*stock_modules(stock, load), *names}, self._changes, self._instrumentation,
-            self._counting, load.enabled)
+            {*self._loaded, *names, *self._under_changed_makefiles}, self._changes,
+            self._instrumentation, self._counting, load.enabled)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps

@@ -13,8 +13,6 @@ from ..run.rig import Rig
 from ..spec import rules, stored, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Workload
-from ..verdict import console
-from ..vm.sealed import SILENCE_SECONDS
 from . import coverage, deeper, plan, store
 from .code import Code
 from .job import Job
@@ -64,15 +62,13 @@ class Subject:
     def rig_for(self, job: Job) -> Rig:
         return self.rig(job.cpus, job.variant)
 
-    def run(self, job: Job, folder: Path, warm: bool = False, silence: float = SILENCE_SECONDS
-            ) -> Trial:
+    def run(self, job: Job, folder: Path, warm: bool = False) -> Trial:
         case = Case(rules.parse_all(job.rules), seed=job.seed, census=job.census,
                     kmemleak=job.kmemleak, abandon=job.abandon)
         rig = self.rig_for(job)
         started = time.monotonic()
-        result = rig.run(case, folder, warm, silence)
-        # An error that the guest did not report may be the host's, such as a lack of memory.
-        if result.verdict == "error" and not console.facts(result.lines, "error"):
+        result = rig.run(case, folder, warm)
+        if result.is_lost:
             result = rig.run(case, folder)
         if result.verdict == "error" and not job.faults:
             raise UserError(f"{rig.workload.argument} does not run even without faults: "

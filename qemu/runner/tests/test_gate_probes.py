@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from test_flow import MAIN
 
-from runner.gate.pair import next_to
+from runner.gate.spots import next_to
 from runner.gate.probes import Probes
 from runner.sweep.code import Code
 

@@ -15,6 +15,8 @@ from .failure import Failure
 from .hits import Hit
 from .result import Result
 
+OUT_OF_ROOM = "some of the ULP's memory or coverage, for which the checker had no room"
+
 _RDMA_LEAK = re.compile(r"(PD|CQ|QP|MR|SRQ|CM id|DMA mapping) leaked")
 _BROKEN = re.compile(r"the workload's \w+ step is broken \(status 70\)")
 
@@ -120,7 +122,7 @@ def _unchecked(lines: list[Line]) -> Iterator[str]:
     if steps and not any(rest == "unload-driver 0" for _, _, rest in console.facts(lines, "end")):
         yield f"all that comes after {steps[-1][0]}, where the case ended"
     if any(line.text == "ulp_check: out of room" for line in lines):
-        yield "some of the ULP's memory, for which the checker had no room"
+        yield OUT_OF_ROOM
 
 
 def digest(transcript: Transcript) -> str:

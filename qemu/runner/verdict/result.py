@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import trace
+from . import console, trace
 from .console import Line
 from .failure import Failure
 from .hits import Fault
@@ -38,6 +38,11 @@ class Result:
     workload: str = ""
     log: Path = Path()      # once it has been written
     observed: Mapping[str, bytes] = field(default_factory=dict)     # by the checker
+
+    @property
+    def is_lost(self) -> bool:
+        """An error that the guest did not report may be the host's, such as a lack of memory."""
+        return bool(self.error) and not console.facts(self.lines, "error")
 
     def to_json(self) -> dict[str, Any]:
         def listed(items: list[Failure]) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from .. import host, x86
 from ..protocol.script import Op
 from . import mailbox, qmp
+from .meter import Meter
 
 RAM_MIB = 512
 MAX_CPUS = 8
@@ -43,7 +44,8 @@ class Machine:
         self._errors = self.memory_file()
         self._mailbox = self.memory_file()
         self._released, self._release = map(self.keep, os.pipe())
-        self._found = self.memory_file()
+        ours, self._their_meter = map(self._undo.enter_context, socket.socketpair())
+        self.meter = Meter(ours)
         self._environment = dict(os.environ)
 
     def __enter__(self) -> "Machine":
@@ -76,11 +78,7 @@ class Machine:
         """Until release(), QEMU answers only while the guest idles; see host/lockstep.c."""
         self._environment.update(LD_PRELOAD=name_of(self.open(library)),
                                  LOCKSTEP_RELEASE=str(self._released),
-                                 LOCKSTEP_FOUND=str(self._found))
-
-    @property
-    def is_in_lockstep(self) -> bool:
-        return bool(os.fstat(self._found).st_size)
+                                 LOCKSTEP_METER=str(self._their_meter.fileno()))
 
     def release(self) -> None:
         os.write(self._release, b"1")
@@ -104,10 +102,10 @@ class Machine:
             "-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control",
             "-kernel", name_of(self.open(image)), "-initrd", name_of(initramfs),
             "-append", " ".join([COMMAND_LINE, *words]), *options]
-        with theirs:
+        with theirs, self._their_meter:
             self.process = subprocess.Popen(
-                command, pass_fds=[*self._fds, theirs.fileno()], stderr=self._errors,
-                env=self._environment,
+                command, pass_fds=[*self._fds, theirs.fileno(), self._their_meter.fileno()],
+                stderr=self._errors, env=self._environment,
                 stdin=None if terminal else subprocess.DEVNULL,
                 stdout=None if terminal else self._errors, start_new_session=not terminal)
         self._undo.callback(self.process.wait)

@@ -122,7 +122,7 @@ class Guest:
         except qmp.Gone as error:
             return Transcript(End.LOST, b"", error=machine.why_gone(error))
         output = drive(machine) if drive else watchdog.wait(machine, silence * (1 if start else 4))
-        if not (drive or machine.is_in_lockstep or output.end is End.LOST):
+        if not (drive or machine.meter.is_there or output.end is End.LOST):
             progress.say_once(f"lockstep.so found no thread to hold in {machines.version()}, "
                               "so a case may not repeat exactly on a busy host")
         return output.after(before) if before else output

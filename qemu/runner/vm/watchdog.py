@@ -1,10 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Waiting for a guest to end, whatever it does."""
 
-import contextlib
-import re
 import time
-from pathlib import Path
 
 from .. import x86
 from ..protocol.transcript import End, Transcript
@@ -17,8 +14,7 @@ _FROZEN_SECONDS = 120
 _PAUSE_SECONDS = 10
 # A guest may use this many times its limit for silence, as long as it talks or idles.
 _TOTAL_FACTOR = 15
-# As in host/lockstep.c. The thread also waits now and then for the host, as for a page.
-_VCPU_THREAD = "ALL CPUs/TCG"
+_LOOK_SECONDS = 0.25
 _SLEEPS_OF_IDLING = 100
 # After six minutes, as when RCU has stalled for good. Nothing in the guest will end the step then.
 _AGENT_HANGS = b"INFO: task init:1 blocked for more than"
@@ -41,33 +37,33 @@ def _end(machine: Machine, seconds: float) -> End | None:
     return None
 
 
-def _sleeps(machine: Machine) -> int:
-    """How often the thread of the guest's CPUs has slept, as it does when they all idle."""
-    for path in Path(f"/proc/{machine.process.pid}/task").glob("*/status"):
-        with contextlib.suppress(OSError):
-            status = path.read_text()
-            count = re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)
-            if count and _VCPU_THREAD in status:
-                return int(count[1])
-    return 0
+def _progress(machine: Machine) -> tuple[float, int]:
+    """The guest's seconds of work and its sleeps. Without a meter, QEMU's CPU time stands in."""
+    seconds, sleeps = machine.meter.read()
+    return machine.cpu_seconds() if seconds is None else seconds, sleeps
 
 
 def _watch(machine: Machine, silence: float) -> End:
     """
-    The limits are in QEMU's CPU time, so a busy host does not turn a pass into a failure. A guest
-    that idles does not spin, however much its timers cost: its agent will end the step.
+    The limits are in the guest's own work, so a slow or busy host does not turn a pass into a
+    failure. A guest that idles does not spin, however much its timers cost: its agent will end the
+    step.
     """
-    size, slept, heard, used, moved = 0, 0, 0.0, 0.0, time.monotonic()
-    while not (end := _end(machine, 0.5)):
+    start, slept = _progress(machine)
+    size, heard, used, moved = 0, start, 0.0, time.monotonic()
+    machine.monitor.send("cont")
+    while not (end := _end(machine, _LOOK_SECONDS)):
         if (cpu := machine.cpu_seconds()) > used:
             used, moved = cpu, time.monotonic()
+        work, sleeps = _progress(machine)
         if machine.log_size() > size:
-            size, heard = machine.log_size(), used
+            size, heard = machine.log_size(), work
             if _AGENT_HANGS in machine.log():
                 return End.SPUN
-        if (sleeps := _sleeps(machine)) > slept + _SLEEPS_OF_IDLING:
-            slept, heard = sleeps, used
-        if used - heard > silence or used > silence * _TOTAL_FACTOR or size > silence * _LOG_RATE:
+        if sleeps > slept + _SLEEPS_OF_IDLING:
+            slept, heard = sleeps, work
+        if (work - heard > silence or work - start > silence * _TOTAL_FACTOR
+                or size > silence * _LOG_RATE):
             return End.SPUN
         if time.monotonic() - moved > _FROZEN_SECONDS:
             raise qmp.Gone("QEMU froze")
@@ -75,10 +71,9 @@ def _watch(machine: Machine, silence: float) -> End:
 
 
 def wait(machine: Machine, silence: float) -> Transcript:
-    """Lets the guest run. `silence` is how many CPU seconds it may use with no word or rest."""
+    """Lets the guest run. `silence` is how many seconds of work it may do with no word or rest."""
     exact = None
     try:
-        machine.monitor.send("cont")
         end = _watch(machine, silence)
         if end is End.SPUN:
             exact = machine.log_size()

@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -49,16 +50,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_formats(add)
 
 
-def _clear(out: Path) -> None:
-    """No result of an earlier gate may pass for this one's."""
-    if out.exists() and any(out.iterdir()) and not (out / RESULT).exists():
+def _clear(args: argparse.Namespace) -> Path:
+    """Returns the folder for the results. No result of an earlier gate may pass for this one's."""
+    name = cache.key([os.path.abspath(args.kernel), args.commits or "", *map(str, args.patch)])[:6]
+    out: Path = args.out or Path("rxe-fi-results", f"gate-{name}")
+    if (out / RESULT).exists():
+        store.write_json(out / RESULT, {"verdict": "error"})
+        for name in (*FOLDERS, store.WORK):
+            shutil.rmtree(out / name, ignore_errors=True)
+        for name in _FILES:
+            (out / name).unlink(missing_ok=True)
+    options.clear_formats(args)
+    if out.exists() and not (out / RESULT).exists() and any(out.iterdir()):
         raise UserError(f"{out} is not empty, and is not a gate's folder")
-    store.write_json(out / RESULT, {"verdict": "error"})
-    for name in (*FOLDERS, store.WORK):
-        shutil.rmtree(out / name, ignore_errors=True)
-    for name in _FILES:
-        (out / name).unlink(missing_ok=True)
-    (out / store.WORK).mkdir()
+    return out
 
 
 def _change(args: argparse.Namespace, target: Target, out: Path) -> tuple[Change, str]:
@@ -66,7 +71,7 @@ def _change(args: argparse.Namespace, target: Target, out: Path) -> tuple[Change
     both, new = ([patches.lasting(path) for path in given] for given in (args.on, args.patch))
     for path in both:
         patches.read(path)
-    description = "".join(patches.read(path).text for path in new)
+    description = "".join(patches.read(path).description for path in new)
     is_tree = Path(target.kernel).is_absolute()
     if args.commits:
         description = changes.messages(
@@ -94,6 +99,7 @@ def _run(args: argparse.Namespace, change: Change, description: str, choice: Cho
 
 
 def main(args: argparse.Namespace) -> int:
+    out = _clear(args)
     if bool(args.commits) == bool(args.patch):
         raise UserError("give the change either as --patch FILE... or as BASE..HEAD")
     if args.commits and args.on:
@@ -101,10 +107,8 @@ def main(args: argparse.Namespace) -> int:
     target = Target(kernels.check_name(args.kernel), strict=args.strict,
                     configs=tuple(map(patches.lasting, args.config)))
     loads = [workload.find(name) for name in args.workload]
-    options.clear_formats(args)
-    name = cache.key([target.kernel, args.commits or "", *map(str, args.patch)])[:6]
-    out = args.out or Path("rxe-fi-results", f"gate-{name}")
-    _clear(out)
+    store.write_json(out / RESULT, {"verdict": "error"})
+    (out / store.WORK).mkdir()
 
     change, description = _change(args, target, out)
     outcome = _run(args, change, description, Choice(change, target, loads), out)

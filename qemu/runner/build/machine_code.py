@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A module's functions in a form that compares equal in two builds, wherever each has put them."""
+
+import bisect
+import functools
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
+
+from .. import host, x86
+
+# Gives a name, or a string with names in it, as it is to be compared.
+Spelling = Callable[[str], str]
+
+_DATA = re.compile(r"(\.init|\.ref)?\.(data|rodata|bss)\b")
+_STRINGS = re.compile(r"\.rodata.*\.str")
+_SECTION = re.compile(r"^Disassembly of section (\S+):$", re.MULTILINE)
+_LABEL = re.compile(r"^([0-9a-f]+) <(\S+)>:$", re.MULTILINE)
+_INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([^#\n]*).*((?:\n\t+[0-9a-f]+: R_.*)*)", re.MULTILINE)
+_RELOCATION = re.compile(r"([0-9a-f]+): (R_\w+)\t(\S+?)([+-]0x[0-9a-f]+)?$", re.MULTILINE)
+_JUMP = re.compile(r"[0-9a-f]+ <([^+>]+)(\+0x[0-9a-f]+)?>")
+# The compiler and the kernel's macros number these through a whole file.
+_SERIAL = re.compile(r"\.\d+\b|(?<=__UNIQUE_ID_)(\w*?)_?\d+\b")
+# KASAN describes a stack frame by its variables' names and lines.
+_STACK_FRAME = re.compile(r"\d+( \d+ \d+ \d+ \S+)+")
+
+
+class _Symbol(NamedTuple):
+    start: int
+    size: int
+    name: str
+
+
+def _plain(name: str) -> str:
+    return _SERIAL.sub(r"\1", name)
+
+
+class Binary:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._in: dict[str, list[_Symbol]] = {}
+        self._defined: dict[str, tuple[str, int]] = {}
+        self._bytes: dict[str, bytes] = {}
+        # For each section of data: where it holds an address, and that as a symbol and an offset.
+        self._pointers: dict[str, list[tuple[int, str, int]]] = {}
+        with path.open("rb") as file:
+            self._read(ELFFile(file))
+
+    def _read(self, elf: ELFFile) -> None:
+        sections = list(elf.iter_sections())
+        names = []
+        for symbol in elf.get_section_by_name(".symtab").iter_symbols():
+            index, kind = symbol["st_shndx"], symbol["st_info"]["type"]
+            section = sections[index].name if isinstance(index, int) else ""
+            names.append(symbol.name or section)
+            if section:
+                self._defined[names[-1]] = section, symbol["st_value"]
+            if section and kind in ("STT_FUNC", "STT_OBJECT"):
+                self._in.setdefault(section, []).append(
+                    _Symbol(symbol["st_value"], symbol["st_size"], symbol.name))
+        for symbols in self._in.values():
+            symbols.sort()
+        for one in sections:
+            if _DATA.match(one.name):
+                self._bytes[one.name] = one.data()
+            elif _DATA.match(target := one.name.removeprefix(".rela")):
+                self._pointers[target] = sorted(
+                    (item["r_offset"], names[item["r_info_sym"]], item["r_addend"])
+                    for item in one.iter_relocations())
+
+    @property
+    def variables(self) -> set[str]:
+        return {_plain(symbol.name) for section in self._bytes
+                for symbol in self._in.get(section, ())}
+
+    def _holder(self, section: str, address: int) -> _Symbol | None:
+        symbols = self._in.get(section, [])
+        index = bisect.bisect_right(symbols, address, key=lambda symbol: symbol.start) - 1
+        if index >= 0 and address < symbols[index].start + max(symbols[index].size, 1):
+            return symbols[index]
+        return None
+
+    def _contents(self, section: str, symbol: _Symbol, spell: Spelling) -> str:
+        """A digest of a variable, and of all the variables that it points to."""
+        parts, waiting, seen = [], [(section, symbol)], {(section, symbol)}
+        while waiting:
+            section, symbol = waiting.pop()
+            data = self._bytes[section][symbol.start:symbol.start + symbol.size]
+            parts.append(spell(data.decode("latin-1")))
+            pointers = self._pointers.get(section, [])
+            first, last = (bisect.bisect_left(pointers, (address,))
+                           for address in (symbol.start, symbol.start + symbol.size))
+            for address, name, offset in pointers[first:last]:
+                text, variable = self._target(name, offset, spell)
+                parts.append(f"{address - symbol.start} {text}")
+                if variable and variable not in seen:
+                    seen.add(variable)
+                    waiting.append(variable)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    def _target(self, name: str, offset: int, spell: Spelling
+                ) -> tuple[str, tuple[str, _Symbol] | None]:
+        """What an address stands for and, if that is a variable, where it is."""
+        if name not in self._defined:
+            return f"{spell(name)}+{offset}", None
+        section, address = self._defined[name][0], self._defined[name][1] + offset
+        if _STRINGS.match(section):
+            data = self._bytes[section]
+            text = data[address:data.find(b"\0", address)].decode("latin-1")
+            return "" if _STACK_FRAME.fullmatch(text) else repr(spell(text)), None
+        if symbol := self._holder(section, address):
+            return (f"{spell(_plain(symbol.name))}+{address - symbol.start}",
+                    (section, symbol) if section in self._bytes else None)
+        if section == ".rodata":
+            # A constant without a name reaches at most to the next that has one.
+            end = next((one.start for one in self._in.get(section, ()) if one.start > address),
+                       len(self._bytes[section]))
+            return section, (section, _Symbol(address, end - address, ""))
+        return section, None
+
+    def _listing(self) -> Iterator[tuple[str, int, str]]:
+        """Each function's name, end and disassembly."""
+        _, *sections = _SECTION.split(host.run("objdump", "-dr", "--no-show-raw-insn", self._path))
+        for section, text in zip(sections[::2], sections[1::2]):
+            _, *parts = _LABEL.split(text)
+            for start, name, body in zip(parts[::3], parts[1::3], parts[2::3]):
+                symbol = self._holder(section, int(start, 16))
+                if symbol and not name.startswith("__pfx_"):
+                    yield name, symbol.start + symbol.size, body
+
+    def functions(self, spell: Spelling) -> dict[str, list[str]]:
+        """The instructions of each function, with those of its cold parts and its clones."""
+        @functools.cache
+        def operand(name: str, offset: int) -> str:
+            text, variable = self._target(name, offset, spell)
+            return f"{text}={self._contents(*variable, spell)}" if variable else text
+
+        def instructions(body: str, end: int) -> Iterator[str]:
+            rows = [row for row in _INSTRUCTION.findall(body) if int(row[0], 16) < end]
+            following = [*(int(row[0], 16) for row in rows[1:]), end]
+            for (_, text, relocations), after in zip(rows, following):
+                if not relocations:
+                    yield _JUMP.sub(lambda jump: spell(_plain(jump[1])) + (jump[2] or ""),
+                                    text).rstrip()
+                    continue
+                words = [_JUMP.sub("", text).rstrip()]
+                for place, kind, name, addend in _RELOCATION.findall(relocations):
+                    bias = after - int(place, 16) if kind in x86.RELATIVE_RELOCATIONS else 0
+                    words.append(operand(name, int(addend or "0", 16) + bias))
+                yield " ".join(words)
+
+        parts: dict[str, list[tuple[str, list[str]]]] = {}
+        for name, end, body in self._listing():
+            function, _, suffix = _plain(name).partition(".")
+            parts.setdefault(function, []).append((suffix, list(instructions(body, end))))
+        return {function: [line for _, lines in sorted(found) for line in lines]
+                for function, found in parts.items()}
