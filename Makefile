@@ -20,7 +20,10 @@ NO_BTF := $(if $(shell command -v pahole),,CONFIG_DEBUG_INFO_BTF_MODULES=)
 KBUILD := -C $(abspath $(KDIR)) M=$(CURDIR) KSRC=$(abspath $(KSRC)) $(NO_BTF)
 PYTEST := $(PYTHON) -m pytest
 
-need = $(IN_QEMU) -c 'import sys, runner.host; runner.host.need(*sys.argv[1:])' python $(1)
+# Installs what is missing of these groups of qemu/packages.txt, without asking.
+need = $(IN_QEMU) -c 'import sys, runner.host; runner.host.install(*sys.argv[1:])' python $(1)
+# Tests, linters and benchmarks also use the guests' programs and headers on the host.
+DEVELOP := run selftests live guest guest-selftests
 
 # A test that is marked "alone" takes both guests or both cores. Status 5 is an empty selection.
 define pytest
@@ -44,20 +47,20 @@ demo:
 	$(RXE_FI) run rnbd-multipath -f remote_access:device=server0,phase=run,nth=5
 
 check:
-	@$(call need,run selftests check gdb)
+	@$(call need,$(DEVELOP) check gdb)
 	$(call pytest,not debug and not soak)
 
 check-debug:
-	@$(call need,run selftests check gdb kernel)
+	@$(call need,$(DEVELOP) check gdb kernel)
 	@$(IN_QEMU) -c 'from runner.build import kernel; kernel.get("debug")'
 	$(call pytest,debug and not soak)
 
 soak:
-	@$(call need,run selftests check gdb kernel soak)
+	@$(call need,$(DEVELOP) check gdb kernel soak)
 	$(call pytest,soak)
 
 lint:
-	@$(call need,run selftests lint doc)
+	@$(call need,$(DEVELOP) lint doc)
 	$(IN_QEMU) .ci/lint.py
 
 doc:
@@ -68,7 +71,7 @@ bench: bench-cost bench-live bench-sweep_speed bench-rdma_core bench-module_cove
 
 # bench-NAME runs qemu/bench/NAME.py.
 bench-%:
-	@$(call need,run selftests)
+	@$(call need,$(DEVELOP))
 	$(IN_QEMU) -m bench.$(subst -,_,$*)
 
 .PHONY: modules install clean demo check check-debug soak lint doc bench

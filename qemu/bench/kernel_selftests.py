@@ -47,7 +47,7 @@ def main() -> int:
     parser.add_argument("scripts", nargs="*", metavar="SCRIPT", help="a file name (default: all)")
     parser.add_argument("--kernel", default="debian-7.3")
     args = parser.parse_args()
-    host.need("kernel-selftests")
+    host.install("kernel-selftests")
     folder = kernel.get(args.kernel).source() / SUITE
     scripts = [folder / name for name in args.scripts] or sorted(folder.glob("*.sh"))
     if not scripts:

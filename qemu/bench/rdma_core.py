@@ -131,7 +131,7 @@ def main() -> int:
     parser.add_argument("--kernel", default=kernel.DEFAULT)
     parser.add_argument("--only", choices=["suite", "tools"])
     args = parser.parse_args()
-    host.need("rdma-core")
+    host.install("rdma-core")
     same = args.only == "tools" or compare_suites(args.kernel)
     tools = [check_tool(args.kernel, name) for name in TOOLS if args.only != "suite"]
     return not (same and all(tools))

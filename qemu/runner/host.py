@@ -92,8 +92,7 @@ def missing(packages: Iterable[str]) -> list[str]:
     return [name for name in wanted if f"installed {name}" not in listing]
 
 
-def apt_get(why: str, *arguments: str) -> None:
-    """The one thing that is done as root."""
+def _as_root(why: str, *arguments: str) -> None:
     command = ["apt-get", *arguments]
     if os.geteuid() and not shutil.which("sudo"):
         raise UserError(f"{why}; as root, run: {shlex.join(command)}")
@@ -102,15 +101,34 @@ def apt_get(why: str, *arguments: str) -> None:
         "apt-get", "-q", "-o", "DPkg::Lock::Timeout=600", *arguments)
 
 
-def install(packages: Iterable[str]) -> None:
-    """On other distributions nothing is installed, and a missing program is named when needed."""
-    absent = missing(packages) if has_apt() else []
-    if absent:
-        apt_get("system packages are missing: " + " ".join(absent), "update")
-        apt_get("installing them", "install", "-y", "--no-install-recommends", *absent)
+def _absent(names: Iterable[str]) -> list[str]:
+    """Without apt no package counts as absent, and a missing program is named when it is needed."""
+    return missing(package for name in names for package in groups()[name]) if has_apt() else []
+
+
+def install(*names: str) -> None:
+    """
+    Installs what is missing of these groups of packages.txt. Nothing else is done as root, and
+    the caller must have the user's consent.
+    """
+    if absent := _absent(names):
+        _as_root("system packages are missing: " + " ".join(absent), "update")
+        _as_root("installing them", "install", "-y", "--no-install-recommends", *absent)
+
+
+def _agrees(question: str) -> bool:
+    if not (os.isatty(0) and os.isatty(2)):
+        return False
+    print(f"rxe-fi: {question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 @functools.cache
 def need(*names: str) -> None:
-    """Installs what is missing of these groups of packages.txt."""
-    install(package for name in names for package in groups()[name])
+    """Fails if a package of these groups is missing, unless the user agrees to install it."""
+    if absent := _absent(names):
+        problem = "system packages are missing: " + " ".join(absent)
+        if not _agrees(f"{problem}\napt-get may also upgrade packages that they depend on. "
+                       "Install them as root?"):
+            raise UserError(f'{problem}; "rxe-fi doctor --install" installs them')
+        install(*names)

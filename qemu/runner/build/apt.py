@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Any release of Debian, through an apt of our own. The host's lends only its mirror and keys."""
+"""Debian's packages, through an apt that keeps lists of its own and so needs no root."""
 
+import functools
 import os
 import platform
 import re
 import shlex
+import subprocess
+import tempfile
 import urllib.parse
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -21,16 +24,21 @@ _ABSENT_SUITE = re.compile(r"E: (The repository .* does not have a Release file|
                            r"Failed to fetch \S+Release +(404|File not found))")
 
 # The host's hooks would pass our lists on to its own tools.
-_CONFIGURATION = """
+_PRIVATE_LISTS = """
 #clear APT::Update;
+APT::Install-Recommends "false";
+Dir::State {{ Lists "{0}/lists"; Extended_States "{0}/states"; }};
+Dir::Cache {{ Archives "{0}"; PkgCache "{0}/cache"; SrcPkgCache ""; }};
+Acquire {{ ForceHash "SHA256"; Languages "none"; }};
+"""
+# The host lends another release only its keys, and nothing counts as installed.
+_OTHER_SOURCES = """
 #clear APT::Default-Release;
 #clear APT::Architectures;
-APT {{ Architecture "{1}"; Architectures {{ "{1}"; }}; Install-Recommends "false"; }};
+APT {{ Architecture "{1}"; Architectures {{ "{1}"; }}; }};
 Dir::Etc {{ SourceList "{0}/sources.list"; SourceParts "{0}/none"; Preferences "{0}/none/none";
             PreferencesParts "{0}/none"; }};
-Dir::State {{ Lists "{0}/lists"; Status "/dev/null"; Extended_States "{0}/states"; }};
-Dir::Cache {{ Archives "{0}"; PkgCache "{0}/cache"; SrcPkgCache ""; }};
-Acquire::ForceHash "SHA256";
+Dir::State::Status "/dev/null";
 """
 
 
@@ -75,23 +83,43 @@ def unpack_programs(packages: Iterable[Package], root: Path) -> None:
         path.chmod(0o755)
 
 
-def _hosts_mirror(label: str) -> str:
-    return host.run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian",
-                    f"Label: {label}").partition("\n")[0]
+def compare_versions(first: str, second: str) -> int:
+    """Negative, zero or positive, by Debian's order of versions."""
+    if first == second:
+        return 0
+    done = subprocess.run([host.which("dpkg"), "--compare-versions", first, "lt", second])
+    return -1 if done.returncode == 0 else 1
+
+
+def _named_mirrors(*options: str | Path) -> list[str]:
+    return [host.run("apt-get", *options, "indextargets", "--format", "$(REPO_URI)",
+                     "Origin: Debian", f"Label: {label}").partition("\n")[0]
+            for label in ("Debian", "Debian-Security")]
+
+
+@functools.cache
+def _hosts_mirrors() -> list[str]:
+    """Only lists tell which of apt's sources are Debian's, and a container often has none."""
+    if _lists() or not host.is_debian() or os.environ.get("RXE_FI_MIRROR"):
+        return _named_mirrors()
+    with tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
+        return _named_mirrors(*HostSources(Path(scratch)).options)
 
 
 def mirrors() -> tuple[str, str]:
     """The archive and its security updates; empty where neither a variable nor apt names one."""
-    return (os.environ.get("RXE_FI_MIRROR") or _hosts_mirror("Debian"),
-            os.environ.get("RXE_FI_SECURITY_MIRROR") or _hosts_mirror("Debian-Security"))
+    return (os.environ.get("RXE_FI_MIRROR") or _hosts_mirrors()[0],
+            os.environ.get("RXE_FI_SECURITY_MIRROR") or _hosts_mirrors()[1])
 
 
 def _lists() -> list[Path]:
     return sorted(Path("/var/lib/apt/lists").glob("*_Packages*"))
 
 
-def has_lists() -> bool:
-    return bool(_lists())
+def status() -> Path:
+    """The file in which dpkg records what is installed."""
+    return Path(shlex.split(host.run("apt-config", "shell", "FILE", "Dir::State::Status/f"))[0]
+                .removeprefix("FILE="))
 
 
 def state() -> list[str]:
@@ -100,40 +128,61 @@ def state() -> list[str]:
             *(f"{path} {path.stat().st_mtime_ns}" for path in _lists())]
 
 
-class Release:
+class _Sources:
+    def __init__(self, folder: Path, settings: str = "") -> None:
+        """Fetches the lists into `folder`. If some cannot be had, `trouble` says why."""
+        (folder / "lists/partial").mkdir(parents=True)
+        (folder / "apt.conf").write_text((_PRIVATE_LISTS + settings).format(folder, x86.DEBIAN))
+        self.options: tuple[str | Path, ...] = ("-c", folder / "apt.conf")
+        self.trouble = ""
+        try:
+            host.run("apt-get", *self.options, "-qq", "--error-on=any", "update")
+        except UserError as error:
+            self.trouble = str(error)
+
+    def packages(self, *names: str, with_dependencies: bool = False) -> list[Package]:
+        """Each name may be NAME=VERSION."""
+        text = host.run("apt-get", *self.options, "-qq", "--print-uris", "-oDebug::NoLocking=1",
+                        "install" if with_dependencies else "download", *names)
+        return [Package(urllib.parse.unquote(name), *rest) for name, *rest in sorted(
+            (name, uri, sha256) for uri, name, sha256
+            in re.findall(r"^'(\S+)' ([^_]+)_\S+ \d+ SHA256:(\w+)$", text, re.MULTILINE))]
+
+
+class HostSources(_Sources):
+    """The host's own sources. One that is out of reach does no harm if the others suffice."""
+
+    def lacking(self, *names: str) -> list[Package]:
+        """What apt would fetch to install these packages on the host."""
+        try:
+            return self.packages(*names, with_dependencies=True)
+        except UserError as error:
+            lines = [f"apt cannot supply {' '.join(names)} for the guest", self.trouble, str(error)]
+            raise UserError("\n".join(filter(None, lines))) from None
+
+
+class Release(_Sources):
     """One release with its security updates and backports, as far as the mirror has them."""
 
     def __init__(self, name: str, folder: Path) -> None:
         archive, security = mirrors()
         archive = archive.rstrip("/")
-        for part in ("none", "lists/partial"):
-            (folder / part).mkdir(parents=True)
+        (folder / "none").mkdir(parents=True)
         (folder / "sources.list").write_text("".join(
             f"deb [target=Packages] {uri} {name}{suffix} main\n"
             for uri, suffix in ((archive, ""), (archive, "-backports"),
                                 (security or f"{archive}-security", "-security"))))
-        self._options: tuple[str | Path, ...] = ("-c", folder / "apt.conf")
-        (folder / "apt.conf").write_text(_CONFIGURATION.format(folder, x86.DEBIAN))
-        try:
-            host.run("apt-get", *self._options, "-qq", "--error-on=any", "update")
-        except UserError as error:
-            if not all(map(_ABSENT_SUITE.match, re.findall(r"\bE: .*", str(error)) or [""])):
-                raise
+        super().__init__(folder, _OTHER_SOURCES)
+        errors = re.findall(r"\bE: .*", self.trouble)
+        if self.trouble and not (errors and all(map(_ABSENT_SUITE.match, errors))):
+            raise UserError(self.trouble)
 
     def builds(self, prefix: str) -> list[dict[str, str]]:
         """The control fields of every version of the packages whose names start with `prefix`."""
-        names = host.run("apt-cache", *self._options, "pkgnames", prefix).split()
-        text = host.run("apt-cache", *self._options, "show", *names) if names else ""
+        names = host.run("apt-cache", *self.options, "pkgnames", prefix).split()
+        text = host.run("apt-cache", *self.options, "show", *names) if names else ""
         return [dict(re.findall(r"^(\S+): (.*)$", paragraph, re.MULTILINE))
                 for paragraph in text.split("\n\n") if paragraph.strip()]
-
-    def packages(self, *names: str, with_dependencies: bool = False) -> list[Package]:
-        """Each name may be NAME=VERSION."""
-        text = host.run("apt-get", *self._options, "-qq", "--print-uris", "-oDebug::NoLocking=1",
-                        "install" if with_dependencies else "download", *names)
-        return [Package(urllib.parse.unquote(name), *rest) for name, *rest in sorted(
-            (name, uri, sha256) for uri, name, sha256
-            in re.findall(r"^'(\S+)' ([^_]+)_\S+ \d+ SHA256:(\w+)$", text, re.MULTILINE))]
 
 
 def releases(scratch: Path) -> Iterator[Release]:

@@ -3,11 +3,9 @@
 
 import functools
 import json
-import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 from .. import host, x86
@@ -25,9 +23,11 @@ _IMAGES = ("linux-binary-{}", "linux-binary-unsigned-{}", "linux-image-{}",
            "linux-image-{}-unsigned")
 
 
-def _newest_first(builds: Iterable[dict[str, str]]) -> list[dict[str, str]]:
-    return sorted(builds, key=lambda build: [*map(int, re.findall(r"\d+", build["Version"]))],
-                  reverse=True)
+def _newest_first(builds: list[dict[str, str]]) -> list[dict[str, str]]:
+    # Each comparison runs dpkg, and hundreds of packages share a few versions.
+    versions = sorted({build["Version"] for build in builds},
+                      key=functools.cmp_to_key(apt.compare_versions), reverse=True)
+    return sorted(builds, key=lambda build: versions.index(build["Version"]))
 
 
 def _find(release: apt.Release, series: str, offered: set[str]) -> Parts | None:
@@ -82,8 +82,6 @@ def _parts(series: str) -> Parts:
     def make(folder: Path) -> None:
         (folder / "parts").write_text(json.dumps(_look_up(series), default=vars))
 
-    if host.is_debian() and not (apt.has_lists() or "RXE_FI_MIRROR" in os.environ):
-        host.apt_get("apt has no lists to name its mirror", "update")
     folder = cache.entry("apt", ["parts", series, *apt.state()],
                          f"looking up Debian's Linux {series}", make)
     return {part: [Package(**fields) for fields in packages]

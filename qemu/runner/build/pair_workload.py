@@ -9,10 +9,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .. import host
 from ..errors import UserError
 from ..spec import workload
-from . import cache
+from . import cache, guest_packages
 
 _MANIFEST = """\
 description A server and a client
@@ -40,11 +39,12 @@ def _words(command: str) -> list[str]:
 
 def _named(command: str) -> Iterator[Path]:
     """Any word may be a program or a file, also after an equals sign."""
+    view = guest_packages.view()
     for word in _words(command):
         name = word.rpartition("=")[2]
-        for found in shutil.which(name, path=host.search_path()), os.path.isfile(name) and name:
+        for found in shutil.which(name, path=view.search_path()), os.path.isfile(name) and name:
             if found and not (path := os.path.abspath(found)).startswith(_KERNELS):
-                yield Path(path)
+                yield Path(view.guest_path(path))
 
 
 def make(server: str, client: str, needed: Sequence[Path]) -> workload.Workload:

@@ -9,8 +9,9 @@ from pathlib import Path
 from .. import host, paths
 from ..errors import UserError
 from ..spec.workload import Program, files_below
-from . import cache
+from . import cache, guest_packages
 from .archive import Files, Link
+from .guest_packages import View
 
 BIN = "/usr/local/bin"
 
@@ -24,68 +25,76 @@ _SYSTEM: Files = {
 _CFLAGS = ("-O2", "-s", "-D_GNU_SOURCE=1", "-Wall", "-Wl,--build-id=none")
 
 
-def build(program: Program) -> Path:
+def build(program: Program, view: View = View()) -> Path:
     """Static where it can be: dynamic linking is much of what a short step costs in a guest."""
     folders = sorted({source.parent for source in program.sources})
     headers = [header for folder in folders for header in sorted(folder.glob("*.h"))]
+    flags = [*_CFLAGS, *view.compiler_flags()]
 
     def make(folder: Path) -> None:
-        host.run("gcc", *_CFLAGS, *(f"-I{path}" for path in folders),
+        host.run("gcc", *flags, *(f"-I{path}" for path in folders),
                  *(f"-fmacro-prefix-map={path}/=" for path in folders), "-o", folder / "program",
                  *program.sources, *(program.libraries or ["-static"]))
 
-    parts: list[cache.Part] = [host.version("gcc"), *_CFLAGS, *program.libraries]
+    parts: list[cache.Part] = [host.version("gcc"), *flags, *program.libraries]
     parts += [*program.sources, *headers]
     return cache.entry("program", parts, f"compiling {program.name}", make) / "program"
 
 
 @functools.cache
-def libraries(path: Path) -> Files:
+def libraries(path: Path, view: View) -> Files:
     with path.open("rb") as file:
         if file.read(4) != b"\x7fELF":
             return {}
     try:
-        listing = host.run("ldd", path)
+        listing = host.run("ldd", path, env=view.loader_variables)
     except UserError:
         return {}       # static
     if absent := re.search(r"(\S+) => not found", listing):
         raise UserError(f"{path} needs {absent[1]}, which is not installed")
-    found: Files = {os.path.normpath(name): Path(name)
+    found: Files = {view.guest_path(os.path.normpath(name)): Path(name)
                     for name in re.findall(r"\s(/.+) \(0x", listing)}
     for name in list(found):
         if "/libibverbs.so" in name:
-            found.update(_rxe_provider(Path(name).parent))
+            found.update(_rxe_provider(Path(name).parent, view))
     return found
 
 
-def _rxe_provider(folder: Path) -> Files:
+def _rxe_provider(folder: Path, view: View) -> Files:
     """libibverbs opens it by name, and it unwinds cancelled threads with libgcc."""
-    providers = sorted(folder.glob("libibverbs/librxe-*.so"))
+    def matching(pattern: str) -> list[Path]:
+        return [path for place in reversed(view.places(folder))
+                for path in sorted(place.glob(pattern))]
+
+    providers = matching("libibverbs/librxe-*.so")
     if not providers:
-        raise UserError("rdma-core's rxe provider is missing; install ibverbs-providers")
+        raise UserError("rdma-core's rxe provider is missing; install ibverbs-providers, or name "
+                        'it in a "package" line of the workload')
     files: Files = {"/etc/libibverbs.d/rxe.driver": b"driver rxe\n"}
-    files.update({str(path): path for path in folder.glob("libgcc_s.so.1")})
+    files.update({view.guest_path(path): path for path in matching("libgcc_s.so.1")})
     for path in providers:
-        files[os.path.realpath(path)] = path
+        files[view.guest_path(path.resolve())] = path
     return files
 
 
-def with_libraries(name: str, path: Path) -> Files:
-    return {**libraries(path), f"{BIN}/{name}": path}
+def with_libraries(name: str, path: Path, view: View) -> Files:
+    return {**libraries(path, view), f"{BIN}/{name}": path}
 
 
-def tool(name: str) -> Files:
-    return with_libraries(Path(name).name, host.which(name))
+def tool(name: str, view: View) -> Files:
+    return with_libraries(Path(name).name, view.which(name), view)
 
 
-def in_place(path: Path) -> Files:
+def in_place(path: Path, view: View) -> Files:
     """A file or folder of the host at the same path, with the libraries that it needs."""
-    if not path.exists():
+    places = [place for place in view.places(path) if place.exists()]
+    if not places:
         raise UserError(f"the workload needs {path}, which this host lacks")
     files: Files = {}
-    for file in files_below(path) if path.is_dir() else [path]:
-        files.update(libraries(file))
-        files[str(file)] = file
+    for place in reversed(places):
+        for file in files_below(place) if place.is_dir() else [place]:
+            files.update(libraries(file, view))
+            files[view.guest_path(file)] = file
     return {name: item for name, item in files.items() if name not in base()}
 
 
@@ -93,10 +102,12 @@ def in_place(path: Path) -> Files:
 def base() -> Files:
     """What every guest boots with: the agent and busybox."""
     sources = tuple(sorted((paths.ROOT / "qemu/guest").glob("*.c")))
-    agent = build(Program("the agent", sources, ("-lmnl",)))
-    busybox = host.which("busybox")
+    view = guest_packages.view()
+    agent = build(Program("the agent", sources, ("-lmnl",)), view)
+    busybox = view.which("busybox")
     files: Files = {f"/bin/{name}": Link("busybox") for name in host.run(busybox, "--list").split()}
-    files.update({**libraries(agent), **libraries(busybox), "/init": agent, "/bin/busybox": busybox,
+    files.update({**libraries(agent, view), **libraries(busybox, view),
+                  "/init": agent, "/bin/busybox": busybox,
                   f"{BIN}/on_server": Link("/init"), f"{BIN}/step": Link("/init")})
     backtrace = build(Program("backtrace.so", (paths.ROOT / "qemu/guest/preload/backtrace.c",),
                               ("-shared", "-fPIC", "-static-libgcc")))

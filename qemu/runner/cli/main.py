@@ -45,7 +45,10 @@ def _dispatch(words: list[str]) -> int:
     try:
         parser = make_parser(name)
     except ModuleNotFoundError as error:
-        host.need("python")
+        if name == "doctor" and "--install" in words:
+            host.install("python")
+        else:
+            host.need("python")
         importlib.invalidate_caches()
         try:
             parser = make_parser(name)

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import host, paths, progress
+from .. import paths, progress
 from ..build import checker, flow, kernel as kernels, module_build, patch_reach, patches
 from ..build.kernel import Kernel
 from ..build.module_library import Library
@@ -57,7 +57,6 @@ class Modules:
         self._patches = self._read_patches()
         self.kernel: Kernel = kernels.get(target.kernel,
                                           {**kconfig.read(target.configs), **workload.options})
-        host.install(workload.packages)
         self._stock = Library(self.kernel)
         self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
         self._build()

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .. import x86
-from ..build import cache, checker, kernel as kernels, module_build, programs, symbols
+from ..build import cache, checker, guest_packages, kernel as kernels, module_build, programs
+from ..build import symbols
 from ..build.archive import Files
 from ..build.module_library import Library, guest_path
 from ..build.places import fit
@@ -58,14 +59,15 @@ class Rig(Modules):
     @functools.cached_property
     def files(self) -> Files:
         load = self.workload
-        files: Files = {**programs.tool("ip"), **self.library.files(
+        view = guest_packages.view(*load.packages)
+        files: Files = {**programs.tool("ip", view), **self.library.files(
             module.name for module in (*self.resident, *load.ulps))}
         for name in load.tools:
-            files.update(programs.tool(name))
+            files.update(programs.tool(name, view))
         for path in load.host_paths:
-            files.update(programs.in_place(path))
+            files.update(programs.in_place(path, view))
         for program in load.programs:
-            files.update(programs.with_libraries(program.name, programs.build(program)))
+            files.update(programs.with_libraries(program.name, programs.build(program, view), view))
         for path in filter(Path.exists, (load.folder / "steps.sh", *load.files)):
             files[f"/workload/{path.name}"] = _workload_file(path)
         return files

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import host, paths
-from ..build import cache, kernel as kernels, module_build, programs
+from ..build import cache, guest_packages, kernel as kernels, module_build, programs
 from ..build.archive import Files, Link
 from ..build.module_library import Library
 from ..protocol.script import Op
@@ -46,6 +46,7 @@ class Suite:
         host.need("run", "selftests")
         self.kernel = kernels.get(kernel_name, options)
         self.cpus = cpus
+        self._view = guest_packages.view(*host.groups()["guest-selftests"])
         self.driver = module_build.driver(self.kernel)
         self.installed = self._build()
 
@@ -54,18 +55,21 @@ class Suite:
         inputs = [path for name in ("selftests", "configfs-schema")
                   for path in workload.files_below(paths.ROOT / name)]
         tree = {str(path.relative_to(paths.ROOT)): path.read_bytes() for path in inputs}
+        flags = self._view.compiler_flags()
+        # make would not notice that the headers and libraries have moved.
+        work_name = f"work-selftests-{cache.key([kernel.id, *flags])}"
 
         def make(folder: Path) -> None:
             kernels.fetch(kernel.name)
-            with cache.locked(f"work-selftests-{kernel.id}", text) as work, cache.changing(work):
+            with cache.locked(work_name, text) as work, cache.changing(work):
                 module_build.sync(work, tree)
                 (work / "out").mkdir(exist_ok=True)
                 host.make("-C", work / "selftests", f"-j{host.cores()}",
                           f"KSRC={kernel.source()}", f"KDIR={kernel.kdir()}",
                           "CONFIG_DEBUG_INFO_BTF_MODULES=", f"OUTPUT={work}/out",
-                          f"INSTALL_PATH={folder}", "install")
+                          f"INSTALL_PATH={folder}", "install", env={"CFLAGS": " ".join(flags)})
 
-        parts = [kernel.id, host.version("gcc"), *tree, cache.key(inputs)]
+        parts = [kernel.id, host.version("gcc"), *flags, *tree, cache.key(inputs)]
         return cache.entry("selftests", parts, text, make)
 
     def names(self) -> list[str]:
@@ -78,13 +82,13 @@ class Suite:
         loaded = [*core_modules(library), *map(Module, filter(library.has, _PRELOADED))]
         # busybox's shell would prefer its own ip to iproute2's.
         files: Files = {
-            **programs.tool("ip"), **programs.tool("rdma"), **programs.tool("dash"),
-            "/bin/sh": Link(f"{programs.BIN}/dash"),
+            **programs.tool("ip", self._view), **programs.tool("rdma", self._view),
+            **programs.tool("dash", self._view), "/bin/sh": Link(f"{programs.BIN}/dash"),
             **library.files_for_modprobe([*(m.name for m in loaded), cases.DRIVER, "rdma_rxe"])}
         ops = [*rig.load_ops(library, loaded), rig.MOUNT_CONFIGFS]
         tests: Files = {}
         for path in workload.files_below(self.installed):
-            tests.update(programs.libraries(path))
+            tests.update(programs.libraries(path, self._view))
             tests[f"/selftests/{path.relative_to(self.installed)}"] = path
         ready = Guest(self.kernel, self.cpus).then("preparing a guest for selftests", ops, files)
         return ready.then("adding the selftests to it", [], tests)

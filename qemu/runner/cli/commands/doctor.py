@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Say what this machine lacks for a kernel's guests, and the command that installs it."""
+"""Say what this machine lacks for a kernel's guests, and install it if told to."""
 
 import argparse
+import importlib.util
 import os
 import platform
 import re
@@ -19,23 +20,28 @@ from ...spec import kconfig, workload
 from ...vm import machine
 from .. import options
 
-# The groups of packages.txt that users meet. The runner's own libraries are loaded by now.
+# The groups of packages.txt that users meet.
 PURPOSES = {"run": "running guests", "kernel": "building a kernel", "selftests": "the selftests",
-            "gdb": "replay --gdb"}
+            "live": "exec and shell", "gdb": "replay --gdb"}
+# The groups that only guests need. Where there is apt, the host does not have to install them.
+GUEST_PURPOSES = {"guest": "every guest", "guest-selftests": "the selftests' guest"}
+# What the group "python" provides, unless pip has.
+MODULES = ("yaml", "tqdm", "jinja2", "argcomplete")
 # A kernel's source, image and headers, and a few guests.
 CACHE_GIB = 4
 OLDEST_QEMU = (7, 2)
 
 # What is tried for each group, since a package may be installed and its program not on the path.
 PROGRAMS = {
-    "run": (x86.QEMU, "busybox", "ip", "depmod", "modprobe", "modinfo", "gcc", "make", "git",
-            "objcopy", "objdump", "addr2line", "ldd", "setpriv", "cp", "tar", "xz", "awk", "cmp"),
+    "run": (x86.QEMU, "depmod", "modprobe", "modinfo", "gcc", "make", "git", "objcopy", "objdump",
+            "addr2line", "ldd", "setpriv", "cp", "tar", "xz", "awk", "cmp"),
+    "guest": ("busybox", "ip"),
     "kernel": ("flex", "bison", "bc", "zstd", "perl"),
 }
 # A library's name, its header, and how to link against it.
 LIBRARIES = {
-    "run": (("the static C library", "stdio.h", "-static"), ("libmnl", "libmnl/libmnl.h", "-lmnl"),
-            ("libelf", "gelf.h", "-lelf")),
+    "run": (("the static C library", "stdio.h", "-static"), ("libelf", "gelf.h", "-lelf")),
+    "guest": (("libmnl", "libmnl/libmnl.h", "-lmnl"),),
     "kernel": (("OpenSSL", "openssl/opensslv.h", "-lcrypto"),),
 }
 APPLETS = ("sh", "cpio", "mount", "mkdir", "sleep", "cat", "grep", "sed", "dd")
@@ -52,6 +58,7 @@ FEDORA = {
     "libssl-dev": "openssl-devel",
     "nfs-common": "nfs-utils",
     "nfs-kernel-server": "nfs-utils",
+    "python3-yaml": "python3-pyyaml",
     "qemu-system-x86": "qemu-system-x86-core",
     "xz-utils": "xz",
 }
@@ -61,6 +68,14 @@ FEDORA = {
 class Distribution:
     install: str
     missing: Callable[[list[str]], list[str]]
+
+
+@dataclass(frozen=True)
+class Need:
+    purpose: str
+    packages: list[str]
+    is_required: bool       # no guest runs without the packages
+    is_for_guest: bool
 
 
 def _missing_on_fedora(packages: list[str]) -> list[str]:
@@ -79,14 +94,19 @@ def _distribution() -> Distribution | None:
     return None
 
 
-def _needs(required: list[str]) -> Iterator[tuple[str, list[str], bool]]:
-    """Each purpose, its packages, and whether nothing works without them."""
+def _host_purposes() -> dict[str, str]:
+    if all(map(importlib.util.find_spec, MODULES)):
+        return PURPOSES
+    return {"python": "the runner", **PURPOSES}
+
+
+def _needs(required: list[str]) -> Iterator[Need]:
     groups = host.groups()
-    for group, purpose in PURPOSES.items():
-        yield purpose, groups[group], group in required
+    for group, purpose in {**_host_purposes(), **GUEST_PURPOSES}.items():
+        yield Need(purpose, groups[group], group in required, group in GUEST_PURPOSES)
     for name in workload.names():
         if packages := workload.find(name).packages:
-            yield f"the {name} workload", list(packages), False
+            yield Need(f"the {name} workload", packages, is_required=False, is_for_guest=True)
 
 
 def _line(state: str, text: str) -> None:
@@ -96,21 +116,26 @@ def _line(state: str, text: str) -> None:
 def _check_packages(groups: list[str]) -> bool:
     distribution = _distribution()
     if not distribution:
-        for purpose, packages, _ in _needs(groups):
-            _line("unknown", f"{purpose} needs what Debian calls {' '.join(packages)}")
+        for need in _needs(groups):
+            _line("unknown", f"{need.purpose} needs what Debian calls {' '.join(need.packages)}")
         return True
     absent: set[str] = set()
     ready = True
-    for purpose, packages, required in _needs(groups):
-        if missing := distribution.missing(packages):
-            _line("MISSING" if required else "optional", f"{purpose} needs {' '.join(missing)}")
-            absent.update(missing)
-            ready &= not required
+    for need in _needs(groups):
+        missing = distribution.missing(need.packages)
+        if not missing:
+            _line("ok", f"packages for {need.purpose}")
+        elif need.is_for_guest and host.has_apt():
+            _line("ok", f"{need.purpose} gets {' '.join(missing)} from the cache, at first use")
         else:
-            _line("ok", f"packages for {purpose}")
+            _line("MISSING" if need.is_required else "optional",
+                  f"{need.purpose} needs {' '.join(missing)}")
+            absent.update(missing)
+            ready &= not need.is_required
     if absent:
         sudo = "sudo " if os.geteuid() else ""
-        print(f"\nTo install them:\n  {sudo}{distribution.install} {' '.join(sorted(absent))}")
+        how = ', run "rxe-fi doctor --install", or' if host.has_apt() else ""
+        print(f"\nTo install them{how}:\n  {sudo}{distribution.install} {' '.join(sorted(absent))}")
     return ready
 
 
@@ -152,7 +177,7 @@ def _check_tools(groups: list[str]) -> Iterator[str]:
     if "gcc" not in absent:
         yield from (f"the development files of {name}" for group in groups
                     for name, header, flag in LIBRARIES[group] if not _links(header, flag))
-    if "busybox" not in absent:
+    if "guest" in groups and "busybox" not in absent:
         applets = host.run("busybox", "--list").split()
         yield from (f"{name} in busybox" for name in APPLETS if name not in applets)
     if x86.QEMU not in absent:
@@ -180,11 +205,21 @@ def _report(subject: str, problems: Iterator[str]) -> bool:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_kernel(parser, cpus=False)
-    parser.epilog = "Changes nothing. The exit status is 2 if no guest could run, and otherwise 0."
+    parser.add_argument("--install", action="store_true",
+                        help="first install the host's missing packages, with apt-get as root")
+    parser.epilog = ("Changes nothing without --install. The exit status is 2 if no guest could "
+                     "run, and otherwise 0.")
 
 
 def main(args: argparse.Namespace) -> int:
-    groups = ["run", *["kernel"] * kernels.is_built_here(args.kernel)]
+    groups = ["run"]
+    if kernels.is_built_here(args.kernel):
+        groups.append("kernel")
+    # What is going to be unpacked cannot be tried yet.
+    if not (host.has_apt() and host.missing(host.groups()["guest"])):
+        groups.append("guest")
+    if args.install:
+        host.install(*_host_purposes())
     ready = _report(f"the cache {cache.root()}", _check_cache())
     if not _check_packages(groups):
         return 2

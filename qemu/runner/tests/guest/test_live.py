@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from runner import host, paths
+from runner import paths
 
 
 def test_exec_sees_the_host_and_passes_on_input_output_and_status(rxe_fi, tmp_path):
@@ -43,7 +43,6 @@ ibv_devinfo -d Own0 -v | grep -w max_qp
     pytest.param(["--stock-rxe"], 0, "rdma_rxe", "", marks=pytest.mark.soak)])
 def test_a_suite_finds_its_modules_and_meets_faults_on_its_own_devices(rxe_fi, words, status,
                                                                        driver, said):
-    host.install(["ibverbs-utils"])
     done = rxe_fi("exec", *words, "--", "sh", "-ec", SUITE, input="")
     assert done.returncode == status and said in done.stderr, done.stderr
     module, loaded, limit = done.stdout.splitlines()

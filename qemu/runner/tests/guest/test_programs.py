@@ -7,8 +7,6 @@ import subprocess
 
 import pytest
 
-from runner import host
-
 CARELESS = """
 #include <infiniband/verbs.h>
 int main(int argc, char **argv)
@@ -85,7 +83,6 @@ int main(int argc, char **argv)
 
 
 def test_two_commands_are_a_workload_whose_client_may_fail_under_a_fault(rxe_fi, run_json):
-    host.install(["rdmacm-utils"])
     result = run_json(*RPING, "-f", "refuse_connect:device=server0,phase=run")
     assert result["verdict"] == "pass" and "RDMA_CM_EVENT_REJECTED" in result["text"]
     assert "digest is the same" in rxe_fi("replay", result["path"]).stdout
