@@ -36,6 +36,14 @@ def test_an_optional_package_is_no_error(doctor):
     assert done.returncode == 0 and "optional replay --gdb needs gdb" in done.stdout
 
 
+def test_what_only_guests_need_has_to_be_installed_only_without_apt(doctor):
+    done = doctor({"rpm": RPM.replace("qemu*|gdb", "busybox"), "dnf": ""})
+    assert done.returncode == 2 and "MISSING  every guest needs busybox" in done.stdout
+    done = doctor({"dpkg-query": DPKG_QUERY.replace("qemu*|gdb", "busybox*")},
+                  path=os.environ["PATH"])
+    assert done.returncode == 0 and "gets busybox-static from the cache" in done.stdout
+
+
 def test_another_distribution_gets_the_list(doctor):
     assert "what Debian calls qemu-system-x86" in doctor({}).stdout
 

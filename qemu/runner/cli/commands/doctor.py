@@ -212,14 +212,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.install:
+        host.install(*_host_purposes())
     groups = ["run"]
     if kernels.is_built_here(args.kernel):
         groups.append("kernel")
     # What is going to be unpacked cannot be tried yet.
     if not (host.has_apt() and host.missing(host.groups()["guest"])):
         groups.append("guest")
-    if args.install:
-        host.install(*_host_purposes())
     ready = _report(f"the cache {cache.root()}", _check_cache())
     if not _check_packages(groups):
         return 2
