@@ -9,6 +9,7 @@ default:
   before_script:
     - apt-get update && apt-get install -y git pipx
     - PIPX_BIN_DIR=/usr/local/bin pipx install "git+$RXE_FI_URL"
+    - rxe-fi doctor --install
 
 sweep:
   stage: test

@@ -15,10 +15,9 @@ gate:
   before_script:
     - apt-get update && apt-get install -y git pipx
     - PIPX_BIN_DIR=/usr/local/bin pipx install "git+$RXE_FI_URL"
+    - rxe-fi doctor --install
   script:
     - rxe-fi gate --kernel "$KERNEL" --out .gate "$CI_MERGE_REQUEST_DIFF_BASE_SHA..HEAD"
-  allow_failure:
-    exit_codes: 3
   artifacts:
     when: always
     paths: [.gate]

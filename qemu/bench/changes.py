@@ -17,6 +17,7 @@ from runner.gate.statements import Source, Statement
 
 # RDS's other files have the socket layer and TCP, which no fault of a device is about.
 FILES = ("drivers/infiniband/ulp/rtrs/*.c", "net/rds/ib*.c", "net/rds/rdma*.c")
+_UNUSED = "static void __used warm_up(void)\n{\n}\n"
 
 
 class Edit(NamedTuple):
@@ -120,5 +121,5 @@ def warm_up(folder: Path, files: Iterable[str]) -> None:
     """As after any earlier change to the ULP: what was aimed at that one's lines does not help."""
     one_of_each = {os.path.dirname(file): file for file in files}
     for file, text in _texts(list(one_of_each.values())).items():
-        patch = Edit("", file, 0, "", f"{text}/* The end. */\n").write(folder / "warm.patch")
+        patch = Edit("", file, 0, "", f"{text}{_UNUSED}").write(folder / "warm.patch")
         gate(folder / "warm", ["--patch", patch])

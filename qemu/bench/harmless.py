@@ -3,6 +3,7 @@
 
 import argparse
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,12 @@ def _where_it_shows(bug: known_bugs.Bug) -> list[str | Path]:
     return [*["--kernel=debian-7.3"] * newer, *(f"--on={patch}" for patch in below)]
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", nargs="+", default=[""], metavar="WORD",
                         help="those with this in their name")
+    parser.add_argument("-j", "--jobs", type=int, default=host.cores(), help="gates at a time")
     parser.add_argument("--out", type=Path, default=Path("build/harmless"))
     args = parser.parse_args()
 
@@ -45,19 +47,22 @@ def main() -> None:
                             ["-j1", "--patch", patches[name], *needs])
 
     alarms = unnamed = 0
-    with ThreadPoolExecutor(host.cores()) as threads:
+    with ThreadPoolExecutor(args.jobs) as threads:
         for name, (result, seconds) in zip(names, threads.map(judge, names)):
             print(f"{result['verdict']:8} {seconds:4.0f} s  {name} {result.get('why', '')}", *(
                 f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
                 for found in result.get(key, ())), sep="\n", flush=True)
-            alarms += result["verdict"] in ("fail", "error")
+            # A fix may uncover the bug behind it, which leaves its gate undecided.
+            alarms += result["verdict"] in ("fail", "error") or (
+                name not in bugs and bool(result["undecided"]))
             if name in bugs and all({found["signature"], *found["also"]}.isdisjoint(
                     bugs[name].signatures) for found in result.get("fixed", ())):
                 print(f"{'':16}not named: {bugs[name].signatures[0]}", flush=True)
                 unnamed += 1
     print(f"{alarms} failed the gate (target 0); "
           f"it did not name the bug of {unnamed} fixes (target 0)")
+    return int(bool(alarms or unnamed or not names))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

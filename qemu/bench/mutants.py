@@ -4,6 +4,7 @@
 import argparse
 import random
 import statistics
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +16,7 @@ TARGET_SHARE = 32 / 40
 TARGET_SECONDS = 60
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=40)
@@ -24,7 +25,7 @@ def main() -> None:
                         help="of the kernel's source (default: RTRS's and RDS's)")
     parser.add_argument("--out", type=Path, default=Path("build/mutants"))
     args = parser.parse_args()
-    host.need("mutants")
+    host.install("mutants")
 
     pool = list(changes.mistakes(args.files))
     print(f"{args.count} of {len(pool)} mistakes, by seed {args.seed}; see {args.out}")
@@ -43,9 +44,12 @@ def main() -> None:
         print(f"{number:3} {result['verdict']:8} {seconds:4.0f} s  {edit}  {said[0]}", flush=True)
     print(f"the gate failed {verdicts['fail']} of {len(times)} (target "
           f"{TARGET_SHARE * len(times):.0f}), said of {verdicts['not-run']} that they never ran, "
-          f"passed {verdicts['pass']} and had {verdicts['error']} errors; median "
-          f"{statistics.median(times):.0f} s (target {TARGET_SECONDS})")
+          f"left {verdicts['undecided']} undecided, passed {verdicts['pass']} and had "
+          f"{verdicts['error']} errors; median {statistics.median(times):.0f} s "
+          f"(target {TARGET_SECONDS})")
+    return int(verdicts["fail"] < TARGET_SHARE * len(times)
+               or statistics.median(times) > TARGET_SECONDS)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

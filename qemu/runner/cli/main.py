@@ -14,7 +14,7 @@ from ..errors import UserError, unknown
 from . import commands
 
 _EXIT_STATUSES = ("exit status: 0 pass, 1 the kernel failed, 2 usage or set-up error, "
-                  "3 a rule never fired or a changed line never ran")
+                  "3 a rule never fired, a changed line never ran or a failure may be new")
 
 
 def command_names() -> list[str]:

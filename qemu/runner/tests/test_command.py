@@ -73,3 +73,13 @@ def test_list(rxe_fi):
         assert word in everything
     assert "recoverable, lossy, fatal" in " ".join(rxe_fi("list", "faults", "cq_overflow")
                                                    .stdout.split())
+
+
+@pytest.mark.parametrize("words", [[], ["--workload", "rndb"], ["--kernel", "debain"], ["a..b"]])
+def test_a_gate_that_ends_with_an_error_leaves_no_earlier_results(rxe_fi, tmp_path, words):
+    (tmp_path / "out").mkdir()
+    for name in "out/gate.json", "out/report.html", "out/results.ktap", "junit.xml":
+        (tmp_path / name).write_text("pass")
+    done = rxe_fi("gate", *words, "--out", "out", "--junit", "junit.xml", "--patch", "absent")
+    assert done.returncode == 2
+    assert not [path for path in tmp_path.rglob("*.*") if "pass" in path.read_text()]

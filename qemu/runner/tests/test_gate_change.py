@@ -108,3 +108,35 @@ def test_a_file_beyond_the_ulp_is_patched_on_both_sides(tree, tmp_path):
 def test_commits_that_make_no_change_are_refused(tree, commits, said):
     with pytest.raises(UserError, match=said):
         change.of_commits(tree, commits)
+
+
+def test_a_range_is_the_commits_that_git_log_lists(tree, tmp_path):
+    subprocess.run(["sh", "-ec", """
+        git checkout -qf -b upstream new; echo 5 >net/a.c
+        git -c user.name=test -c user.email=test@localhost commit -qam upstream
+        git checkout -q later"""], cwd=tmp_path, check=True)
+    assert list(change.of_commits(tree, "upstream..later").edits) == ["net/b.c"]
+    assert "net/a.c" not in change.as_patch(tmp_path, "upstream..later")
+    assert change.messages(tmp_path, "upstream..later").split() == ["later"]
+
+
+FUNCTION = "int {}(void)\n{{\n\tone();\n\t{}();\n\tthree();\n}}\n"
+
+
+def change_of(old, new):
+    return change.Change(None, list({**old, **new}), [old.get, new.get])
+
+
+@pytest.mark.parametrize("new, renames", [
+    ({"a.c": FUNCTION.format("g", "two")}, {"g": "f"}),
+    ({"a.c": FUNCTION.format("g", "other")}, {"g": "f"}),
+    ({"b.c": FUNCTION.format("g", "two")}, {"g": "f"}),
+    ({"a.c": "int g(void)\n{\n\treturn 0;\n}\n"}, {})])
+def test_a_renamed_function_is_known_by_its_text_or_its_place(new, renames):
+    assert change_of({"a.c": FUNCTION.format("f", "two")}, new).renames == renames
+
+
+def test_a_line_follows_its_function_to_another_file():
+    made = change_of({"a.c": FUNCTION.format("f", "two")},
+                     {"b.c": "int x;\n\n" + FUNCTION.format("f", "other")})
+    assert (made.across(OLD, "a.c", 5), made.across(NEW, "b.c", 7)) == ([("b.c", 7)], [("a.c", 5)])
