@@ -70,6 +70,7 @@ struct job {
 void jobs_init(void);
 int jobs_output(void);
 void job_start(struct job *job, op_fn *fn, char **args);
+void jobs_forget(void);
 void jobs_poll(int64_t deadline, int fd);
 int exit_status(int wait_status);
 op_fn exec_program, exec_step;

@@ -97,6 +97,12 @@ void job_start(struct job *job, op_fn *fn, char **args)
 	die("too many steps at once");
 }
 
+/* For the end of a case, which unwinds the stack frames that hold the jobs. */
+void jobs_forget(void)
+{
+	memset(running, 0, sizeof(running));
+}
+
 static void log_line(const char *line, size_t len)
 {
 	static bool has_said_so;

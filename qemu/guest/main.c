@@ -132,6 +132,7 @@ static void __noreturn finish(void)
 
 	if (!ending) {
 		ending = true;
+		jobs_forget();
 		jobs_poll(0, -1);
 		rules_report_armed();
 		trace_drain(NULL);
