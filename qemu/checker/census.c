@@ -66,7 +66,8 @@ void census_flush(void)
 {
 	if (!census)
 		return;
-	outbox_send("census", "visits", census->entries, census->nr_entries * sizeof(struct entry));
+	outbox_send_census("census", "visits", census->entries,
+			   census->nr_entries * sizeof(struct entry));
 	census->nr_entries = 0;
 }
 
@@ -184,9 +185,10 @@ void census_send_symbols(struct module *module)
 		if (!is_code(module, symbol))
 			continue;
 		flags = records_lock();
-		outbox_send("symbols", module->name, line,
-			    scnprintf(line, sizeof(line), "%d %x %s\n",
-				      checked_index(symbol->st_value), (u32)symbol->st_value, name));
+		outbox_send_census("symbols", module->name, line,
+				   scnprintf(line, sizeof(line), "%d %x %s\n",
+					     checked_index(symbol->st_value),
+					     (u32)symbol->st_value, name));
 		records_unlock(flags);
 	}
 }

@@ -117,6 +117,7 @@ static inline bool is_watched(unsigned long address)
 
 /* outbox.c */
 void outbox_send(const char *kind, const char *subject, const void *data, u32 len);
+void outbox_send_census(const char *kind, const char *subject, const void *data, u32 len);
 void outbox_exit(void);
 
 /* modules.c: modules_lock keeps the checked modules, and the watches, from changing. */
