@@ -405,8 +405,8 @@ kinds:
          grade: hardware, driver: mlx5, function: mlx5_ib_post_send}
       - {when: {verb: [post_send, post_recv, post_srq_recv, map_mr_sg]}, grade: contract}
       - {when: {errno: "0"}, grade: hardware, driver: mlx5, function: mlx5_cmd_exec}
-      - {when: {errno: ETIMEDOUT, verb: [alloc_mr, reg_user_mr, create_cq, create_qp, create_srq,
-                                         modify_qp, query_qp]},
+      - {when: {errno: ETIMEDOUT, verb: [alloc_mr, create_cq, create_qp, create_srq, modify_qp,
+                                         query_qp]},
          grade: hardware, driver: bnxt_re, function: bnxt_qplib_rcfw_send_message}
       - {when: {errno: ENOMEM}, grade: hardware, driver: mlx5, function: cmd_status_to_err}
       - {grade: contract}
@@ -758,7 +758,10 @@ kinds:
         type: enum
         values: [mlx5, bnxt_re]
         default: mlx5
-        doc: The driver that it behaves like.
+        doc: >-
+          The driver that it behaves like. mlx5 flushes every QP, and fails posts with EIO and the
+          firmware's commands with ENOLINK. bnxt_re accepts posts, fails commands with ETIMEDOUT,
+          and flushes a kernel QP when its CQ is polled after a move to the error state.
       verb:
         <<: *verb
         doc: With this, state or caller, a call sets the fault off in place of a packet.

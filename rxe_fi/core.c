@@ -18,6 +18,7 @@
 #include "device/place.c"
 #include "device/qp.c"
 #include "device/reset.c"
+#include "device/silent.c"
 #include "device/spread.c"
 #include "device/strict.c"
 #include "device/wanted.c"

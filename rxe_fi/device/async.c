@@ -37,9 +37,10 @@ static void enqueue(struct rxe_fi_qp *qp, enum ib_event_type type)
 	unsigned int room = test_bit(RXE_FI_QP_FAILED, &qp->flags) ? 0 : ROOM_FOR_FAILURE;
 	unsigned long flags;
 
-	/* rxe repeats this one each time that a failed responder runs. */
+	/* rxe repeats this one each time that a failed responder runs. A dead bnxt_re has none. */
 	if (type == IB_EVENT_QP_LAST_WQE_REACHED &&
-	    test_and_set_bit(RXE_FI_QP_HAD_LAST_WQE, &qp->flags))
+	    (test_and_set_bit(RXE_FI_QP_HAD_LAST_WQE, &qp->flags) ||
+	     READ_ONCE(rxe_fi_dev_of(qp)->death) == RXE_FI_AS_BNXT_RE))
 		return;
 	spin_lock_irqsave(&events_lock, flags);
 	if (qp->handler && kfifo_avail(&qp->events) > room)

@@ -27,6 +27,7 @@ void rxe_fi_cq_init(struct rxe_fi_cq *cq)
 {
 	spin_lock_init(&cq->lock);
 	INIT_LIST_HEAD(&cq->held);
+	INIT_LIST_HEAD(&cq->withheld);
 	cq->strict = READ_ONCE(rxe_fi_strict);
 }
 
@@ -106,6 +107,7 @@ static void discard_held(struct rxe_fi_cq *cq, u32 qpn)
 		if (!held->is_barrier && qpn_of(cq, &entry->cqe) == qpn)
 			free_held(cq, entry);
 	}
+	rxe_fi_discard_withheld(cq, qpn);
 	spin_unlock_irqrestore(&cq->lock, flags);
 }
 
@@ -163,11 +165,15 @@ int rxe_fi_cq_deliver(struct rxe_fi_cq *cq, struct rxe_cqe *cqe, int solicited,
 {
 	if (READ_ONCE(cq->dead))
 		return 0;
+	if (cq->strict && cqe->ibwc.status != IB_WC_SUCCESS)
+		spoil(cq, cqe);
+	if (READ_ONCE(cq->silent)) {
+		rxe_fi_withhold(cq, &cqe->ibwc);
+		return 0;
+	}
 	if (trace_rxe_fi_wc_error_enabled() && cqe->ibwc.status != IB_WC_SUCCESS)
 		rxe_fi_trace_wc_error(to_fi_dev(cq->rxe.ibcq.device), qpn_of(cq, cqe),
 				      cqe->ibwc.status, opcode);
-	if (cq->strict && cqe->ibwc.status != IB_WC_SUCCESS)
-		spoil(cq, cqe);
 	if (READ_ONCE(cq->holding) && keep_back(cq, cqe, solicited))
 		return 0;
 	return rxe_fi_stock_cq_post(&cq->rxe, cqe, solicited);

@@ -87,6 +87,7 @@ enum {
 	RXE_FI_QP_FLUSH_TRACED,
 	RXE_FI_QP_HAD_LAST_WQE,
 	RXE_FI_QP_FLUSHED,
+	RXE_FI_QP_STRANDED,		/* its bnxt_re is dead, and has yet to flush it */
 };
 
 struct rxe_fi_qp {
@@ -123,8 +124,10 @@ struct rxe_fi_cq {
 	atomic_t overflows;
 	bool strict;
 	bool dead;
+	bool silent;			/* completions go to withheld */
 	bool holding;			/* held is not empty */
-	spinlock_t lock;		/* guards holding and held; nests outside cq_lock */
+	spinlock_t lock;		/* guards holding and the lists; nests outside cq_lock */
+	struct list_head withheld;
 	struct list_head held;
 	unsigned int nr_held;
 };
@@ -199,6 +202,13 @@ void rxe_fi_reset_hurry(const struct rxe_fi_rule *rule);
 void rxe_fi_kill(struct rxe_fi_dev *dev, const struct rxe_fi_rule *rule, ktime_t until);
 void rxe_fi_tell_of_death(struct rxe_fi_dev *dev);
 int rxe_fi_dead_error(const struct rxe_fi_dev *dev, struct rxe_fi_call *call);
+void rxe_fi_modify_dead_qp(struct rxe_fi_qp *qp, int state);
+
+/* silent.c */
+void rxe_fi_withhold(struct rxe_fi_cq *cq, const struct ib_wc *wc);
+void rxe_fi_unstrand(struct rxe_fi_qp *qp);
+int rxe_fi_poll_withheld(struct rxe_fi_cq *cq, int count, struct ib_wc *wc);
+void rxe_fi_discard_withheld(struct rxe_fi_cq *cq, u32 qpn);
 
 /* address.c: @what is one of the device's flags that owe something. */
 void rxe_fi_readdress(struct rxe_fi_dev *dev, int what);

@@ -42,12 +42,14 @@ int rxe_fi_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	unsigned long flags;
 	int polled;
 
-	if (!static_branch_unlikely(&rxe_fi_strict_key) || cq->rxe.is_user)
+	if (cq->rxe.is_user ||
+	    (!static_branch_unlikely(&rxe_fi_strict_key) && !READ_ONCE(cq->silent)))
 		return rxe_fi_stock_ops->poll_cq(ibcq, count, wc);
 
 	/* The lock keeps the QPs there, since their destruction purges the CQ. */
 	spin_lock_irqsave(&cq->lock, flags);
 	polled = rxe_fi_stock_ops->poll_cq(ibcq, count, wc);
+	polled += rxe_fi_poll_withheld(cq, count - polled, wc + polled);
 	for (int i = 0; i < polled; i++) {
 		if (wc[i].src_qp & FREES_SLOTS) {
 			WRITE_ONCE(to_fi_qp(wc[i].qp)->reaped, wc[i].src_qp & ~FREES_SLOTS);

@@ -50,7 +50,7 @@ static noinline int post_slowly(struct rxe_fi_qp *qp, struct rxe_cqe *cqe, int s
 		return rxe_fi_cq_deliver(cq, cqe, solicited, event.op.opcode);
 
 	event.cq = cq;
-	if (!rxe_fi_cq_failed_qp(cq, qp) && !READ_ONCE(cq->dead))
+	if (!rxe_fi_cq_failed_qp(cq, qp) && !READ_ONCE(cq->dead) && !READ_ONCE(cq->silent))
 		rxe_fi_offer(&event);
 	if (!rxe_fi_cq_failed_qp(cq, qp))
 		return rxe_fi_cq_deliver(cq, cqe, solicited, event.op.opcode);
@@ -67,7 +67,7 @@ static noinline int post_slowly(struct rxe_fi_qp *qp, struct rxe_cqe *cqe, int s
 static bool is_unusual(const struct rxe_fi_cq *cq, const struct rxe_cqe *cqe)
 {
 	return unlikely(cqe->ibwc.status | atomic_read(&cq->overflows) | READ_ONCE(cq->holding) |
-			READ_ONCE(cq->dead));
+			READ_ONCE(cq->dead) | READ_ONCE(cq->silent));
 }
 
 void rxe_fi_post_send_cqe(struct rxe_qp *rxe_qp, struct rxe_cqe *cqe, int solicited,

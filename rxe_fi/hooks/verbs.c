@@ -338,8 +338,10 @@ static int rxe_fi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mas
 		rxe_fi_conn_bind(qp, attr->dest_qp_num, &rdma_ah_read_grh(&attr->ah_attr)->dgid);
 
 	err = offer_qp_verb(RXE_FI_MODIFY_QP, ibqp, state);
-	if (err)
+	if (err) {
+		rxe_fi_modify_dead_qp(qp, state);
 		return err;
+	}
 	if (exceeds_limits(dev, attr, mask))
 		return -EINVAL;
 	if (state == IB_QPS_ERR)

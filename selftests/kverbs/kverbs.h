@@ -54,6 +54,7 @@ struct kverbs_gather {
 	__u32 atomic_events;	/* a QP's, outside a workqueue or where it could not sleep */
 	__u32 early_events;	/* a QP's, with the QP not in error */
 	__u32 late_events;	/* a device's, with completions waiting */
+	__u32 notices;		/* calls of the CQ's completion handler */
 };
 
 /* The argument of KVERBS_CALL, which returns the verb's error. What it makes is freed again. */
@@ -73,6 +74,7 @@ enum kverbs_call {
 	KVERBS_DRAIN_SPARE,
 	KVERBS_DMA_SINGLE,	/* of 100 bytes */
 	KVERBS_DMA_SG,		/* of all the pages */
+	KVERBS_ARM_CQ,		/* EEXIST if it reports a missed completion */
 };
 
 #define KVERBS_CREATE	_IOWR('k', 1, struct kverbs_create)

@@ -38,18 +38,29 @@ static void kverbs_qp_event(struct ib_event *event, void *context)
 	kverbs_note(kv, event, state == IB_QPS_ERR ? NULL : &kv->seen.early_events);
 }
 
+static bool kverbs_arm_finds_completions(struct kverbs *kv)
+{
+	return ib_req_notify_cq(kv->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+}
+
 static void kverbs_device_event(struct ib_event_handler *handler, struct ib_event *event)
 {
 	struct kverbs *kv = container_of(handler, struct kverbs, on_device);
 	bool waiting;
 
 	msleep(SETTLE_MS);
-	waiting = ib_req_notify_cq(kv->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+	waiting = kverbs_arm_finds_completions(kv);
 	kverbs_note(kv, event, waiting ? &kv->seen.late_events : NULL);
 }
 
 static void kverbs_notified(struct ib_cq *cq, void *context)
 {
+	struct kverbs *kv = context;
+	unsigned long flags;
+
+	spin_lock_irqsave(&kv->events_lock, flags);
+	kv->seen.notices++;
+	spin_unlock_irqrestore(&kv->events_lock, flags);
 }
 
 static struct ib_cq *kverbs_new_cq(struct kverbs *kv)
@@ -268,6 +279,8 @@ noinline int kverbs_call(struct kverbs *kv, unsigned long call)
 		return kverbs_dma_single(kv);
 	case KVERBS_DMA_SG:
 		return kverbs_dma_sg(kv);
+	case KVERBS_ARM_CQ:
+		return kverbs_arm_finds_completions(kv) ? -EEXIST : 0;
 	default:
 		return -EINVAL;
 	}
