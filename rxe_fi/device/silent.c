@@ -59,11 +59,13 @@ void rxe_fi_unstrand(struct rxe_fi_qp *qp)
 	unsigned long flags;
 
 	spin_lock_irqsave(&one->lock, flags);
-	if (other != one)
+	if (other == one) {
+		clear_bit(RXE_FI_QP_STRANDED, &qp->flags);
+	} else {
 		spin_lock_nested(&other->lock, SINGLE_DEPTH_NESTING);
-	clear_bit(RXE_FI_QP_STRANDED, &qp->flags);
-	if (other != one)
+		clear_bit(RXE_FI_QP_STRANDED, &qp->flags);
 		spin_unlock(&other->lock);
+	}
 	spin_unlock_irqrestore(&one->lock, flags);
 }
 

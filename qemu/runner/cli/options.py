@@ -114,8 +114,8 @@ def add_formats(add: Callable[..., object]) -> None:
 
 def clear_formats(args: argparse.Namespace) -> None:
     """A command that ends with an error must not leave an earlier one's results in these files."""
-    for path in filter(None, (args.ktap, args.junit)):
-        if path.is_file():
+    for path in args.ktap, args.junit:
+        if path and path.is_file():
             path.write_text("")
     for path in filter(None, (args.ktap, args.junit)):
         if not (path.parent.is_dir() or path.parent == args.out):

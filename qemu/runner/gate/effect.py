@@ -29,9 +29,9 @@ class Effect:
 def _is_same(name: str, old: Sequence[str], new: Sequence[str], is_same_line: IsSameLine) -> bool:
     """Code that passes __LINE__ on is the same when its line has only moved."""
     def differs_by_line(before: str, after: str) -> bool:
-        numbers = [re.fullmatch(x86.LOADS_NUMBER, text) for text in (before, after)]
-        return bool(numbers[OLD] and numbers[NEW] and numbers[OLD][2] == numbers[NEW][2]
-                    and is_same_line(name, int(numbers[OLD][1], 16), int(numbers[NEW][1], 16)))
+        was, now = (re.fullmatch(x86.LOADS_NUMBER, text) for text in (before, after))
+        return bool(was and now and was[2] == now[2]
+                    and is_same_line(name, int(was[1], 16), int(now[1], 16)))
 
     return len(old) == len(new) and all(
         before == after or differs_by_line(before, after) for before, after in zip(old, new))

@@ -112,7 +112,8 @@ class Spots:
 
     def _callers(self, function: str) -> set[str]:
         """A function may be inlined in any of these."""
-        found, waiting = set(), [function]
+        found: set[str] = set()
+        waiting = [function]
         while waiting:
             callers = {item.function
                        for item in self._sides[OLD].probes.mentions.get(waiting.pop(), ())} - found

@@ -92,7 +92,8 @@ def unrun(tmp_path, monkeypatch):
         monkeypatch.setattr(spots.Spots, "_modules", lambda _: [
             (tmp_path / "0/net/a.o", tmp_path / "1/net/a.o")])
         monkeypatch.setattr(spots, "_drivers_own", lambda _: set())
-        pair = SimpleNamespace(sides=sides, change=change, twins=[], spots=spots.Spots(change, sides),
+        pair = SimpleNamespace(sides=sides, change=change, twins=[],
+                               spots=spots.Spots(change, sides),
                                reads=lambda file: file.startswith("net/a."))
         return {texts[not line.removed][line.file].split("\n")[line.line - 1].strip(): line.why
                 for line in lines.of(change, [pair])}

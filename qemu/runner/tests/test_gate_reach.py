@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Which workloads a change to the default kernel concerns, and what its Makefiles and Kconfig do."""
+"""Which workloads a change concerns, and what its Makefiles and Kconfig files do."""
 
 import dataclasses
 import difflib
