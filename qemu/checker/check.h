@@ -231,6 +231,10 @@ void locks_check_mutex(struct mutex *lock, unsigned long ip);
 void locks_exempt(struct module *module);
 bool locks_holds_exempt(void);
 
+/* deadlock.c */
+void deadlock_init(void);
+void deadlock_exit(void);
+
 /* leaks.c */
 void handle_get(unsigned long address, enum kind kind, unsigned long detail, unsigned long ip);
 void handle_put(unsigned long address, enum kind first, enum kind last);

@@ -92,6 +92,7 @@ static int __init ulp_check_init(void)
 	if (err)
 		goto exit_leaks;
 	counters_add_earlier();
+	deadlock_init();
 	atomic_notifier_chain_register(&panic_notifier_list, &panic_notifier);
 	return 0;
 
@@ -109,6 +110,7 @@ exit_records:
 static void __exit ulp_check_exit(void)
 {
 	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);
+	deadlock_exit();
 	unregister_module_notifier(&notifier);
 	census_exit();
 	outbox_exit();

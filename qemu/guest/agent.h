@@ -37,7 +37,7 @@ typedef int op_fn(char **args);
 /* Each file calls only those that come before it here. main.c has the table of operations. */
 
 /* util.c */
-extern jmp_buf case_ended;
+extern __thread jmp_buf case_ended;
 extern int64_t recovery_limit;
 void log_open(void);
 void __printf(1, 2) say(const char *fmt, ...);
@@ -59,24 +59,40 @@ void pause_guest(void);
 void mailbox_open(void);
 char *mailbox_script(void);
 bool mailbox_copy_payload(int fd);
+void mailbox_set_pulse(bool is_waiting);
 op_fn op_collect, trace_drain;
 
 /* job.c */
 struct job {
-	pid_t pid;	/* 0 once it has ended */
+	pid_t pid;	/* of its process or thread; 0 once it has ended */
 	int status;
+	bool is_process;
+	op_fn *fn;	/* of a thread */
+	char **args;
 };
+
+/* Where a resident shell reports its steps */
+#define RESULTS_FD	9
 
 void jobs_init(void);
 int jobs_output(void);
 void job_start(struct job *job, op_fn *fn, char **args);
+void job_spawn(struct job *job, char **argv, int input);
+void job_join(struct job *job, const struct job *process);
+void job_start_thread(struct job *job, op_fn *fn, char **args);
 void jobs_forget(void);
 void jobs_poll(int64_t deadline, int fd);
 int exit_status(int wait_status);
-op_fn exec_program, exec_step;
+op_fn exec_program;
+
+/* shell.c */
+void step_start(struct job *job, char **args);
+void step_start_apart(struct job *job, char **args);
+bool is_resident_process(pid_t pid);
+int steps_setenv(const char *name, const char *value);
+op_fn op_resident, exec_step;
 
 /* devices.c */
-void devices_init(void);
 op_fn op_device, devices_add, devices_remove, devices_replaced;
 op_fn devices_note_pools, devices_check_leaks, links_remove;
 
@@ -119,16 +135,25 @@ bool rules_armed(void);
 bool rules_fired(void);
 bool rules_waiting(void);
 int64_t rules_ended(void);
+int64_t rules_changed(void);
 void rules_disarm_overdue(void);
+void rules_disarm_all(void);
 void rules_tick(void);
 void rules_report_armed(void);
 op_fn op_rule, op_arm, op_disarm, op_fire, op_expect_injected;
 op_fn rule_set, rule_injected, rule_report, rules_remove;
 
 /* pollers.c */
-int64_t pollers_tick(void);
+bool pollers_find(void);
+int64_t pollers_take_turns(void);
+
+/* storm.c */
+void storm_allow(int64_t stall);
+bool storm_tick(int64_t busy, int64_t elapsed);
+op_fn op_plain_time;
 
 /* wait.c */
+int64_t busy_time(void);
 void poll_until(int64_t deadline);
 void wait_until(int64_t deadline);
 op_fn op_wait;

@@ -6,7 +6,6 @@
 #include <rdma/rdma_netlink.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -27,19 +26,10 @@ struct device {
 	long count[ARRAY_SIZE(resources)], before[ARRAY_SIZE(resources)];
 };
 
-/* Shared, because the jobs that fill it in are children. */
-static struct device *devices;
+static struct device devices[MAX_DEVICES];
 static int nr_devices;
 
 #define for_each_device(d) for (struct device *(d) = devices; (d) < devices + nr_devices; (d)++)
-
-void devices_init(void)
-{
-	devices = mmap(NULL, MAX_DEVICES * sizeof(*devices), PROT_READ | PROT_WRITE,
-		       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (devices == MAP_FAILED)
-		die("out of memory");
-}
 
 /* device NAME NETDEV */
 int op_device(char **args)

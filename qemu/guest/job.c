@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whatever can block in the kernel runs in a child, so that the agent stays
+ * Whatever can block in the kernel runs in a thread or a child, so that the agent stays
  * free to watch the clock. The children's output goes to the log, by lines.
  */
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
@@ -24,8 +27,8 @@
 #define FLOOD_PAUSE_US	10000
 
 static long room = ROOM;
-static struct job *running[4];
-static int output[2], child_events;
+static struct job *running[8];
+static int output[2], results[2], child_events;
 
 void jobs_init(void)
 {
@@ -35,7 +38,7 @@ void jobs_init(void)
 	sigaddset(&set, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	child_events = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (child_events < 0 || pipe2(output, O_CLOEXEC))
+	if (child_events < 0 || pipe2(output, O_CLOEXEC) || pipe2(results, O_CLOEXEC))
 		die("cannot watch children: %m");
 	fcntl(output[0], F_SETFL, O_NONBLOCK);
 }
@@ -57,16 +60,17 @@ int exec_program(char **args)
 	return 127;
 }
 
-/* Calls the function args[0] of the workload's steps.sh. The arguments stay words. */
-int exec_step(char **args)
+static void watch(struct job *job, pid_t pid)
 {
-	char *argv[MAX_WORDS + 5] = {
-		"sh", "-c", "cd /workload && . ./steps.sh || exit 70; \"$@\"", "steps.sh"
-	};
-
-	for (int i = 0; args[i] && i < MAX_WORDS; i++)
-		argv[4 + i] = args[i];
-	return exec_program(argv);
+	room = MAX(room, LATE_ROOM);
+	job->pid = pid;
+	for (size_t i = 0; i < ARRAY_SIZE(running); i++) {
+		if (!running[i]) {
+			running[i] = job;
+			return;
+		}
+	}
+	die("too many steps at once");
 }
 
 /* With a NULL @job nobody waits for the child. */
@@ -84,17 +88,67 @@ void job_start(struct job *job, op_fn *fn, char **args)
 		dup2(output[1], STDERR_FILENO);
 		_exit(fn(args));
 	}
-	room = MAX(room, LATE_ROOM);
-	if (!job)
-		return;
-	job->pid = pid;
-	for (size_t i = 0; i < ARRAY_SIZE(running); i++) {
-		if (!running[i]) {
-			running[i] = job;
-			return;
-		}
+	if (job) {
+		job->is_process = true;
+		watch(job, pid);
 	}
-	die("too many steps at once");
+}
+
+/* With an @input other than -1, the program reads that, and gets RESULTS_FD too. */
+void job_spawn(struct job *job, char **argv, int input)
+{
+	posix_spawn_file_actions_t files;
+	posix_spawnattr_t attributes;
+	sigset_t none;
+	pid_t pid;
+
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_adddup2(&files, output[1], STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, output[1], STDERR_FILENO);
+	if (input >= 0) {
+		posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+		posix_spawn_file_actions_adddup2(&files, results[1], RESULTS_FD);
+	}
+	if (posix_spawnp(&pid, argv[0], &files, &attributes, argv, environ))
+		die("cannot run %s", argv[0]);
+	posix_spawn_file_actions_destroy(&files);
+	watch(job, pid);
+	job->is_process = true;
+}
+
+/* For work that a running @process does, until it ends or writes its pid and a status. */
+void job_join(struct job *job, const struct job *process)
+{
+	job->is_process = false;
+	watch(job, process->pid);
+}
+
+static void *run_thread(void *data)
+{
+	struct job *job = data;
+	volatile int status = STATUS_BROKEN;
+
+	job->pid = gettid();
+	if (!setjmp(case_ended))
+		status = job->fn(job->args);
+	dprintf(results[1], "%d %d\n", gettid(), status);
+	return NULL;
+}
+
+/* For the agent's own operations. A thread is far cheaper than a child. */
+void job_start_thread(struct job *job, op_fn *fn, char **args)
+{
+	pthread_t thread;
+
+	*job = (struct job){ .fn = fn, .args = args };
+	watch(job, -1);
+	if (pthread_create(&thread, NULL, run_thread, job))
+		die("cannot start a thread");
+	pthread_detach(thread);
 }
 
 /* For the end of a case, which unwinds the stack frames that hold the jobs. */
@@ -145,6 +199,18 @@ static void forward_output(void)
 		usleep(FLOOD_PAUSE_US);
 }
 
+/* A result ends the work of a process, and its exit ends the process too. */
+static void end_jobs(pid_t pid, int status, bool has_exited)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(running); i++) {
+		if (running[i] && running[i]->pid == pid && (has_exited || !running[i]->is_process)) {
+			running[i]->pid = 0;
+			running[i]->status = status;
+			running[i] = NULL;
+		}
+	}
+}
+
 static void reap(void)
 {
 	struct signalfd_siginfo info;
@@ -153,15 +219,19 @@ static void reap(void)
 
 	if (read(child_events, &info, sizeof(info)) < 0)
 		return;
-	while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-		for (size_t i = 0; i < ARRAY_SIZE(running); i++) {
-			if (running[i] && running[i]->pid == pid) {
-				running[i]->pid = 0;
-				running[i]->status = exit_status(status);
-				running[i] = NULL;
-			}
-		}
-	}
+	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+		end_jobs(pid, exit_status(status), true);
+}
+
+static void read_results(void)
+{
+	char text[256] = "", *at = text;
+	pid_t pid;
+
+	if (read(results[0], text, sizeof(text) - 1) < 0)
+		return;
+	while ((pid = (pid_t)strtol(at, &at, 10)))
+		end_jobs(pid, (int)strtol(at, &at, 10), false);
 }
 
 /* Sleeps until @deadline, some output, the end of a child or input on @fd (-1 for none). */
@@ -169,14 +239,22 @@ void jobs_poll(int64_t deadline, int fd)
 {
 	struct pollfd fds[] = {
 		{ .fd = child_events, .events = POLLIN },
+		{ .fd = results[0], .events = POLLIN },
 		{ .fd = output[0], .events = POLLIN },
 		{ .fd = fd, .events = POLLIN },
 	};
 	int64_t left = deadline - now();
+	int ready;
 
-	if (poll(fds, ARRAY_SIZE(fds), left < 0 ? 0 : left) <= 0)
+	mailbox_set_pulse(true);
+	ready = poll(fds, ARRAY_SIZE(fds), left < 0 ? 0 : left);
+	mailbox_set_pulse(false);
+	if (ready <= 0)
 		return;
 	/* In this order, a step's last words are logged before its end is. */
-	reap();
+	if (fds[1].revents)
+		read_results();
+	if (fds[0].revents)
+		reap();
 	forward_output();
 }

@@ -30,7 +30,9 @@ struct record {
 };
 
 static struct area *script, *payload, *output;
+static volatile uint64_t *pulse;
 
+#define PULSE_OFFSET	(PAYLOAD_OFFSET - sizeof(*pulse))
 #define PAYLOAD_OFFSET	(1 * MIB)
 #define OUTPUT_OFFSET	(128 * MIB)
 #define MAILBOX_SIZE	(224 * MIB)	/* what follows is the checker's */
@@ -49,6 +51,7 @@ void mailbox_open(void)
 	/* Copying this mapping's page tables would be most of the cost of a fork. */
 	madvise(base, MAILBOX_SIZE, MADV_DONTFORK);
 	script = (struct area *)base;
+	pulse = (uint64_t *)(base + PULSE_OFFSET);
 	payload = (struct area *)(base + PAYLOAD_OFFSET);
 	output = (struct area *)(base + OUTPUT_OFFSET);
 }
@@ -61,6 +64,18 @@ char *mailbox_script(void)
 bool mailbox_copy_payload(int fd)
 {
 	return write_all(fd, payload->data, payload->len);
+}
+
+/*
+ * While the agent waits, which is never for long, the host sees another number for each wait. If
+ * that stays, the kernel no longer schedules us. It is 0 while the agent works.
+ */
+void mailbox_set_pulse(bool is_waiting)
+{
+	static uint64_t waits;
+
+	if (pulse)
+		*pulse = is_waiting ? ++waits : 0;
 }
 
 /* Sends what can be read from @fd. The host joins records of the same name. */

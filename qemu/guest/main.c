@@ -17,6 +17,7 @@ static int op_snapshot(char **args)
 	(void)args;
 	jobs_poll(0, -1);
 	trace_drain(NULL);
+	say("worked %lld", (long long)busy_time());
 	say("snapshot");
 	pause_guest();
 	script = mailbox_script();
@@ -83,6 +84,8 @@ static const struct {
 	{ "mkdir", op_mkdir },
 	{ "must", op_must },
 	{ "peer", op_peer },
+	{ "plain-time", op_plain_time },
+	{ "resident", op_resident },
 	{ "rmmod", op_rmmod },
 	{ "rule", op_rule },
 	{ "seed", op_seed },
@@ -195,7 +198,6 @@ int main(int argc, char **argv)
 	setenv("PATH", "/usr/local/bin:/bin:/sbin:/usr/bin:/usr/sbin", 1);
 	random_init();
 	jobs_init();
-	devices_init();
 	mailbox_open();
 	script = mailbox_script();
 	while (next_op(words))

@@ -30,7 +30,7 @@ static int connect_to_server(void)
 
 static int call_server(enum frame_type type, char **words)
 {
-	static struct frame frame;
+	struct frame frame;
 	int fd = connect_to_server(), status = 0;
 	pid_t feeder = 0;
 	size_t len = 0;

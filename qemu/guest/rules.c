@@ -22,7 +22,7 @@ struct rule {
 
 static struct rule rules[MAX_RULES];
 static int nr_rules;
-static int64_t ended;
+static int64_t ended, changed;
 
 #define for_each_rule(r) for (struct rule *(r) = rules; (r) < rules + nr_rules; (r)++)
 
@@ -118,6 +118,7 @@ static void disarm(struct rule *rule)
 		return;
 	everywhere(rule_set, rule->dir, "enable", "0");
 	rule->armed = false;
+	changed = now();
 	if (injected(rule))
 		ended = now();
 	say("disarmed %s", rule->dir);
@@ -133,6 +134,7 @@ int op_arm(char **args)
 	if (!everywhere(rule_set, rule->dir, "enable", "1"))
 		die("the module refused to enable %s", rule->dir);
 	rule->armed = true;
+	changed = now();
 	return 0;
 }
 
@@ -171,6 +173,12 @@ void rules_disarm_overdue(void)
 	for_each_rule(rule)
 		if (!rule->after)
 			disarm(rule);
+}
+
+void rules_disarm_all(void)
+{
+	for_each_rule(rule)
+		disarm(rule);
 }
 
 /* A recover rule's time runs from its `after` rule's hit; it need not outlast its own last hit. */
@@ -220,4 +228,10 @@ bool rules_fired(void)
 int64_t rules_ended(void)
 {
 	return ended;
+}
+
+/* When a rule was last armed or disarmed. */
+int64_t rules_changed(void)
+{
+	return changed;
 }

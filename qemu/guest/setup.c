@@ -36,7 +36,7 @@ int op_mkdir(char **args)
 /* setenv NAME VALUE */
 int op_setenv(char **args)
 {
-	return setenv(args[0], args[1], 1);
+	return steps_setenv(args[0], args[1]);
 }
 
 /* Until the kernel believes in its entropy, a program that asks for some spins for a second. */
@@ -54,7 +54,7 @@ int op_seed(char **args)
 	struct timespec delay = { .tv_nsec = number(args[1]) % MAX_SEED_DELAY_NS };
 	int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
 
-	setenv("SEED", args[0], 1);
+	steps_setenv("SEED", args[0]);
 	write_all(fd, args[0], strlen(args[0]));
 	ioctl(fd, RNDRESEEDCRNG);
 	close(fd);

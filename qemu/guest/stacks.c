@@ -13,11 +13,15 @@
 
 static void show_task(const struct task *task, int64_t step)
 {
-	bool is_steps = step && task->pid >= step && !task->is_kernels;
+	bool is_residents = !task->is_kernels && is_resident_process(task->pid);
+	bool is_steps = step && !task->is_kernels &&
+			(is_residents || (task->pid == 1 ? task->tid : task->pid) >= step);
 	char stack[8192], *line, *rest;
 
 	read_file(stack, sizeof(stack), "%s/stack", task->dir);
-	/* A shell that only waits for its children tells nothing. */
+	/* A shell that only waits for its children, or a program for its next call, tells nothing. */
+	if (is_residents && strstr(stack, "pipe_read+"))
+		return;
 	if (is_steps ? strstr(stack, " do_wait+") || strstr(stack, "sigsuspend+") :
 	    task->state != 'D' && !strstr(stack, " process_one_work+") &&
 	    (task->is_kernels || !strstr(stack, "]\n[")))
@@ -42,7 +46,7 @@ static void ask_program(const struct task *task, int64_t unused)
 }
 
 /*
- * Takes the first process of the step that hangs, or 0. It shows that step's tasks, marked with +,
+ * Takes the first task of the step that hangs, or 0. It shows that step's tasks, marked with +,
  * those that block or are in the middle of a work item, and programs that are inside a module.
  * Then the programs show their own.
  */

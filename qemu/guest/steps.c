@@ -10,6 +10,7 @@ struct step {
 	struct job job;
 	char name[64];
 	int64_t started;
+	pid_t first_pid;	/* of the tasks that came with it */
 };
 
 static int64_t idle_time, linger_time, stall_time;
@@ -35,6 +36,7 @@ int op_allow(char **args)
 
 	recovery_limit += 2 * number(args[0]);
 	stall_time += number(args[0]);
+	storm_allow(number(args[0]));
 	snprintf(seconds, sizeof(seconds), "%lld", (long long)(3 * recovery_limit / SECOND));
 	write_file(seconds, "/proc/sys/kernel/hung_task_timeout_secs");
 	return 0;
@@ -64,19 +66,22 @@ static void __noreturn give_up(const char *what, const char *step)
 	give_up_on(what, step, 0);
 }
 
-static void start(struct step *step, const char *name, op_fn *fn, char **args)
+static void begin(struct step *step, const char *name)
 {
+	char text[128];
+
 	snprintf(step->name, sizeof(step->name), "%s", name);
 	step->started = now();
+	read_file(text, sizeof(text), "/proc/loadavg");
+	step->first_pid = (pid_t)number(strrchr(text, ' ') + 1) + 1;
 	say("begin %s", name);
-	job_start(&step->job, fn, args);
 }
 
 /*
  * A step may block for as long as a fault lasts. So once it has used up one
  * recovery limit the faults end, and it has hung if it outlasts them by another.
  */
-static int join(struct step *step)
+static int await(struct step *step)
 {
 	int64_t overdue = step->started + recovery_limit;
 	bool disarmed = false;
@@ -94,9 +99,15 @@ static int join(struct step *step)
 		} else if (now() < hung) {
 			poll_until(hung);
 		} else {
-			give_up_on("hang", step->name, step->job.pid);
+			give_up_on("hang", step->name, step->first_pid);
 		}
 	}
+	return step->job.status;
+}
+
+static int join(struct step *step)
+{
+	await(step);
 	say("end %s %d", step->name, step->job.status);
 	trace_drain(NULL);
 	if (step->job.status == STATUS_BROKEN || step->job.status == 126 || step->job.status == 127)
@@ -110,7 +121,18 @@ static int run(const char *name, op_fn *fn, char **args)
 {
 	struct step step;
 
-	start(&step, name, fn, args);
+	begin(&step, name);
+	job_start_thread(&step.job, fn, args);
+	return join(&step);
+}
+
+/* args[0] is a function of the workload's. */
+static int call_function(const char *name, char **args)
+{
+	struct step step;
+
+	begin(&step, name);
+	step_start(&step.job, args);
 	return join(&step);
 }
 
@@ -119,14 +141,14 @@ static int call(const char *name)
 	char function[32], *args[] = { function, NULL };
 
 	snprintf(function, sizeof(function), "step_%s", name);
-	return run(name, exec_step, args);
+	return call_function(name, args);
 }
 
 /* exec SECONDS PROGRAM ARGS...: a part of the guest's own set-up, or a test program. */
 int op_exec(char **args)
 {
 	int64_t deadline = now() + number(args[0]) * SECOND;
-	struct job job;
+	struct job job = {};
 
 	job_start(&job, exec_program, args + 1);
 	while (job.pid && now() < deadline)
@@ -139,12 +161,8 @@ int op_exec(char **args)
 
 static int load_job(char **args)
 {
-	char *optional[] = { "eval", "! command -v step_load >/dev/null || step_load", NULL };
-
 	(void)args;
-	if (everywhere(devices_add) || everywhere(ulp_load))
-		return 1;
-	return exec_step(optional);
+	return everywhere(devices_add) || everywhere(ulp_load);
 }
 
 static int unload_job(char **args)
@@ -173,7 +191,14 @@ static void must(const char *name, int status)
 
 static int load(void)
 {
-	loaded = !run("load", load_job, NULL);
+	char *optional[] = { "eval", "! command -v step_load >/dev/null || step_load", NULL };
+	struct step step;
+
+	begin(&step, "load");
+	job_start_thread(&step.job, load_job, NULL);
+	if (!await(&step))
+		step_start(&step.job, optional);
+	loaded = !join(&step);
 	return !loaded;
 }
 
@@ -221,7 +246,8 @@ static void unload(void)
 {
 	struct step step;
 
-	start(&step, "unload", unload_job, NULL);
+	begin(&step, "unload");
+	job_start_thread(&step.job, unload_job, NULL);
 	/* The time that two checks for leaks may wait, in two guests, is not the ULP's. */
 	step.started += 4 * LEAK_GRACE;
 	must("unload", join(&step));
@@ -307,7 +333,7 @@ static void verify(void)
 static int do_step(const char *name, char **args)
 {
 	if (args[0])
-		return run(name, exec_step, args);
+		return call_function(name, args);
 	if (!strcmp(name, "load")) {
 		load();
 		load_was_hit = rules_fired();
@@ -362,7 +388,8 @@ int op_step(char **args)
 /* start NAME FUNCTION ARGS... */
 int op_start(char **args)
 {
-	start(&background, args[0], exec_step, args + 1);
+	begin(&background, args[0]);
+	step_start_apart(&background.job, args + 1);
 	return 0;
 }
 

@@ -3,11 +3,14 @@
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "agent.h"
 
 #define DEVICES		"/sys/class/infiniband/"
 #define OUT_SEGS	11	/* its place in the line for TCP */
+/* The RDMA core answers from its cache for 10 ms. */
+#define COUNTERS_LAG_US	30000
 
 struct traffic {
 	long long segments, packets;
@@ -71,6 +74,9 @@ void traffic_check(bool carries_data)
 
 	if (now.devices == 1 && *now.looped)
 		die("the workload is broken: both its ends are on %s", now.looped);
-	if (carries_data && now.packets == before.packets && now.segments > before.segments)
+	if (!carries_data || now.packets != before.packets || now.segments == before.segments)
+		return;
+	usleep(COUNTERS_LAG_US);
+	if (measure().packets == before.packets)
 		die("the workload is broken: its run step used TCP, and no RDMA");
 }

@@ -12,7 +12,7 @@
 
 #include "agent.h"
 
-jmp_buf case_ended;
+__thread jmp_buf case_ended;
 int64_t recovery_limit = 60 * SECOND;
 
 static int kmsg = STDERR_FILENO;
@@ -38,7 +38,7 @@ void say(const char *fmt, ...)
 	write_all(kmsg, line, len);
 }
 
-/* Skips the rest of the script. */
+/* Skips the rest of the script or, in a job's thread, of that job. */
 void end_case(void)
 {
 	longjmp(case_ended, 1);

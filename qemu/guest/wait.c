@@ -1,13 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Waiting, while the jobs and the rules are looked after. */
+/* Waiting, while the jobs, the rules and the CPUs are looked after. */
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/param.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "agent.h"
 
+#define LOOK_INTERVAL		(SECOND / 4)
+/* A look wakes the guest. runner/vm/watchdog.py relies on one at least this often. */
+#define IDLE_LOOK_INTERVAL	SECOND
+
+/* That of all CPUs together. /proc/uptime is cheaper, but has them busy while a task waits for I/O. */
+int64_t busy_time(void)
+{
+	static int fd, cpus;
+	char text[128] = "";
+	long long idle = 0, iowait = 0;
+
+	if (!fd) {
+		fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
+		cpus = get_nprocs();
+	}
+	if (pread(fd, text, sizeof(text) - 1, 0) > 0)
+		sscanf(text, "cpu %*d %*d %*d %lld %lld", &idle, &iowait); // NOLINT(cert-err34-c)
+	return now() * cpus - (idle + iowait) * TICK;
+}
+
+/* Returns when the next look is due. */
+static int64_t look_at_cpus(void)
+{
+	static int64_t looked, was_busy, next_look;
+	int64_t elapsed = now() - looked, busy;
+
+	if (looked + elapsed < next_look)
+		return next_look;
+	busy = busy_time() - was_busy;
+	if (looked && !(busy > elapsed / 2 && pollers_find()) && storm_tick(busy, elapsed)) {
+		say("storm");
+		everywhere(stacks_show, "0");
+		end_case();
+	}
+	looked += elapsed;
+	was_busy += busy;
+	next_look = looked + (busy > elapsed / 4 ? LOOK_INTERVAL : IDLE_LOOK_INTERVAL);
+	return next_look;
+}
+
 void poll_until(int64_t deadline)
 {
-	int64_t next_look = pollers_tick();
+	int64_t next_look = look_at_cpus(), next_turn = pollers_take_turns();
 
+	deadline = MIN(deadline, next_turn);
 	if (rules_waiting()) {
 		rules_tick();
 		deadline = MIN(deadline, now() + SECOND);

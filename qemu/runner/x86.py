@@ -22,6 +22,8 @@ DEVICES = ("-device", f"pc-dimm,memdev=mailbox,addr={MAILBOX_ADDRESS:#x}",
 SERIAL_PORT = "uart8250,io,0x3f8"
 # The kernel is not to use the mailbox, nor set aside bounce buffers because it is above 4 GiB.
 COMMAND_LINE = "acpi_no_memhotplug swiotlb=noforce no_timer_check tsc=reliable unknown_nmi_panic"
+# On QEMU 10 the HPET, once the kernel has used it, goes on ticking through all idle time.
+QUIET_WHEN_IDLE = ("hpet=disable",)
 # The monitor's command that makes a guest panic wherever it is, and the report that it starts.
 INTERRUPT = "inject-nmi"
 INTERRUPTED = r"Uhhuh\. NMI received"

@@ -114,6 +114,12 @@ def base() -> Files:
     return {**files, **_SYSTEM, _BACKTRACE: backtrace, "/etc/ld.so.preload": _BACKTRACE.encode()}
 
 
+def for_resident_shell() -> Files:
+    folder = paths.ROOT / "qemu/guest/resident"
+    files = Program("files", (folder / "files.c", paths.ROOT / "qemu/workloads/lib/step.c"))
+    return {"/resident.sh": folder / "resident.sh", f"{BIN}/files": build(files)}
+
+
 @functools.cache
 def host_library(name: str) -> Path:
     """The shared library of qemu/host/NAME.c."""

@@ -22,13 +22,15 @@ from ..spec.workload import Module, Workload
 from ..verdict import console, judge, trace
 from ..verdict.result import Result
 from ..vm import mailbox, network
-from ..vm.sealed import SILENCE_SECONDS, Guest
+from ..vm.sealed import Guest
 from . import blind_spots, pcap
 from .modules import Modules, Target
 
 GCOV = "/sys/kernel/debug/gcov"
 
 _TIMELINE_TRACEPOINTS = ("inject", "cm", "qp_error", "wc_error", "async_event")
+# Tracing every event makes a case this many times as long.
+_CENSUS_COST = 4
 # The steps between one snapshot and the next.
 _STAGES = (("load",), ("setup",), ("run",), ("idle", "recover", "verify"))
 
@@ -68,6 +70,8 @@ class Rig(Modules):
             files.update(programs.in_place(path, view))
         for program in load.programs:
             files.update(programs.with_libraries(program.name, programs.build(program, view), view))
+        if load.is_resident:
+            files.update(programs.for_resident_shell())
         for path in filter(Path.exists, (load.folder / "steps.sh", *load.files)):
             files[f"/workload/{path.name}"] = _workload_file(path)
         return files
@@ -105,6 +109,8 @@ class Rig(Modules):
         yield ("limit", *(str(seconds * 1000) for seconds in (load.recovery, load.idle, linger)))
         for name, value in load.env.items():
             yield ("setenv", name, value)
+        if load.is_resident:
+            yield ("resident", " ".join(load.residents))
         parameters = {module.name: module.parameters for module in load.ulps}
         for name in self.ulps:
             yield ("ulp", name, guest_path(name), parameters.get(name, ""))
@@ -174,6 +180,20 @@ class Rig(Modules):
         return [(*op[:2], values[op[1]]) if op[0] == "write" and op[1] in values else op
                 for op in ops]
 
+    @functools.cached_property
+    def _plain_time(self) -> int | None:
+        """The guest's CPU milliseconds from `load` to `verify` with no fault, if it gets there."""
+        times = [int(rest) for _, _, rest in
+                 console.facts(console.parse(self.guests()[-1].log()), "worked")]
+        return times[-1] - times[-1 - len(_STAGES)] if times else None
+
+    def _storm_limit(self, case: Case) -> list[Op]:
+        """A scenario says itself how much the guest is to do."""
+        if not case.rules or case.scenario or case.kmemleak or self._plain_time is None:
+            return []
+        return [("plain-time", str(self._plain_time * (_CENSUS_COST if case.census or case.pcap
+                                                       else 1)))]
+
     def script(self, case: Case) -> tuple[Guest, list[Op]]:
         """The latest guest that the case can start from, and what is left to do."""
         rules.check_devices(case.rules, self.workload.devices)
@@ -189,11 +209,12 @@ class Rig(Modules):
         census = [("write", f"{checker.PARAMETERS}/census", "1")] * (
             case.census and self._is_checked)
         return guest, self.resolve(case, [
-            *case.preamble(), *census, *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()])
+            *self._storm_limit(case), *case.preamble(), *census,
+            *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()])
 
-    def _output(self, case: Case, warm: bool, silence: float = SILENCE_SECONDS) -> Transcript:
+    def _output(self, case: Case, warm: bool) -> Transcript:
         guest, ops = self.script(case)
-        return guest.run_warm(ops, silence) if warm else guest.run(ops, silence=silence)
+        return guest.run_warm(ops) if warm else guest.run(ops)
 
     def _log(self, output: Transcript) -> bytes:
         """With file and line for the frames of the ULP and of programs."""
@@ -234,8 +255,7 @@ class Rig(Modules):
             return case
         return dataclasses.replace(case, rules=case.scenario.rules(self.target.diagnostics))
 
-    def run(self, case: Case, folder: Path, warm: bool = False, silence: float = SILENCE_SECONDS
-            ) -> Result:
+    def run(self, case: Case, folder: Path, warm: bool = False) -> Result:
         """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
         case = self.complete(case)
-        return self.judge(case, self._output(case, warm, silence), folder, warm)
+        return self.judge(case, self._output(case, warm), folder, warm)

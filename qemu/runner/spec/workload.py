@@ -46,6 +46,8 @@ class Workload:
     enabled: dict[str, str] = field(default_factory=dict)
     kbuilds: list[Path] = field(default_factory=list)
     programs: list[Program] = field(default_factory=list)
+    is_resident: bool = False       # one shell does all its steps
+    residents: list[str] = field(default_factory=list)      # the programs that stay running too
     tools: list[str] = field(default_factory=list)
     host_paths: list[Path] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
@@ -160,6 +162,7 @@ _KEYS = {
     "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
     "config": (1, None, "OPTION[=VALUE]..."), "unordered": (1, None, "LOCK..."),
     "optional": (1, None, "NAME..."), "enable": (1, None, "OPTION=VALUE..."),
+    "resident": (0, None, "[PROGRAM...]"),
     "host": (1, None, "PATH..."), "variant": (2, None, "NAME KEY ARGUMENT..."),
 }
 # Variants have one build of the ULP, and so add up to one coverage.
@@ -168,7 +171,7 @@ _ONCE = ("description", "paths", "recovery", "idle")
 
 
 def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
-    first, *rest = words
+    first, *rest = words or [""]
     if key == "description":
         load.description = " ".join(words)
     elif key == "paths":
@@ -193,6 +196,9 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         load.kbuilds.append(_kbuild(line, first))
     elif key == "program":
         load.programs.append(_program(line, first, rest))
+    elif key == "resident":
+        load.is_resident = True
+        load.residents += [_name(line, word, r"[A-Za-z_]\w{0,14}") for word in words]
     elif key == "tool":
         load.tools += [_name(line, word, r"[\w/][\w/.+-]*") for word in words]
     elif key == "package":
@@ -245,6 +251,9 @@ def read(folder: Path, variant: str = "") -> Workload:
         load.variant = load.env["VARIANT"] = variant
         for change in later[variant]:
             _apply(load, *change)
+    for name in set(load.residents).difference(program.name for program in load.programs):
+        raise UserError(f'{folder / "manifest"}: "resident" names {name}, '
+                        'which no "program" builds')
     if not seen and load == Workload(folder.name, folder):
         raise UserError(f"{folder / 'manifest'}: the manifest is empty")
     if not (folder / "steps.sh").is_file():

@@ -42,6 +42,7 @@ ON_ANY_KERNEL = {
     "work_left": ["work left pending by {}"],
     "timer_left": ["timer left pending by {}"],
     "waits": ["run hangs in {}"],
+    "storms": ["CPU spins" + AFTER],
     "warns_and_crashes": ["WARNING (lab: lost count at N) in {}", "NULL dereference in {}"],
     "warns": ["WARNING in {}"],
     "hits_bug": ["BUG in {}"],
@@ -59,10 +60,13 @@ WITH_DEBUGGING = {
     "nests_deeply": ["lockdep: MAX_LOCK_DEPTH too low" + AFTER],
     "indexes_too_far": ["UBSAN array-index-out-of-bounds in {}"],
 }
+# The debug kernel has no kprobes, and its lockdep reports this first.
+ON_DEBIAN = {"locks_twice": ["CPU spins in {}"]}
 ON_LINUX_6 = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"],
               "counts_nowhere": ["write through a null per-CPU pointer" + AFTER]}
 SIGNATURES = {name: [text.format(name) for text in texts]
-              for name, texts in (ON_ANY_KERNEL | WITH_DEBUGGING | ON_LINUX_6).items()}
+              for name, texts in (ON_ANY_KERNEL | WITH_DEBUGGING | ON_DEBIAN
+                                  | ON_LINUX_6).items()}
 # The reports that the kernel itself words.
 LOGGED = ["use_after_free", "double_free", "leak_slab", "leak_netdev", "work_freed",
           "warns_and_crashes", "warns", "hits_bug", "traps", "corrupts_list", "names_twice",
@@ -73,7 +77,7 @@ def seen_by(kernel):
     """Linux 7.3 has no stall warning for the flavour of RCU that a module can hold up, and
     its per-CPU addresses do not count from zero."""
     more = WITH_DEBUGGING if "debug" in kernel else ON_LINUX_6 if "6." in kernel else {}
-    return [*ON_ANY_KERNEL, *more]
+    return [*ON_ANY_KERNEL, *more, *(() if "debug" in kernel else ON_DEBIAN)]
 
 
 def logged(kernel):

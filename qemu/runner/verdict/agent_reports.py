@@ -26,6 +26,11 @@ def _tasks(lines: list[Line]) -> list[tuple[str, list[str]]]:
     return tasks
 
 
+def _shown(tasks: list[tuple[str, list[str]]]) -> list[str]:
+    return [text for name, frames in tasks
+            for text in (f"task {name}", *(f"  {frame}" for frame in frames))]
+
+
 def _waiting_at(tasks: list[tuple[str, list[str]]]) -> list[stack.Frame]:
     """
     The stack that is nearest to the cause. A step usually waits for a worker, and one worker for
@@ -62,10 +67,7 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
     said = [rest for _, sort, rest in spoken[start:] if sort == "|"][-3:]
     programs = program_stacks.read(lines[lines.index(line):])
     in_program = "" if frames or word == "stuck" else program_stacks.place(programs)
-    detail = [_SUMMARIES[word].format(step), *said,
-              *(text for name, stack_ in tasks
-                for text in (f"task {name}", *(f"  {frame}" for frame in stack_))),
-              *program_stacks.shown(programs)]
+    detail = [_SUMMARIES[word].format(step), *said, *_shown(tasks), *program_stacks.shown(programs)]
     is_devices = stack.innermost_module(frames) in stack.DRIVERS
     return Failure(
         "teardown" if step in _TEARDOWN_STEPS else "recovery",
@@ -76,11 +78,19 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
         functions=stack.functions(frames) if word != "stuck" else ())
 
 
+def _storm(lines: list[Line], line: Line) -> Failure:
+    """Where the tasks happened to be says little, so the signature names no function."""
+    detail = ["The kernel kept the CPU busy for many times as long as the whole workload takes.",
+              *_shown(_tasks(lines))]
+    return Failure("kernel", "CPU spins", detail="\n".join(detail), time=line.time, crash=True,
+                   is_fatal=True, is_placed=False)
+
+
 def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[Failure]:
     """`expectation` gives the text of a scenario's line by its number."""
     wrong = "data: the workload found wrong data"
     for line, word, rest in console.facts(lines, "|", "end", "hang", "stuck", "unrecovered",
-                                          "leak", "unmet"):
+                                          "leak", "unmet", "storm"):
         if word == "|":
             wrong = rest if rest.startswith("data: ") else wrong
         elif word == "end":
@@ -93,6 +103,8 @@ def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[F
             yield Failure("leaks", f"{kind} leaked on {device.rstrip('0123456789')}", "ulp",
                           f"{count} more on {device} than before the ULP was loaded", line.time,
                           is_placed=False)
+        elif word == "storm":
+            yield _storm(lines, line)
         elif word == "unmet":
             number, _, why = rest.partition(" ")
             text = expectation(number)

@@ -2,7 +2,7 @@
 """A guest's console, as lines. The agent's reports are among the kernel's."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .. import terminal
 
@@ -14,14 +14,12 @@ _AGENT = "rxe-fi: "
 class Line:
     time: float
     text: str
+    # What the agent reports and the rest of the line; "|" for a step's output.
+    fact: tuple[str, str] = field(init=False, compare=False)
 
-    @property
-    def fact(self) -> tuple[str, str]:
-        """What the agent reports and the rest of the line; "|" for a step's output."""
-        if not self.text.startswith(_AGENT):
-            return "", ""
+    def __post_init__(self) -> None:
         word, _, rest = self.text[len(_AGENT):].partition(" ")
-        return word, rest
+        object.__setattr__(self, "fact", (word, rest) if self.text.startswith(_AGENT) else ("", ""))
 
     def __str__(self) -> str:
         return f"[{self.time:12.6f}] {self.text}"
@@ -38,4 +36,4 @@ def parse(log: bytes) -> list[Line]:
 
 
 def facts(lines: list[Line], *words: str) -> list[tuple[Line, str, str]]:
-    return [(line, *fact) for line in lines if (fact := line.fact)[0] in words]
+    return [(line, *line.fact) for line in lines if line.fact[0] in words]

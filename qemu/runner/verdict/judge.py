@@ -110,6 +110,8 @@ def _notes(transcript: Transcript, lines: list[Line]) -> Iterator[str]:
     if transcript.end is End.SPUN:
         yield ("the guest ran on without progress and was stopped with an NMI; "
                "the digest covers its output until then")
+    if any(rest == "storm" for _, _, rest in console.facts(lines, "overdue")):
+        yield "the faults were ended early, since the ULP had long been retrying under them"
     if busy := console.facts(lines, "busy"):
         yield (f"{busy[0][2]} kept a CPU busy; a program that polls through a fault gets a "
                "hundredth of the time")

@@ -44,6 +44,7 @@ FORMS = (
     Form(r"BUG: ulp_check: (.+ leaked)$", r"\1", Trait.LONG, "leaks"),
     Form(r"BUG: ulp_check: (.+ left pending)$", r"\1", Trait.LONG, "leaks"),
     Form(r"BUG: ulp_check: (code still runs at unload) in ", r"\1", _MEMORY),
+    Form(r"BUG: ulp_check: the only CPU waits for a spinlock", "CPU spins"),
     Form(r"BUG: ulp_check: (.+)", r"\1", _MEMORY),
     Form(r"\S+ module \w+ func:\w+ has \d+ allocated at module unload", "memory leaked",
          Trait.ONE_LINE, "leaks"),

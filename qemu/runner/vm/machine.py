@@ -44,7 +44,7 @@ class Machine:
         self._errors = self.memory_file()
         self._mailbox = self.memory_file()
         self._released, self._release = map(self.keep, os.pipe())
-        ours, self._their_meter = map(self._undo.enter_context, socket.socketpair())
+        ours, self._their_meter = (self._undo.enter_context(end) for end in socket.socketpair())
         self.meter = Meter(ours)
         self._environment = dict(os.environ)
 
@@ -124,6 +124,9 @@ class Machine:
 
     def outbox(self) -> bytes:
         return mailbox.outbox(self._mailbox)
+
+    def pulse(self) -> int:
+        return mailbox.pulse(self._mailbox)
 
     def cpu_seconds(self) -> float:
         try:

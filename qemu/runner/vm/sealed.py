@@ -15,15 +15,16 @@ from ..protocol import script
 from ..protocol.script import Op
 from ..protocol.transcript import End, Transcript
 from . import machine as machines, qmp, watchdog
-from .kept import rewind
+from .kept import rewind, vmstate
 from .kept.rewind import WarmMachine
 from .machine import Machine, name_of
 
 _OPTIONS = ("-accel", "tcg", "-icount", "shift=0,sleep=off",
             "-seed", "1", "-rtc", "base=2026-01-01,clock=vm", "-machine", "memory-backend=ram")
 # Bookkeeping that has no bearing on a ULP, and checks nothing.
-_WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off", "damon_stat.enabled=0")
-_KEPT_SNAPSHOTS = 48
+_WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off", "damon_stat.enabled=0",
+          *x86.QUIET_WHEN_IDLE)
+_SNAPSHOT_TRIES = 3
 SILENCE_SECONDS = 30
 
 Drive = Callable[[Machine], Transcript]
@@ -71,14 +72,27 @@ class Guest:
                 progress.say_once(f"no snapshot: {error}; every case has to repeat that part")
             raise _NoSnapshot from None
 
+    def log(self) -> bytes:
+        """All that it has printed since it booted, or nothing if it does not get this far."""
+        try:
+            return _output_until(self._snapshot()).log
+        except _NoSnapshot:
+            return b""
+
     def _take_snapshot(self, folder: Path) -> None:
-        cache.prune("snapshot", _KEPT_SNAPSHOTS)
+        """Whether a timer goes off before QEMU has stopped the guest is up to the host."""
         start = self.parent._snapshot() if self.parent else None
+        for _ in range(_SNAPSHOT_TRIES if start and self.cpus == 1 else 1):
+            self._run_and_save(start, folder)
+            if not vmstate.has_interrupt_pending(folder / "state"):
+                return
+
+    def _run_and_save(self, start: Path | None, folder: Path) -> None:
         if start:
             host.run("cp", "--sparse=always", "--reflink=auto", start / "ram", folder / "ram")
         with Machine() as machine:
             ram = machine.open(folder / "ram", os.O_RDWR | os.O_CREAT)
-            state = machine.open(folder / "state", os.O_WRONLY | os.O_CREAT)
+            state = machine.open(folder / "state", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
             output = self._go(machine, start, ram, True, [*self.ops, ("snapshot",)], self.files)
             if output.end is End.LOST:
                 raise UserError(f"{output.error}, while {self.text or 'booting'}; "
@@ -111,7 +125,6 @@ class Guest:
     def _go(self, machine: Machine, start: Path | None, ram: int | None, keep_ram: bool,
             ops: Sequence[Op], files: Files, silence: float = SILENCE_SECONDS,
             options: Sequence[str] = (), drive: Drive | None = None) -> Transcript:
-        rewind.discard()
         if ram is None:
             ram = machine.open(start / "ram", os.O_RDWR) if start else machine.memory_file()
         before = _output_until(start) if start else None
@@ -127,8 +140,7 @@ class Guest:
                               "so a case may not repeat exactly on a busy host")
         return output.after(before) if before else output
 
-    def _run_kept(self, start: Path, ops: Sequence[Op], silence: float = SILENCE_SECONDS
-                  ) -> Transcript:
+    def _run_kept(self, start: Path, ops: Sequence[Op]) -> Transcript:
         before, payload = _output_until(start), archive.pack({})
 
         def start_qemu(machine: WarmMachine) -> None:
@@ -136,7 +148,7 @@ class Guest:
             self._start(machine, start, machine.ram, True, ops, payload)
 
         machine = rewind.ready((self.kernel.id, self.words), start, ops, payload, start_qemu)
-        output = watchdog.wait(machine, silence)
+        output = watchdog.wait(machine, SILENCE_SECONDS)
         if output.end is End.LOST:
             rewind.discard()
         return output.after(before)
@@ -157,21 +169,21 @@ class Guest:
                              f"trying whether {machines.version()} can be kept", compare)
         return (folder / "why").read_text()
 
-    def run_warm(self, ops: Sequence[Op], silence: float = SILENCE_SECONDS) -> Transcript:
+    def run_warm(self, ops: Sequence[Op]) -> Transcript:
         """As run(), but where it can in a QEMU that this thread keeps until rewind.discard()."""
         # A snapshot does not say whose turn it is among several CPUs.
         if self.cpus > 1:
-            return self.run(ops, silence=silence)
+            return self.run(ops)
         try:
             start = self._snapshot()
             if not (why := self._why_not_kept(start, ops)):
-                return self._run_kept(start, ops, silence)
+                return self._run_kept(start, ops)
         except _NoSnapshot:
-            return self.run(ops, silence=silence)
+            return self.run(ops)
         except qmp.Gone as error:
             why = str(error)
         progress.say_once(f"the kept QEMU is not used, and a new one is slower: {why}")
-        return self.run(ops, silence=silence)
+        return self.run(ops)
 
     def run(self, ops: Sequence[Op], files: Files | None = None, silence: float = SILENCE_SECONDS,
             machine: Machine | None = None, options: Sequence[str] = (),

@@ -15,6 +15,8 @@ _PAUSE_SECONDS = 10
 # A guest may use this many times its limit for silence, as long as it talks or idles.
 _TOTAL_FACTOR = 15
 _LOOK_SECONDS = 0.25
+# The agent waits for a second at most, and a sealed guest's second has 6.25 seconds of work.
+_STARVED_SECONDS = 8
 _SLEEPS_OF_IDLING = 100
 # After six minutes, as when RCU has stalled for good. Nothing in the guest will end the step then.
 _AGENT_HANGS = b"INFO: task init:1 blocked for more than"
@@ -37,10 +39,15 @@ def _end(machine: Machine, seconds: float) -> End | None:
     return None
 
 
-def _progress(machine: Machine) -> tuple[float, int]:
-    """The guest's seconds of work and its sleeps. Without a meter, QEMU's CPU time stands in."""
+def _progress(machine: Machine) -> tuple[float, int, int]:
+    """
+    The guest's seconds of work, its sleeps and its agent's pulse. Without a meter QEMU's CPU time
+    stands in, which says nothing of when the agent is due.
+    """
     seconds, sleeps = machine.meter.read()
-    return machine.cpu_seconds() if seconds is None else seconds, sleeps
+    if seconds is None:
+        return machine.cpu_seconds(), sleeps, 0
+    return seconds, sleeps, machine.pulse()
 
 
 def _watch(machine: Machine, silence: float) -> End:
@@ -49,20 +56,23 @@ def _watch(machine: Machine, silence: float) -> End:
     failure. A guest that idles does not spin, however much its timers cost: its agent will end the
     step.
     """
-    start, slept = _progress(machine)
-    size, heard, used, moved = 0, start, 0.0, time.monotonic()
+    start, slept, pulse = _progress(machine)
+    size, heard, felt, used, moved = 0, start, start, 0.0, time.monotonic()
     machine.monitor.send("cont")
     while not (end := _end(machine, _LOOK_SECONDS)):
         if (cpu := machine.cpu_seconds()) > used:
             used, moved = cpu, time.monotonic()
-        work, sleeps = _progress(machine)
+        work, sleeps, beat = _progress(machine)
         if machine.log_size() > size:
             size, heard = machine.log_size(), work
             if _AGENT_HANGS in machine.log():
                 return End.SPUN
         if sleeps > slept + _SLEEPS_OF_IDLING:
             slept, heard = sleeps, work
-        if (work - heard > silence or work - start > silence * _TOTAL_FACTOR
+        if beat != pulse or not beat:
+            pulse, felt = beat, work
+        if (work - heard > silence or work - max(heard, felt) > _STARVED_SECONDS
+                or work - start > silence * _TOTAL_FACTOR
                 or size > silence * _LOG_RATE):
             return End.SPUN
         if time.monotonic() - moved > _FROZEN_SECONDS:

@@ -139,12 +139,12 @@ static int open_target(const char *path, bool regular, int mode)
 	fd = open(path, mode | (regular && on_tmpfs(path) ? 0 : O_DIRECT));
 	if (fd < 0) {
 		printf("cannot open %s: %s\n", path, errno_name(errno));
-		exit(STEP_ULP_ERROR);
+		step_exit(STEP_ULP_ERROR);
 	}
 	return fd;
 }
 
-int main(int argc, char **argv)
+static int do_command(int argc, char **argv)
 {
 	bool regular = argc > 1 && !strcmp(argv[1], "-f");
 	char **args = argv + 1 + regular;
@@ -154,11 +154,12 @@ int main(int argc, char **argv)
 	bool full = !strcmp(command, "run"), probe = !strcmp(command, "probe");
 	bool reading = store || !strcmp(command, "verify");
 	struct ioqueue queue;
+	int fd;
 
 	if (!(reading || paced || full || probe) || count != 3 - store + paced)
 		step_broken("bad arguments\n%s", usage);
-	ioqueue_init(&queue, open_target(args[1], regular, reading ? O_RDONLY : O_RDWR),
-		     store ? ledger_receive(STDIN_FILENO) : ledger_open(args[2]),
+	fd = open_target(args[1], regular, reading ? O_RDONLY : O_RDWR);
+	ioqueue_init(&queue, fd, store ? ledger_receive(step_input()) : ledger_open(args[2]),
 		     store ? "backing store" : regular ? "file" : "device");
 
 	if (reading)
@@ -172,5 +173,13 @@ int main(int argc, char **argv)
 
 	if (full || paced || queue.errors)
 		ioqueue_report(&queue, command);
+	ledger_close(queue.ledger);
+	close(fd);
 	return queue.errors ? STEP_ULP_ERROR : STEP_DONE;
+}
+
+int main(int argc, char **argv)
+{
+	ioqueue_prepare(argc > 1 && !strcmp(argv[1], "--resident"));
+	return step_main(argc, argv, do_command);
 }

@@ -11,16 +11,25 @@
 /* Neither a stamp nor zeros, so a read that "succeeds" without moving data is caught. */
 #define POISON 0xa5
 
+#define SLOT_BYTES ((size_t)IOQUEUE_MAX_SECTORS * SECTOR_BYTES)
+
+static aio_context_t context;
+static char *buffers;
+
+void ioqueue_prepare(bool is_early)
+{
+	buffers = alloc_pages(IOQUEUE_DEPTH * SLOT_BYTES);
+	if (syscall(SYS_io_setup, IOQUEUE_DEPTH, &context))
+		step_broken("io_setup: %m");
+	if (is_early)
+		memset(buffers, POISON, IOQUEUE_DEPTH * SLOT_BYTES);
+}
+
 void ioqueue_init(struct ioqueue *queue, int fd, struct ledger *ledger, const char *place)
 {
-	const size_t slot_bytes = IOQUEUE_MAX_SECTORS * SECTOR_BYTES;
-	char *buffers = alloc_pages(IOQUEUE_DEPTH * slot_bytes);
-
 	*queue = (struct ioqueue){ .fd = fd, .ledger = ledger, .place = place };
 	for (size_t i = 0; i < IOQUEUE_DEPTH; i++)
-		queue->io[i].buf = buffers + i * slot_bytes;
-	if (syscall(SYS_io_setup, IOQUEUE_DEPTH, &queue->context))
-		step_broken("io_setup: %m");
+		queue->io[i].buf = buffers + i * SLOT_BYTES;
 }
 
 void ioqueue_count_error(struct ioqueue *queue, int error)
@@ -44,7 +53,7 @@ static void complete(struct ioqueue *queue, struct io *io, int64_t result)
 static void reap(struct ioqueue *queue)
 {
 	struct io_event events[IOQUEUE_DEPTH];
-	long count = syscall(SYS_io_getevents, queue->context, 1L, (long)IOQUEUE_DEPTH, events,
+	long count = syscall(SYS_io_getevents, context, 1L, (long)IOQUEUE_DEPTH, events,
 			     NULL);
 
 	if (count < 0 && errno != EINTR)
@@ -95,7 +104,7 @@ static void submit(struct ioqueue *queue, struct extent extent, bool write)
 		memset(io->buf, POISON, iocb->aio_nbytes);
 	io->busy = true;
 	queue->in_flight++;
-	if (syscall(SYS_io_submit, queue->context, 1L, &iocb) != 1)
+	if (syscall(SYS_io_submit, context, 1L, &iocb) != 1)
 		complete(queue, io, -errno);
 }
 

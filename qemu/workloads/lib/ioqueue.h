@@ -24,12 +24,14 @@ struct ioqueue {
 	int fd;
 	struct ledger *ledger;
 	const char *place;	/* what a data error calls the file */
-	aio_context_t context;
 	struct io io[IOQUEUE_DEPTH];
 	unsigned int in_flight;
 	unsigned int writes, reads, errors;
 	bool errno_seen[IOQUEUE_ERRNOS];
 };
+
+/* Once for all of a process's queues. If it @is_early, the buffers get their pages at once. */
+void ioqueue_prepare(bool is_early);
 
 void ioqueue_init(struct ioqueue *queue, int fd, struct ledger *ledger, const char *place);
 

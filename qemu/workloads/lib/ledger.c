@@ -39,7 +39,13 @@ struct ledger *ledger_receive(int fd)
 	}
 	if (ledger->magic != LEDGER_MAGIC)
 		step_broken("the input is not a ledger");
+	close(fd);
 	return ledger;
+}
+
+void ledger_close(struct ledger *ledger)
+{
+	munmap(ledger, sizeof(*ledger));
 }
 
 uint32_t ledger_issue(struct ledger *ledger, struct extent extent, void *buf)

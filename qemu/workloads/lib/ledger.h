@@ -31,8 +31,10 @@ struct ledger {
 /* Maps the ledger kept in the file @path, which is made if need be. */
 struct ledger *ledger_open(const char *path);
 
-/* Reads a copy of that file from @fd. */
+/* Reads a copy of that file from @fd, and closes that. */
 struct ledger *ledger_receive(int fd);
+
+void ledger_close(struct ledger *ledger);
 
 /* Stamps @buf for a new write to @extent, and returns the write's number. */
 uint32_t ledger_issue(struct ledger *ledger, struct extent extent, void *buf);

@@ -89,7 +89,7 @@ step_setup() {
 	attempt=0
 	[ ! -s /run/rnbd.attempt ] || read -r attempt </run/rnbd.attempt
 	echo $((attempt + 1)) >/run/rnbd.attempt
-	session=session$attempt
+	session=session$attempt disk=''
 
 	options="sessname=$session device_path=$STORE ${MAP_OPTIONS:-}"
 	each_path add_path_option
@@ -144,6 +144,7 @@ step_teardown() {
 	[ -n "$disk" ] || return 0
 	echo normal >"/sys/block/$disk/rnbd/unmap_device" || return 1
 	: >/run/rnbd.mapped
+	disk=''
 }
 
 action_paced_io() {

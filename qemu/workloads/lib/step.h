@@ -17,6 +17,17 @@ enum step_status {
 	STEP_BROKEN = 70,
 };
 
+/*
+ * Calls @run once, or for each call of a resident workload's shell. So @run must close what it
+ * opens, and end with step_exit() in place of exit().
+ */
+int step_main(int argc, char **argv, int (*run)(int argc, char **argv));
+
+_Noreturn void step_exit(int status);
+
+/* A descriptor of the call's standard input, which the caller closes. */
+int step_input(void);
+
 /* The workload itself cannot go on, which says nothing about the ULP. */
 _Noreturn PRINTF_LIKE(1) void step_broken(const char *format, ...);
 

@@ -63,7 +63,12 @@ disconnect_after_io() {
 	fi
 	do_io probe &
 	sleep 1
-	"$@" || return
+	"$@" || {
+		status=$?
+		# A resident blkio takes one call at a time, and may still be busy with that one.
+		unset -f blkio
+		return "$status"
+	}
 	wait "$!"
 	status=$?
 	# The disconnect may fail that I/O, but must not damage it.

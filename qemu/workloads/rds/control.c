@@ -89,6 +89,7 @@ int control_call(const struct command *command)
 		if (errno != ECONNREFUSED)
 			step_broken("%s: setup has not been done: %m", command->name);
 		/* The step during which it ended has said why. */
+		close(fd);
 		return STEP_ULP_ERROR;
 	}
 	input = fdopen(fd, "r");

@@ -219,7 +219,8 @@ static bool offer_until_heard(struct remote *owner)
 	return deliver(owner);
 }
 
-static void do_setup(void)
+/* Starts the endpoints, which have no sockets yet. */
+static void do_start(void)
 {
 	char *local = getenv("CLIENT0"), *peer = getenv("SERVER0");
 
@@ -229,9 +230,14 @@ static void do_setup(void)
 		remote_start(&client, (char *[]){ "rds_endpoint", local, peer, NULL });
 		remote_start(&server, (char *[]){ "on_server", "rds_endpoint", peer, local, NULL });
 	}
+}
+
+static void do_setup(void)
+{
+	do_start();
 	/* A plain message makes the connection, and memory cannot be registered without one. */
 	if (call_both(REQUEST_OPEN, 0) && ping(&client) && ping(&server))
-		printf("setup: %s and %s are connected\n", local, peer);
+		printf("setup: %s and %s are connected\n", getenv("CLIENT0"), getenv("SERVER0"));
 }
 
 static void do_run(void)
@@ -320,6 +326,7 @@ static const struct step {
 	void (*function)(void);
 	bool takes_pages, reports;
 } steps[] = {
+	{ "start", do_start, false, false },
 	{ "setup", do_setup, false, false },
 	{ "run", do_run, false, true },
 	{ "probe", do_probe, false, false },
@@ -335,7 +342,8 @@ static const struct step *find_step(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		if (!strcmp(steps[i].name, name))
 			return &steps[i];
-	step_broken("usage: rds_driver setup|run|probe|verify|teardown|messages|read N|write N");
+	step_broken("usage: rds_driver start|setup|run|probe|verify|teardown|messages|"
+		    "read N|write N");
 }
 
 static int serve(const struct command *command)
@@ -372,7 +380,7 @@ static unsigned long parse_pages(const char *text)
 	return pages;
 }
 
-int main(int argc, char **argv)
+static int ask_driver(int argc, char **argv)
 {
 	const struct step *step = find_step(argc > 1 ? argv[1] : "");
 	struct command command = { .stall_ms = strtoul(getenv("STALL_MS") ?: "0", NULL, 10) };
@@ -382,7 +390,12 @@ int main(int argc, char **argv)
 		command.number = parse_pages(argc > 2 ? argv[2] : "");
 	if (step->function == do_teardown && !control_exists())
 		return STEP_DONE;
-	if (step->function == do_setup && !control_exists())
+	if ((step->function == do_start || step->function == do_setup) && !control_exists())
 		control_start(serve);
 	return control_call(&command);
+}
+
+int main(int argc, char **argv)
+{
+	return step_main(argc, argv, ask_driver);
 }

@@ -14,7 +14,7 @@ calls() {
 }
 
 step_load() {
-	shrink_rings && on_server step shrink_rings
+	shrink_rings && on_server step shrink_rings && rds_driver start
 }
 
 step_setup() {

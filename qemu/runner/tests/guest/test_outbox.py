@@ -14,9 +14,9 @@ RACER = Path(__file__).parents[1] / "racer"
 FLOOD = """
 static __always_inline void allocate(void)
 {
-	void *volatile object = kmalloc(8, GFP_KERNEL);
+    void *volatile object = kmalloc(8, GFP_KERNEL);
 
-	kfree(object);
+    kfree(object);
 }
 
 static noinline void third(void) { allocate(); barrier(); }
@@ -25,11 +25,13 @@ static noinline void first(void) { second(); barrier(); }
 
 static int do_flood(const char *value, const struct kernel_param *parameter)
 {
-	for (int i = 0; i < (34 << 20) / 64; i++) {
-		first();
-		cond_resched();
-	}
-	return 0;
+    for (int i = 0; i < (34 << 20) / 64; i++) {
+        first();
+        cond_resched();
+        if (i % 50000 == 0)
+            pr_info("this is no spin\\n");
+    }
+    return 0;
 }
 
 module_param_call(flood, do_flood, NULL, NULL, 0200);

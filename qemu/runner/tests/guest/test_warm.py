@@ -77,11 +77,11 @@ def test_a_qemu_that_was_killed_between_cases_is_replaced(tmp_path):
     assert outcome(rig, one, tmp_path, True) == first and first[0] == "pass"
 
 
-def test_a_case_with_two_cpus_takes_the_place_of_the_kept_qemu(tmp_path):
+def test_a_case_with_two_cpus_gets_a_new_qemu_and_leaves_the_kept_one(tmp_path):
     one = case("wc_error:device=client0,nth=3")
     single, double = (Rig(Target(cpus=cpus), workload.find("rnbd")) for cpus in (1, 2))
     expected = outcome(double, one, tmp_path, False)
     single.baseline(one)
     outcome(single, one, tmp_path, True)
-    assert qemus()
-    assert outcome(double, one, tmp_path, True) == expected and not qemus()
+    kept, = qemus()
+    assert outcome(double, one, tmp_path, True) == expected and qemus() == [kept]

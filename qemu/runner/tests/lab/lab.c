@@ -174,6 +174,17 @@ PATH(work_left)
 		cancel_delayed_work_sync(&work);
 }
 
+/* Other tasks get their turns, so the kernel sees no lockup. */
+PATH(storms)
+{
+	static DECLARE_WORK(work, on_work);
+
+	for (unsigned int tries = 0; bug || tries < 100; tries++) {
+		schedule_work(&work);
+		flush_work(&work);
+	}
+}
+
 PATH(timer_left)
 {
 	static DEFINE_TIMER(timer, on_timer);
@@ -246,6 +257,17 @@ PATH(sleeps_atomic)
 	spin_unlock(&spinlock);
 	/* This also mends the preempt count, with which the task's next page fault would kill it. */
 	schedule_timeout_uninterruptible(1);
+}
+
+PATH(locks_twice)
+{
+	static DEFINE_SPINLOCK(other);
+	spinlock_t *inner = hidden(bug ? &spinlock : &other);
+
+	spin_lock(&spinlock);
+	spin_lock(inner);
+	spin_unlock(inner);
+	spin_unlock(&spinlock);
 }
 
 PATH(inverts_locks)
@@ -346,7 +368,7 @@ static void (*const paths[])(bool bug) = {
 	work_freed, work_left, timer_left, waits, warns_and_crashes, warns, hits_bug, resets, traps,
 	corrupts_list, names_twice, sleeps_atomic, inverts_locks, nests_wrongly, nests_deeply,
 	indexes_too_far, stalls_rcu_tasks, leak_mapping, locks_destroyed, destroys_locked,
-	counts_nowhere,
+	counts_nowhere, locks_twice, storms,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)

@@ -62,7 +62,7 @@ class Memory:
         for with_data in self._fd, fd:
             _library().mark_changed(with_data, _address(self._ram), _address(mapping), self._size,
                                     changed)
-        runs = re.finditer(b"\1+", changed.raw)
+        runs = re.finditer(b"\1\1*", changed.raw)     # the plain first byte speeds the search
         return [(run.start() * _PAGE, run.end() * _PAGE) for run in runs]
 
     def copy(self, saved: Path, spans: list[Span]) -> None:

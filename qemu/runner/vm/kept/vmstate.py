@@ -16,6 +16,12 @@ _MAGIC = b"QEVM"
 # stand in for it if it says that the CPU is not halted and has no interrupt pending.
 _PLAIN_CPU = re.compile(rb"\x04(....)\x0acpu_common\0{4}\0{3}\x01\0{8}"
                         rb"(?:\x05\x19cpu_common/crash_occurred\0{3}\x01.)?\x7e\1", re.DOTALL)
+_PENDING = re.compile(rb"\x0acpu_common\0{4}\0{3}\x01(?!\0{8})")
+
+
+def has_interrupt_pending(state: Path) -> bool:
+    """Such a state has to be loaded whole, and every rewind to it would translate all code anew."""
+    return bool(_PENDING.search(state.read_bytes()))
 
 
 class Loader:
