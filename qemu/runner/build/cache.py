@@ -4,16 +4,20 @@ The cache of everything that is fetched, built or booted.
 
 An entry is a folder named after all that went into it. It counts only if it has a seal that
 lists its files' sizes and times, so one that was left half made, or changed later, is made again.
+When the cache outgrows its limit, the entries go that were used longest ago.
 """
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import os
+import re
 import shutil
-import time
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from .. import progress
 from ..errors import UserError
@@ -21,7 +25,8 @@ from ..errors import UserError
 Part = str | bytes | int | Path
 
 _SEAL = ".seal"
-_IN_USE_SECONDS = 600
+_DEFAULT_GIB = "20"
+_SNAPSHOTS_SHARE = 3    # one part in so many
 
 
 def root() -> Path:
@@ -60,17 +65,47 @@ def fingerprint(folder: Path) -> str:
     return digest.hexdigest()
 
 
-@contextlib.contextmanager
-def locked(name: str, text: str) -> Iterator[Path]:
-    """The path of `name` in the cache, for one thread of one process at a time."""
-    locks = root() / "locks"
+def limit() -> int:
+    """In bytes."""
+    text = os.environ.get("RXE_FI_CACHE_GIB") or _DEFAULT_GIB
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
+        raise UserError(f'RXE_FI_CACHE_GIB is "{text}", which is not a number of GiB')
+    return int(float(text) * 2**30)
+
+
+@functools.cache
+def _our_list(top: Path, pid: int) -> IO[str]:
+    """The names of the entries that this process uses. It is locked for as long as that lives."""
+    (top / "users").mkdir(parents=True, exist_ok=True)
+    fd, draft = tempfile.mkstemp(dir=top / "users", prefix=f".{pid}-")
+    fcntl.flock(fd, fcntl.LOCK_EX)
+    os.rename(draft, top / "users" / os.path.basename(draft)[1:])
+    return os.fdopen(fd, "w", buffering=1)
+
+
+@functools.cache
+def _claim(top: Path, name: str, pid: int) -> None:
+    """No command removes an entry that a running one has asked for."""
+    _our_list(top, pid).write(f"{name}\n")
+
+
+def _use(name: str) -> Path:
+    """Returns the entry's lock, whose time is that of its last use."""
+    lock = root() / "locks" / name
     try:
-        locks.mkdir(parents=True, exist_ok=True)
-        lock = (locks / name).open("a")
+        _claim(root(), name, os.getpid())
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        lock.touch()
     except OSError as error:
         raise UserError(f"cannot use the cache in {root()}: {error.strerror}; "
                         "RXE_FI_CACHE names another place") from None
-    with lock:
+    return lock
+
+
+@contextlib.contextmanager
+def locked(name: str, text: str) -> Iterator[Path]:
+    """The path of `name` in the cache, for one thread of one process at a time."""
+    with _use(name).open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -89,7 +124,13 @@ def is_sealed(folder: Path) -> bool:
         return False
 
 
+def _size_note(folder: Path) -> Path:
+    """It is outside the entry, which another command may be filling or removing."""
+    return folder.parent / "locks" / f"{folder.name}.size"
+
+
 def seal(folder: Path) -> None:
+    _size_note(folder).unlink(missing_ok=True)
     (folder / _SEAL).write_text(fingerprint(folder))
 
 
@@ -114,8 +155,9 @@ def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], No
     """The entry for `parts`. If it is missing, `make` fills its folder while `text` is shown."""
     name = f"{name}-{key(parts)}"
     folder = root() / name
-    _mark_used(folder)
+    _use(name)
     if not is_sealed(folder):
+        trim()
         with locked(name, text):
             if not is_sealed(folder):
                 try:
@@ -128,36 +170,76 @@ def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], No
                     if not resumes:
                         shutil.rmtree(folder, ignore_errors=True)
                     raise
-            _mark_used(folder)
     return folder
 
 
-def _mark_used(folder: Path) -> None:
+def size(name: str) -> int:
+    """The bytes that an entry takes on the disk. They are counted again when it has changed."""
+    folder, total = root() / name, 0
+    note = _size_note(folder)
+    # Another command may be at work.
+    with contextlib.suppress(OSError, ValueError):
+        if note.stat().st_mtime_ns >= folder.stat().st_mtime_ns:
+            return int(note.read_text())
+    for top, folders, files in os.walk(folder):
+        for item in folders + files:
+            with contextlib.suppress(OSError):
+                total += os.lstat(f"{top}/{item}").st_blocks * 512
     with contextlib.suppress(OSError):
-        os.utime(folder / _SEAL)
+        note.write_text(str(total))
+    return total
 
 
-def _remove_if_unused(folder: Path) -> None:
-    """A user marks the seal and then reads it, with no lock. So take it away before looking."""
+def _in_use() -> set[str]:
+    found: set[str] = set()
+    for path in root().glob("users/[!.]*"):
+        with contextlib.suppress(FileNotFoundError), path.open() as listing:
+            try:
+                fcntl.flock(listing, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                path.unlink()
+            except BlockingIOError:
+                found.update(listing.read().split())
+    return found
+
+
+def _remove_if_unused(name: str) -> bool:
+    """A user claims an entry and then reads its seal, with no lock. So hide that before looking."""
+    folder = root() / name
     aside = folder / f"{_SEAL}.aside"
-    with contextlib.suppress(FileNotFoundError):
-        (folder / _SEAL).rename(aside)
-        if aside.stat().st_mtime < time.time() - _IN_USE_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
-        else:
-            aside.rename(folder / _SEAL)
+    with (root() / "locks" / name).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        with contextlib.suppress(FileNotFoundError):
+            (folder / _SEAL).rename(aside)
+        if name in _in_use():
+            with contextlib.suppress(FileNotFoundError):
+                aside.rename(folder / _SEAL)
+            return False
+        _remove(folder)
+    return True
 
 
-def prune(name: str, keep: int) -> None:
-    """Removes the entries of one name, but for the `keep` last used and any used just now."""
-    used = []
-    for path in root().glob(f"{name}-*/{_SEAL}"):
-        with contextlib.suppress(OSError):
-            used.append((path.stat().st_mtime, path))
-    for when, path in sorted(used, reverse=True)[keep:]:
-        if when < time.time() - _IN_USE_SECONDS:
-            with locked(path.parent.name, "using the cache") as folder:
-                _remove_if_unused(folder)
+def _shrink(sizes: dict[str, int], room: int) -> None:
+    """Removes entries, also from `sizes`, until the rest fit or are in use."""
+    excess = sum(sizes.values()) - room
+    for name in sorted(sizes.keys() - _in_use() if excess > 0 else (),
+                       key=lambda name: (root() / "locks" / name).stat().st_mtime_ns):
+        if excess > 0 and _remove_if_unused(name):
+            excess -= sizes.pop(name)
+
+
+def trim() -> None:
+    """
+    Brings the cache within its limit, as far as running commands allow. A snapshot takes a second
+    to make and a kernel many minutes, so snapshots have a share of their own and push nothing out.
+    """
+    sizes = {name: size(name) for name in names()}
+    snapshots = {name: sizes.pop(name) for name in list(sizes) if name.startswith("snapshot-")}
+    share = limit() // _SNAPSHOTS_SHARE
+    _shrink(snapshots, share)
+    _shrink(sizes, limit() - share)
 
 
 def names() -> list[str]:
@@ -165,10 +247,15 @@ def names() -> list[str]:
     return sorted(lock.name for lock in root().glob("locks/*") if (root() / lock.name).is_dir())
 
 
+def _remove(folder: Path) -> None:
+    # Should this be interrupted, what is left reads as damaged, not as a build to take up.
+    with contextlib.suppress(OSError):
+        (folder / _SEAL).write_text("")
+    with contextlib.suppress(FileNotFoundError):
+        shutil.rmtree(folder)
+    _size_note(folder).unlink(missing_ok=True)
+
+
 def remove(name: str) -> None:
     with locked(name, "using the cache") as folder:
-        # Should this be interrupted, what is left reads as damaged, not as a build to take up.
-        with contextlib.suppress(OSError):
-            (folder / _SEAL).write_text("")
-        with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(folder)
+        _remove(folder)

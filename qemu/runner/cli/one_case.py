@@ -18,7 +18,6 @@ from ..spec.case import Case
 from ..verdict.result import EXIT_STATUS, Result
 
 _RESULTS = Path("rxe-fi-results")
-_KEPT_RUNS = 50
 
 
 def check_folder(folder: Path | None) -> None:
@@ -33,8 +32,8 @@ def _default_folder(name: str, case: Case, result: Result, keep: bool) -> Path:
     leaf = f"{name}-{result.digest[:8]}"
     if keep and (result.verdict == "fail" or case.pcap):
         return _RESULTS / leaf
-    cache.prune("run", _KEPT_RUNS)
-    return cache.root() / f"run-{leaf}"
+    with cache.locked(f"run-{leaf}", "using the cache") as folder:
+        return folder
 
 
 def run(rig: Rig, case: Case, folder: Path | None, guests: int = 0, keep: bool = True) -> Result:

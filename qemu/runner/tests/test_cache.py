@@ -9,6 +9,7 @@ import pytest
 
 from runner import host
 from runner.build import cache
+from runner.errors import UserError
 
 forks = multiprocessing.get_context("fork")
 
@@ -85,19 +86,50 @@ def test_a_damaged_entry_is_made_again(damage, resumes):
     assert contents(entry(resumes=resumes)) == {"product": "whole"}
 
 
-def test_pruning_spares_an_entry_that_is_taken_up_meanwhile(monkeypatch):
-    old = [cache.entry("thing", [number], "making it", fill) for number in range(2)]
-    for folder in old:
-        os.utime(folder / ".seal", (0, 0))
-    locked = cache.locked
+def large(number, name="thing"):
+    return cache.entry(name, [number], "making it",
+                       lambda folder: (folder / "data").write_bytes(b"x" * 2**20))
 
-    def use_then_lock(*args):
-        cache.entry("thing", [0], "making it", None)
-        return locked(*args)
 
-    monkeypatch.setattr(cache, "locked", use_then_lock)
-    cache.prune("thing", 0)
-    assert cache.is_sealed(old[0]) and not old[1].exists()
+def test_the_entries_that_were_used_longest_ago_go_first(root, monkeypatch):
+    monkeypatch.setenv("RXE_FI_CACHE_GIB", str(3.5 * 1.5 / 1024))
+    for number in 0, 1, 2, 0, 3, 4, 5:
+        assert in_processes(1, lambda: large(number)) == [0]
+        time.sleep(0.01)
+    assert [cache.has("thing", [number]) for number in range(6)] == [
+        True, False, False, True, True, True]
+
+
+def test_snapshots_push_out_only_snapshots(monkeypatch):
+    monkeypatch.setenv("RXE_FI_CACHE_GIB", str(4.5 / 1024))
+    assert in_processes(1, lambda: large(0)) == [0]
+    for number in range(6):
+        assert in_processes(1, lambda: large(number, "snapshot")) == [0]
+        time.sleep(0.01)
+    assert cache.has("thing", [0])
+    assert [number for number in range(6) if cache.has("snapshot", [number])] == [4, 5]
+
+
+def test_an_entry_that_a_running_command_has_used_stays(monkeypatch):
+    monkeypatch.setenv("RXE_FI_CACHE_GIB", "0")
+    ours = large(0)
+    assert in_processes(1, lambda: large(1)) == in_processes(1, lambda: large(2)) == [0]
+    assert cache.is_sealed(ours) and not cache.has("thing", [1])
+
+
+def test_an_entry_that_is_taken_up_while_the_cache_is_trimmed_stays(monkeypatch):
+    assert in_processes(1, lambda: large(0)) == [0]
+    monkeypatch.setenv("RXE_FI_CACHE_GIB", "0")
+    remove = cache._remove_if_unused
+    monkeypatch.setattr(cache, "_remove_if_unused", lambda name: large(0) and remove(name))
+    cache.trim()
+    assert cache.has("thing", [0])
+
+
+def test_a_limit_that_is_no_number_is_refused(monkeypatch):
+    monkeypatch.setenv("RXE_FI_CACHE_GIB", "20G")
+    with pytest.raises(UserError, match='RXE_FI_CACHE_GIB is "20G"'):
+        entry()
 
 
 def test_clean_removes_only_what_the_cache_made(root, rxe_fi):

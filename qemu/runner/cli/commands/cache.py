@@ -2,9 +2,7 @@
 """Show or remove the cached kernels, builds and snapshots."""
 
 import argparse
-import contextlib
 from collections import Counter
-from pathlib import Path
 
 from ...build import cache
 
@@ -19,20 +17,11 @@ def _kind(name: str) -> str:
     return name.rpartition("-")[0] or name
 
 
-def _disk_bytes(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        # Another command may be at work.
-        with contextlib.suppress(FileNotFoundError):
-            total += path.lstat().st_blocks * 512
-    return total
-
-
 def main(args: argparse.Namespace) -> int:
     names = [name for name in cache.names() if not args.kinds or _kind(name) in args.kinds]
     sizes: Counter[str] = Counter()
     for name in names:
-        sizes[_kind(name)] += _disk_bytes(cache.root() / name)
+        sizes[_kind(name)] += cache.size(name)
         if args.action == "clean":
             cache.remove(name)
     for kind, size in sizes.most_common():
