@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How many cases a sweep runs in a core-hour, and what a second core adds.
+"""How many cases a sweep of each workload runs in a core-hour.
 
 The cases are the first of a plain sweep, after its census and with its snapshots made. The time
 includes the runs that shrink and confirm their findings, which do not count as cases.
@@ -12,67 +12,92 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from runner import host, paths
+from runner.build import kernel
+from runner.spec import workload as workloads
 
-TARGETS = {"debian-6.12": 3600, "debug": 1200}
-TARGET_SPEEDUP = 1.8
+TARGET = 18000
+WARM_UP = 10
 TURNS = 2
 
 
-def sweep(workload: str, kernel: str, out: Path, cases: int, jobs: int,
-          root: Path = paths.ROOT) -> tuple[float, float]:
-    """Returns the elapsed and CPU seconds."""
-    before = os.times()
-    done = subprocess.run([root / "qemu/rxe-fi", "sweep", workload, f"--kernel={kernel}",
-                           f"--cases={cases}", f"-j{jobs}", f"--out={out}", "--json"],
-                          capture_output=True, text=True)
-    if not done.stdout or json.loads(done.stdout)["errors"]:
-        sys.exit(f"the sweep failed: {done.stderr}")
-    after = os.times()
-    return (after.elapsed - before.elapsed, after.children_user - before.children_user +
-            after.children_system - before.children_system)
+@dataclass
+class Sweep:
+    root: Path          # of the runner
+    out: Path
+    words: list[str]
+    cases: int = 0
+    left: int = 0
+
+    def go_on(self, cases: int, jobs: int = 1) -> tuple[float, float]:
+        """Returns the elapsed and CPU seconds."""
+        before = os.times()
+        done = subprocess.run([self.root / "qemu/rxe-fi", "sweep", *self.words, f"--cases={cases}",
+                               f"-j{jobs}", f"--out={self.out}", "--json"],
+                              capture_output=True, text=True)
+        after = os.times()
+        if not done.stdout or (summary := json.loads(done.stdout))["errors"]:
+            sys.exit(f"the sweep of {self.words[0]} failed: {done.stderr}")
+        self.cases, self.left = summary["cases"], summary["left_out"]
+        return (after.elapsed - before.elapsed, after.children_user - before.children_user +
+                after.children_system - before.children_system)
 
 
-def compare(workload: str, kernel: str, cases: int, revision: str) -> None:
-    """The two sweeps take turns, so that a change in the host's load falls on both."""
-    with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
-        other = Path(scratch, "other")
-        host.run("git", "clone", "-q", "--no-checkout", paths.ROOT, other)
-        host.run("git", "checkout", "-q", revision, cwd=other)
-        seconds = {other: 0.0, paths.ROOT: 0.0}
-        for turn in range(TURNS + 1):
-            for number, root in enumerate(seconds):
-                _, cpu = sweep(workload, kernel, Path(scratch, str(number)),
-                               cases // TURNS if turn else 10, 1, root)
-                seconds[root] += cpu if turn else 0
-    before, now = (cpu / (cases // TURNS * TURNS) for cpu in seconds.values())
-    print(f"{workload} on {kernel}, {cases} cases: {now:.2f} CPU seconds each, against "
-          f"{before:.2f} with {revision}: {now / before:.2f} times as much", flush=True)
+def warmed_up(root: Path, out: Path, words: list[str], drawn: int) -> Sweep:
+    """Shards are drawn by a hash, so one of about `drawn` cases is a sample of the whole plan."""
+    sweep = Sweep(root, out, words)
+    sweep.go_on(WARM_UP)
+    if drawn:
+        shutil.rmtree(out)
+        sweep = Sweep(root, out, [*words, f"--shard=1/{max(sweep.left // drawn, 1)}"])
+        sweep.go_on(1)
+    return sweep
+
+
+def rates(sweeps: list[Sweep], cases: int) -> list[float]:
+    """The sweeps take turns, so that a change in the host's load falls on all."""
+    before = [sweep.cases for sweep in sweeps]
+    turns = [[sweep.go_on(cases // TURNS)[1] for sweep in sweeps] for _ in range(TURNS)]
+    return [3600 * (sweep.cases - first) / sum(seconds)
+            for sweep, first, seconds in zip(sweeps, before, zip(*turns))]
+
+
+def speedup(sweep: Sweep, cases: int) -> float:
+    twin = Sweep(sweep.root, Path(f"{sweep.out}-twin"), sweep.words)
+    shutil.copytree(sweep.out, twin.out)
+    return sweep.go_on(cases)[0] / twin.go_on(cases, 2)[0]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", nargs="?", default="rnbd")
-    parser.add_argument("--kernel", action="append", choices=TARGETS)
+    parser.add_argument("workloads", nargs="*", default=workloads.names())
+    parser.add_argument("--kernel", default=kernel.DEFAULT)
     parser.add_argument("--cases", type=int, default=100)
-    parser.add_argument("--against", metavar="REVISION", help="compare with that commit instead")
+    parser.add_argument("--drawn", action="store_true", help="draw the cases from the whole plan")
+    parser.add_argument("--against", metavar="REVISION", help="compare with that commit")
+    parser.add_argument("--two-cores", action="store_true", help="compare -j2 with -j1 instead")
     args = parser.parse_args()
 
-    for kernel in args.kernel or TARGETS:
+    with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
+        roots = [paths.ROOT]
         if args.against:
-            compare(args.workload, kernel, args.cases, args.against)
-            continue
-        with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
-            one, two = Path(scratch, "one"), Path(scratch, "two")
-            sweep(args.workload, kernel, one, 10, 2)
-            shutil.copytree(one, two)
-            both, _ = sweep(args.workload, kernel, two, args.cases, 2)
-            single, cpu = sweep(args.workload, kernel, one, args.cases, 1)
-        print(f"{args.workload} on {kernel}, {args.cases} cases: {3600 * args.cases / cpu:.0f} per "
-              f"core-hour (target {TARGETS[kernel]}); {single:.0f} s with -j1, {both:.0f} s with "
-              f"-j2, {single / both:.2f} times as fast (target {TARGET_SPEEDUP})", flush=True)
+            roots.append(Path(scratch, "other"))
+            host.run("git", "clone", "-q", "--no-checkout", paths.ROOT, roots[1])
+            host.run("git", "checkout", "-q", args.against, cwd=roots[1])
+        for name in args.workloads:
+            sweeps = [warmed_up(root, Path(scratch, f"{name}-{number}"),
+                                [name, f"--kernel={args.kernel}"], args.cases * args.drawn)
+                      for number, root in enumerate(roots)]
+            if args.two_cores:
+                print(f"{name:15} -j2 is {speedup(sweeps[0], args.cases):.2f} times as fast")
+                continue
+            now, *before = rates(sweeps, args.cases)
+            print(f"{name:15} {now:6.0f} cases per core-hour (target {TARGET})", *(
+                f"{now / rate:.2f} times the {rate:.0f} of {args.against}" for rate in before),
+                sep="; ", flush=True)
 
 
 if __name__ == "__main__":
