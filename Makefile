@@ -3,7 +3,8 @@
 #   make [KDIR=... KSRC=...]   just the module; KSRC is the source that rxe is copied from
 #   make install               that module, into the kernel's module tree
 #   make demo                  sets everything up and shows one fault
-#   make check                 sets everything up and runs the tests, on Debian's kernels
+#   make check                 sets everything up and runs the quick tests
+#   make check-all             those, and the rest that run on Debian's kernels
 #   make check-debug           the tests that need the debug kernel, which it builds
 #   make lint, make doc        the linters; the manual, in build/html
 #   make soak, make bench...   long tests and benchmarks
@@ -48,7 +49,10 @@ demo:
 
 check:
 	@$(call need,$(DEVELOP) check gdb)
-	$(call pytest,not debug and not soak)
+	$(call pytest,not slow and not debug and not soak)
+
+check-all: check
+	$(call pytest,slow)
 
 check-debug:
 	@$(call need,$(DEVELOP) check gdb kernel)
@@ -74,4 +78,4 @@ bench-%:
 	@$(call need,$(DEVELOP))
 	$(IN_QEMU) -m bench.$(subst -,_,$*)
 
-.PHONY: modules install clean demo check check-debug soak lint doc bench
+.PHONY: modules install clean demo check check-all check-debug soak lint doc bench

@@ -9,6 +9,23 @@ import pytest
 QEMU = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(QEMU), str(Path(__file__).parent)]
 
+GUEST_TESTS = Path(__file__).parent / "guest"
+KERNELS = ["debian-6.12", "debian-6.1", "debian-7.3"]
+# Any test may be the one that fills the cache, which for a debug kernel means building it.
+MINUTES = {"soak": 240, "debug": 60, None: 20}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        marks = {mark.name for mark in item.iter_markers()}
+        if hasattr(item, "callspec") and item.callspec.params.get("kernel") in KERNELS[1:]:
+            marks.discard("quick")
+        if item.path.is_relative_to(GUEST_TESTS) and not marks & {"quick", "debug", "soak"}:
+            item.add_marker("slow")
+        minutes = next(limit for mark, limit in MINUTES.items() if mark in marks or not mark)
+        item.add_marker(pytest.mark.timeout(60 * minutes))
+
 
 @pytest.fixture
 def rxe_fi(tmp_path):
@@ -29,7 +46,7 @@ def run_json(rxe_fi):
     return run
 
 
-@pytest.fixture(params=["debian-6.12", "debian-6.1", "debian-7.3"])
+@pytest.fixture(params=KERNELS)
 def kernel(request):
     return request.param
 

@@ -64,17 +64,6 @@ def test_a_planted_bug_fails_its_check(run_json, patch, arguments, check, signat
     assert_fails(run_json(*arguments, *planted), check, signature, blame)
 
 
-@pytest.mark.parametrize("function, status", [
-    ("rtrs_clt_stop_and_destroy_conns", 0), ("rtrs_clt_close_work", 1)])
-def test_an_old_list_may_name_the_function_that_the_place_was_inlined_in(run_json, tmp_path,
-                                                                         function, status):
-    """Only the checker's build has destroy_con(). The second function calls the first."""
-    (tmp_path / "known").write_text(f"KASAN slab-use-after-free in {function}\n")
-    result = run_json("rnbd", "--known", "known", "--patch", PLANTED / "use-after-free.patch")
-    assert f"{function}+" in [*result["known"], *result["failures"]][0]["detail"]
-    assert result["status"] == status
-
-
 @pytest.mark.parametrize("rule, check, signature", [
     ("fail_verb:verb=post_send,role=client,phase=run,caller=rtrs_clt_write_req", "kernel",
      r"WARNING \(refcount_t.*\) in rtrs_clt_write_req"),

@@ -39,6 +39,7 @@ def has_namespaces(kernel):
     return (kernel.source() / "drivers/infiniband/sw/rxe/rxe_ns.c").exists()
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", ON_DEBIAN)
 def test_on_debians_kernels(kernel, name):
     assert_program_passes(suite(kernel), name)

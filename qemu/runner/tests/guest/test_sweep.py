@@ -76,13 +76,14 @@ def test_a_failure_that_only_the_kept_qemu_shows_is_reported(monkeypatch, capsys
 
 
 @pytest.mark.parametrize("folder", sorted(OLD.glob("findings/*")), ids=lambda path: path.name[:12])
-def test_a_finding_of_the_first_release_replays_and_its_signature_still_matches(
+def test_a_finding_of_the_first_release_replays_and_a_broad_signature_excuses_nothing(
         rxe_fi, run_json, tmp_path, folder):
     old = json.loads((folder / store.GROUP).read_text())
     assert rxe_fi("replay", folder, "--out", "again").returncode == 1
     (tmp_path / "known").write_text(old["signature"])
-    result = run_json(*shlex.split(old["command"])[2:], "--known", "known")
-    assert (result["verdict"], len(result["known"])) == ("pass", 1)
+    result = run_json(*shlex.split(old["command"])[2:], "--no-strict", "--known", "known")
+    assert (result["verdict"], len(result["known"])) == (
+        ("fail", 0) if old["signature"] == "run never ends" else ("pass", 1))
 
 
 @pytest.mark.soak

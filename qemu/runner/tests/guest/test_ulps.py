@@ -28,6 +28,7 @@ def assert_clean(result):
     assert re.search(r"run: \d+ writes, \d+ reads, (\d+ messages, )?0 errors", result["text"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_passes_and_outlives_a_lost_connection(run_json, workload):
     assert_clean(run_json(workload))
@@ -109,6 +110,7 @@ def test_actions(run_json, tmp_path, workload, action):
     assert_passes(run_json(scenario))
 
 
+@pytest.mark.quick
 def test_smc_uses_two_links_and_outlives_the_loss_of_one(run_json):
     assert "run: 24 messages arrived whole" in run_json("smc")["text"]
     result = run_json("smc", "-f", "device_reset:device=server1,phase=run,direction=rx,nth=9")

@@ -43,6 +43,7 @@ def assert_passes(result):
     assert re.search(VERIFIED, result["text"])
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_passes_without_a_fault(run_json, kernel, name):
     """The RDS of 7.3 crashes at every unload, which test_known_bugs.py shows."""
@@ -140,6 +141,8 @@ def test_a_faulty_case_repeats_exactly_on_a_busy_host(tmp_path, request, cpus):
     pytest.param("rnbd+plain", "nr_poll_queues: 1", marks=pytest.mark.soak),
     pytest.param("rds+small", NO_ERRORS, marks=pytest.mark.soak)])
 def test_a_variant_passes_without_faults(run_json, name, said):
-    result = run_json(name, *["--patch", RDS_UNLOAD_FIX] * name.startswith("rds"))
+    queue_fix = RDS_UNLOAD_FIX.with_name("rtrs-srv-send-queue.patch")
+    fixes = {"rnbd+admin": [], "rnbd+plain": [queue_fix]}
+    result = run_json(name, *(f"--patch={fix}" for fix in fixes.get(name, [RDS_UNLOAD_FIX])))
     assert (result["verdict"], result["failures"]) == ("pass", [])
     assert re.search(said, result["text"]) and re.search(VERIFIED, result["text"])
