@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The gate's benchmarks exit with 1 when they miss a target."""
+
+import pytest
+
+from bench import changes, harmless, mutants
+
+
+class Edit:
+    kind, file = "sleep", "a.c"
+
+    def write(self, path):
+        return path
+
+
+@pytest.fixture
+def status(monkeypatch, tmp_path):
+    def of(bench, words, verdicts, seconds=1, undecided=()):
+        answers = iter(verdicts)
+        monkeypatch.setattr(changes, "gate", lambda *_: (
+            {"verdict": next(answers), "undecided": undecided}, seconds))
+        for source in "mistakes", "harmless":
+            monkeypatch.setattr(changes, source, lambda *_: [Edit() for _ in range(5)])
+        monkeypatch.setattr(changes, "warm_up", lambda *_: None)
+        monkeypatch.setattr("runner.host.install", lambda *_: None)
+        monkeypatch.setattr("sys.argv", ["bench", f"--out={tmp_path}", *words])
+        return bench.main()
+    return of
+
+
+@pytest.mark.parametrize("caught, seconds, wanted", [(4, 1, 0), (3, 1, 1), (5, 61, 1)])
+def test_mutants(status, caught, seconds, wanted):
+    verdicts = ["fail"] * caught + ["not-run"] * (5 - caught)
+    assert status(mutants, ["--count=5"], verdicts, seconds) == wanted
+
+
+@pytest.mark.parametrize("last, undecided, wanted", [
+    ("pass", [], 0), ("fail", [], 1), ("error", [], 1), ("undecided", [{"signature": "x"}], 1)])
+def test_harmless(status, last, undecided, wanted):
+    verdicts = ["pass"] * 3 + [last]
+    assert status(harmless, ["--only", "sleep-"], verdicts, undecided=undecided) == wanted
+
+
+def test_a_fix_whose_bug_is_not_named_is_a_miss(status):
+    assert status(harmless, ["--only", "rtrs-clt-write-refcount"], ["pass"]) == 1
