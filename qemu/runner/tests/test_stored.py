@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""format1/ is a sweep as the first release wrote it. It opens whole, and damage gets a message."""
+"""
+What the releases wrote opens whole, and damage gets a message.
+
+format1/ is from cff0c80. release-0.1.0/ is from 6e46f55, less the coverage, which quotes the
+kernel's source, and the files that nothing reads. Its paths were made relative.
+"""
 
 import json
 import random
@@ -15,6 +20,7 @@ from runner.sweep import store
 from runner.sweep.summary import Summary
 
 OLD = Path(__file__).parent / "format1"
+RELEASE = OLD.with_name("release-0.1.0")
 SIGNATURES = ["WARNING (refcount_t: decrement hit N) in rtrs_clt_write_req", "run never ends"]
 WRONG = [None, True, -1, 1e308, 10**30, "", "\ud800", [], [[]], {}, {"a": None}]
 
@@ -34,6 +40,23 @@ def test_it_opens_whole():
     assert Summary(OLD, SIGNATURES).status == 0
     assert [(len(saved.case.rules), saved.target.checker) for saved in cases] == [(1, False)] * 2
     assert all(signature in page.render([OLD]) for signature in SIGNATURES)
+
+
+def test_a_sweep_and_a_known_list_of_0_1_0_open_whole():
+    summary, cases = open_all(RELEASE / "sweep")
+    assert sorted((found.signature, found.grade) for found in summary.findings) == [
+        (SIGNATURES[0], "hardware"),
+        ("run never ends after fail_verb post_send in complete_rdma_req", "contract")]
+    assert (summary.verdicts, summary.status) == ({"pass": 2, "fail": 2}, 1)
+    assert all(saved.target.strict and saved.target.checker for saved in cases)
+    assert Summary(RELEASE / "sweep", [found.signature for found in summary.findings]).status == 0
+    assert Summary(RELEASE / "sweep", SIGNATURES).status == 1
+
+
+def test_a_run_and_a_gates_finding_of_0_1_0_keep_their_settings():
+    assert not finding.load(RELEASE / "plain").target.strict
+    saved = finding.load(next(RELEASE.glob("gate/new/findings/*")))
+    assert (saved.target.strict, len(saved.target.patches), len(saved.case.rules)) == (True, 1, 1)
 
 
 def spoil(value, dice):

@@ -86,6 +86,14 @@ def test_a_finding_of_the_first_release_replays_and_a_broad_signature_excuses_no
         ("fail", 0) if old["signature"] == "run never ends" else ("pass", 1))
 
 
+@pytest.mark.parametrize("folder", sorted(lab_bugs.HERE.glob("release-0.1.0/**/findings/*")),
+                         ids=lambda path: path.name[:12])
+def test_a_finding_of_0_1_0_replays(rxe_fi, folder):
+    replayed = json.loads(rxe_fi("replay", folder, "--json", "--out", "again").stdout)
+    assert replayed["failures"][0]["signature"] == json.loads(
+        (folder / store.GROUP).read_text())["signature"]
+
+
 @pytest.mark.soak
 def test_a_sweep_sees_past_the_crash_that_ends_every_rds_case_on_7_3(rxe_fi):
     result = sweep(rxe_fi, "rds", "--kernel", "debian-7.3", "-j1", "--depth", "1", "--only",
