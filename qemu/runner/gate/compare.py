@@ -199,6 +199,9 @@ class Comparison:
         failure, twin = suspect.failure, suspect.twins[1 - self._side].job
         alike = [self._pair.twin(self._side, seen.job)
                  for seen, _ in self._having(failure, self._here.seen.values())][:ENOUGH]
+        # A race that takes no fault may show on the other side only with another seed.
+        if _needs_no_fault(failure) and _names_its_code(failure):
+            alike += reseeded(self._other.base(twin.variant), MORE_SEEDS)
         shifted = self._other.start([*alike, *_neighbours(twin),
                                      *(self._old_races(twin) if self._side == NEW else ())])
         first = dataclasses.replace(suspect.job, seed=self._here.base().seed)

@@ -54,8 +54,8 @@ class FakeSide:
         self.fails, self.seen = fails, {}
         self.probes = SimpleNamespace(normal=NORMAL, functions={}, of=lambda goal: CHANGED_PATH)
 
-    def base(self):
-        return job()
+    def base(self, variant=""):
+        return job(variant=variant)
 
     def plainness(self, seen):
         return seen.job.seed, len(seen.job.faults)
@@ -277,3 +277,10 @@ def test_only_a_change_with_nothing_in_doubt_passes(fields, accepts_unrun, verdi
     found = dataclasses.replace(Outcome(None, [], [], [], [], [], [], {}), **fields)
     summary = Summary(found, Path(), accepts_unrun)
     assert (summary.verdict, summary.status) == (verdict, status)
+
+
+@pytest.mark.parametrize("variant, found", [("", {}), ("plain", {"WARNING in other": True})])
+def test_a_race_without_a_fault_is_looked_for_with_other_seeds_in_its_variant(variant, found):
+    race = dataclasses.replace(WARNING, blame="baseline")
+    old = when(lambda case: not case.faults and (case.seed, case.variant) == (7, variant), race)
+    assert compare(old, under(FLUSH, race), job(FLUSH)) == found
