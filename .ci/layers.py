@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # The modules at the top of the package come last.
-LAYERS = ("cli", "html", "gate", "sweep", "output", "run", "verdict", "vm", "build", "spec",
-          "protocol")
+LAYERS = ("cli", "html", "objectives", "change", "search", "results", "coverage", "output", "run",
+          "verdict", "vm", "build", "spec", "protocol")
 # Judging a case needs neither a guest nor a build.
 APART = {"verdict": ("vm", "build")}
 

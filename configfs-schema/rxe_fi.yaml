@@ -7,7 +7,8 @@
 # One whose default is "" also takes the empty value.
 #
 #   bool     0 or 1; reads as that, and also takes y, n, yes, no, on, off, true and false
-#   int      decimal, or hexadecimal after 0x; reads as decimal
+#   int      decimal, or hexadecimal after 0x; reads as decimal. "logged" has the words with which
+#            the kernel's log gives some values, for sweep --find
 #   percent  0 to 100 with up to four decimals; reads without trailing zeros
 #   enum     one of its values, in any case; reads in lower case, without a prefix. With
 #            "printed", also a value's number or words there, in which _ may stand for a space
@@ -302,6 +303,7 @@ kinds:
         min: 1
         max: 65535
         default: 28
+        logged: {8: [invalid service ID], 10: [stale conn], 28: [consumer defined]}
         doc: >-
           The reject reason; 28 is a reject by the consumer, 8 an invalid service ID and 10 a
           stale connection.

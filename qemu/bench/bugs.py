@@ -10,25 +10,25 @@ import argparse
 import difflib
 import json
 import re
-import resource
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence
 
-from runner import host, paths
+from runner import paths
 from runner.build import kernel
+from runner.results import folder as results
 from runner.spec import workload
-from runner.sweep import store
+
+from . import changes
 
 SCRIPTS = Path(__file__).parent / "bugs"
 KERNEL = kernel.DEFAULT
 # By the first word of a script's `Class` line.
-TARGET_SECONDS = {"": 180, "allocation": 300, "race": 1200}
+TARGET_SECONDS = {"": 180, "allocation": 300, "race": 600}
 
 
 @dataclass(frozen=True)
@@ -48,38 +48,22 @@ class Bug:
                    re.findall(r"^f=(\S+)$", text, re.MULTILINE)[0],
                    TARGET_SECONDS[header.get("Class", "").partition(" ")[0]])
 
-    def _versions(self, source: Path) -> tuple[list[str], list[str]]:
-        with tempfile.TemporaryDirectory() as tree:
-            copy = Path(tree, self.file)
-            copy.parent.mkdir(parents=True)
-            shutil.copyfile(source / self.file, copy)
-            host.run("sh", self.script.absolute(), cwd=Path(tree))
-            return ((source / self.file).read_text().splitlines(True),
-                    copy.read_text().splitlines(True))
-
-    def patch(self, source: Path) -> str:
-        return "".join(difflib.unified_diff(*self._versions(source), f"a/{self.file}",
-                                            f"b/{self.file}"))
-
     def unpatched(self, rule: str, source: Path) -> str:
         """With the number that its line has without the bug."""
         at = re.search(r"\bat=([^,:]+):(\d+)", rule)
         if not at or not self.file.endswith(f"/{at[1]}"):
             return rule
         line = int(at[2])
-        blocks = difflib.SequenceMatcher(None, *self._versions(source), False).get_matching_blocks()
+        versions = (source / self.file).read_text(), changes.of_script(self.script).text
+        blocks = difflib.SequenceMatcher(None, versions[0].splitlines(), versions[1].splitlines(),
+                                         False).get_matching_blocks()
         shift = next(block.a - block.b for block in blocks if line <= block.b + block.size)
         return rule.replace(at[0], f"at={at[1]}:{line + shift}")
 
-    def finding_in(self, out: Path) -> store.Finding | None:
-        return next((found for found in store.saved_findings(out)
+    def finding_in(self, out: Path) -> results.Finding | None:
+        return next((found for found in results.saved_findings(out)
                      if any(re.search(self.signature, signature, re.IGNORECASE)
                             for signature in (found.signature, *found.also))), None)
-
-
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def sweep(out: Path, arguments: Sequence[str | Path], enough: Callable[[], object]) -> None:
@@ -91,16 +75,16 @@ def sweep(out: Path, arguments: Sequence[str | Path], enough: Callable[[], objec
                 time.sleep(0.5)
         finally:
             process.terminate()
-    if process.returncode == 2 and not (out / store.LEFT_OUT).exists():
+    if process.returncode == 2 and not (out / results.LEFT_OUT).exists():
         sys.exit(f"the sweep into {out} could not start")
 
 
-def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str],
+def control(bug: Bug, found: results.Finding, out: Path, options: Sequence[str],
             sweeps: bool) -> str:
     """Each workload has one control sweep, which is resumed as far as each bug needs."""
     def is_past() -> bool:
-        return (out / store.SETTINGS).exists() and sum(
-            record.depth > 0 for record in store.records([out])) >= 1.25 * found.found_after_cases
+        return (out / results.SETTINGS).exists() and sum(
+            record.depth > 0 for record in results.records([out])) >= 1.25 * found.found_after_cases
 
     if sweeps and not is_past():
         sweep(out, [bug.workload, *options], is_past)
@@ -121,15 +105,14 @@ def control(bug: Bug, found: store.Finding, out: Path, options: Sequence[str],
 
 
 def measure(bug: Bug, out: Path, options: Sequence[str], seconds: int, sweeps: bool) -> bool:
-    patch = out / f"{bug.script.stem}.patch"
-    patch.write_text(bug.patch(kernel.get(KERNEL).source()))
+    patch = changes.of_script(bug.script).write(out / f"{bug.script.stem}.patch")
     folder = out / bug.script.stem
     shutil.rmtree(folder, ignore_errors=True)
 
-    started, cpu = time.monotonic(), cpu_seconds()
+    started, cpu = time.monotonic(), changes.cpu_seconds()
     sweep(folder, [bug.workload, "--patch", patch, "--budget", str(seconds), *options],
           lambda: bug.finding_in(folder))
-    wall, cpu = time.monotonic() - started, cpu_seconds() - cpu
+    wall, cpu = time.monotonic() - started, changes.cpu_seconds() - cpu
     found = bug.finding_in(folder)
     row = f"{bug.script.stem:15} {bug.ulp:15}"
     if not found:

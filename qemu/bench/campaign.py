@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner import host, paths
 from runner.spec import known_bugs, workload
-from runner.sweep import store
+from runner.results import folder as results
 
 
 def fixes(name: str, kernel: str) -> list[Path]:
@@ -45,7 +45,7 @@ def main() -> int:
         if not done.stdout:
             print(f"{name}: {done.stderr}", flush=True)
             return False
-        result, findings = json.loads(done.stdout), store.findings([out])
+        result, findings = json.loads(done.stdout), results.findings([out])
         new = [found for found in findings if found.blame != "fault"
                and not is_expected([found.signature, *found.also], name)]
         print(f"{name}: {result['cases']} cases, {result['errors']} errors, "

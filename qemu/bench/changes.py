@@ -1,22 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Small changes to RTRS and RDS for the gate's benchmarks: mistakes, and ones that do no harm."""
+"""Small changes to the ULPs for the benchmarks: mistakes, and ones that do no harm."""
 
 import difflib
+import functools
 import json
 import os
 import re
 import subprocess
-import time
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner import host, paths
 from runner.build import kernel
-from runner.gate.statements import Source, Statement
+from runner.coverage.parser import Source, Statement
 
-# RDS's other files have the socket layer and TCP, which no fault of a device is about.
-FILES = ("drivers/infiniband/ulp/rtrs/*.c", "net/rds/ib*.c", "net/rds/rdma*.c")
+# The RDMA code of each ULP. Their other files have a socket layer, TCP or a file system.
+ULPS = {"RTRS": ("drivers/infiniband/ulp/rtrs/*.c",),
+        "RDS": ("net/rds/ib*.c", "net/rds/rdma*.c"),
+        "NVMe": ("drivers/nvme/*/rdma.c",),
+        "NFS": ("net/sunrpc/xprtrdma/*.c",),
+        "SRP": ("drivers/infiniband/ulp/srp*/*.c",),
+        "iSER": ("drivers/infiniband/ulp/iser*/*.c",),
+        "SMC-R": tuple(f"net/smc/smc_{name}.c" for name in ("core", "ib", "wr", "llc", "cdc")),
+        "SMB Direct": ("fs/smb/client/smbdirect.c", "fs/smb/server/transport_rdma.c")}
 _UNUSED = "static void __used warm_up(void)\n{\n}\n"
 
 
@@ -38,7 +46,7 @@ class Edit(NamedTuple):
         return path
 
 
-def _texts(patterns: Sequence[str] = FILES) -> dict[str, str]:
+def _texts(patterns: Sequence[str]) -> dict[str, str]:
     source = kernel.get(kernel.DEFAULT).source()
     return {str(path.relative_to(source)): path.read_text()
             for pattern in patterns for path in sorted(source.glob(pattern))}
@@ -67,7 +75,7 @@ def mistakes(patterns: Sequence[str]) -> Iterator[Edit]:
         options = {}
         if kind == "omit":
             is_alone = not (statement.before or statement.after)
-            options[f"without {word}()"] = ";" * is_alone
+            options[f"without {word}()"] = ";" if is_alone else ""
         elif kind == "success":
             options["returns 0"] = "return 0;"
         elif kind == "goto":
@@ -81,8 +89,20 @@ def mistakes(patterns: Sequence[str]) -> Iterator[Edit]:
                        _replaced(texts[file], statement, new))
 
 
+def of_script(script: Path) -> Edit:
+    """What a script does to the one file of the kernel's source that it names."""
+    (file, text), = _texts(re.findall(r"[ =](\w+/[\w/.-]+\.c)$", script.read_text(),
+                                      re.MULTILINE)[:1]).items()
+    with tempfile.TemporaryDirectory() as tree:
+        copy = Path(tree, file)
+        copy.parent.mkdir(parents=True)
+        copy.write_text(text)
+        host.run("sh", script.absolute(), cwd=Path(tree))
+        return Edit("script", file, 0, script.stem, copy.read_text())
+
+
 def harmless() -> Iterator[Edit]:
-    for file, text in _texts().items():
+    for file, text in _texts([*ULPS["RTRS"], *ULPS["RDS"]]).items():
         for function in Source(file, text).functions:
             name = function.function
             if function.tokens[0] == "static":
@@ -108,18 +128,36 @@ def harmless() -> Iterator[Edit]:
                                "".join(lines))
 
 
+def cpu_seconds() -> float:
+    """Of the processes that this one has waited for."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def gate(out: Path, words: Sequence[str | Path]) -> tuple[dict[str, Any], float]:
-    """Its result, with the verdict "error" and a `why` if it has none; and its seconds."""
-    started = time.monotonic()
-    done = subprocess.run([paths.ROOT / "qemu/rxe-fi", "gate", "--json", "--out", out, *words],
-                          capture_output=True, text=True)
+    """Its result, with the verdict "error" and a `why` if it has none; and its CPU seconds."""
+    before = cpu_seconds()
+    done = subprocess.run([paths.ROOT / "qemu/rxe-fi", "gate", "--json", "-j1", "--out", out,
+                           *words], capture_output=True, text=True)
     result = json.loads(done.stdout) if done.stdout else {"verdict": "error", "why": done.stderr}
-    return result, time.monotonic() - started
+    return result, cpu_seconds() - before
 
 
-def warm_up(folder: Path, files: Iterable[str]) -> None:
-    """As after any earlier change to the ULP: what was aimed at that one's lines does not help."""
-    one_of_each = {os.path.dirname(file): file for file in files}
-    for file, text in _texts(list(one_of_each.values())).items():
-        patch = Edit("", file, 0, "", f"{text}{_UNUSED}").write(folder / "warm.patch")
-        gate(folder / "warm", ["--patch", patch])
+def said(result: dict[str, Any]) -> str:
+    """A gate's first finding, or why it has none."""
+    reasons = [*(one["signature"] for key in ("new", "undecided") for one in result.get(key, ())),
+               *(line["why"] for line in result.get("lines", ()) if not line["ran"])]
+    return str(reasons[0] if reasons else result.get("why", ""))
+
+
+def warm_up(out: Path, file: str) -> None:
+    """Leaves the cache as after a gate of another change to the ULP that has this file."""
+    files = next(files for patterns in ULPS.values() if file in (files := _texts(patterns)))
+    _warm_up(out, max(files, key=lambda name: len(files[name])))
+
+
+@functools.cache
+def _warm_up(out: Path, file: str) -> None:
+    """The function that is added never runs, so nothing is aimed at any line of the ULP."""
+    edit = Edit("", file, 0, "", _texts([file])[file] + _UNUSED)
+    gate(out / "warm", ["--patch", edit.write(out / "warm.patch")])

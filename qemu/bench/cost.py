@@ -35,7 +35,7 @@ def main() -> int:
             spread = (max(states[state]) - min(states[state])) / cost
             missed |= cost / stock > target
             print(f"  {text:<40}{cost:10.0f}  {cost / stock:.4f}  (target {target}, rounds within "
-                  f"{spread:.2%}){'  MISSED' * (cost / stock > target)}")
+                  f"{spread:.2%}){'  MISSED' if cost / stock > target else ''}")
     return missed or not rounds
 
 

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from runner.build import kernel
 from runner.run.modules import Target
+from runner.search.guests import GuestExecutor
+from runner.search.plan import Scope
+from runner.search.planner import Planner
 from runner.spec import workload
-from runner.sweep import plan
-from runner.sweep.subject import Subject
 
 TARGET = 14
 WORKLOADS = ("rnbd", "rds", "nvme", "srp", "nfs")
@@ -46,12 +47,11 @@ def measure(name: str, kernel_name: str, scratch: Path) -> dict[str, bool]:
                     ran[f"{path}:{number}"] = False
             file.writelines(difflib.unified_diff(lines, changed, f"a/{path}", f"b/{path}"))
 
-    subject = Subject(Target(kernel_name, (patch,)), load, 0,
-                      plan.Scope(depth=1, only=frozenset({"fail_dma"})))
-    subject.open(scratch)
-    jobs = list(subject.learn_from(subject.run(subject.baseline_job, scratch / "case")))
-    for job in {job.group: job for job in reversed(jobs)}.values():
-        log = subject.run(job, scratch / "case", warm=True).result.log.read_text(errors="replace")
+    executor = GuestExecutor(Target(kernel_name, (patch,)), load, 0)
+    plan = Planner(executor, Scope(depth=1, only=frozenset({"fail_dma"}))).plan
+    for case in {case.group: case for case in reversed(plan)}.values():
+        evidence = executor.run_alone(case).evidence
+        log = "\n".join(line.text for line in evidence.lines) if evidence else ""
         ran.update(dict.fromkeys(re.findall(r"dma branch (\S+)", log), True))
     return ran
 

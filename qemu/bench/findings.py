@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner import paths
 from runner.output import finding
-from runner.sweep import store
+from runner.results import folder as results
 
 
 def rxe_fi(*words: str | Path) -> "subprocess.CompletedProcess[str]":
@@ -18,21 +18,21 @@ def rxe_fi(*words: str | Path) -> "subprocess.CompletedProcess[str]":
                           capture_output=True, text=True, errors="replace")
 
 
-def replays(found: store.Finding) -> bool:
+def replays(found: results.Finding) -> bool:
     result = json.loads(rxe_fi("replay", found.path, "--json").stdout or "{}")
     return bool(result.get("same_digest")) and found.signature in [
         failure["signature"] for failure in result["failures"]]
 
 
-def shows_live(found: store.Finding) -> tuple[bool, list[str]]:
+def shows_live(found: results.Finding) -> tuple[bool, list[str]]:
     """Whether it does, and what the script and the guest's kernel complained of."""
     saved = finding.load(found.path)
     target = saved.target
     done = rxe_fi("exec", "--workload", saved.workload.argument, f"--kernel={target.kernel}",
-                  f"--cpus={target.cpus}", *["--diagnostics"] * target.diagnostics,
+                  f"--cpus={target.cpus}", *(["--diagnostics"] if target.diagnostics else []),
                   *(f"--patch={patch}" for patch in target.patches),
                   *(f"--config={config}" for config in target.configs),
-                  *["--no-checker"] * (not target.checker), "--",
+                  *([] if target.checker else ["--no-checker"]), "--",
                   found.path.absolute() / "reproduce.sh")
     said = re.findall(r"^(?:reproduced|.*the guest's kernel reported): (.*)",
                       f"{done.stdout}\n{done.stderr}", re.MULTILINE)
@@ -49,7 +49,7 @@ def main() -> int:
     args = parser.parse_args()
     good = True
     print("replay  script  finding", flush=True)
-    for found in store.findings(args.folders):
+    for found in results.findings(args.folders):
         replay = "same" if replays(found) else "FAILED"
         script = "-" if args.no_live else "timing" if found.timing else ""
         shows, said = (False, []) if script else shows_live(found)

@@ -29,7 +29,8 @@ def result(kernel_name: str, driver: str, script: Path) -> str:
     """The script's status, with those of its subtests and any report of the kernel."""
     said = subprocess.run(
         [sys.executable, paths.ROOT / "qemu/rxe-fi", "exec", "--kernel", kernel_name,
-         *["--stock-rxe"] * (driver == "rdma_rxe"), "--", "sh", "-ec", RUN_SCRIPT, "sh", script],
+         *(["--stock-rxe"] if driver == "rdma_rxe" else []),
+         "--", "sh", "-ec", RUN_SCRIPT, "sh", script],
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         text=True).stdout
     status = re.search(r"^status (\d+)$", said, re.MULTILINE)

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How many of a seeded draw of mistakes in error paths the gate fails, and how soon."""
+"""How many of a draw of mistakes in the ULPs' error paths the gate fails, and how soon.
+
+The seed is the commit's hash, so no change to the gate can have been tuned on its own draw.
+"""
 
 import argparse
 import random
@@ -8,44 +11,44 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from runner import host
+from runner import host, paths
 
 from . import changes
 
 TARGET_SHARE = 32 / 40
-TARGET_SECONDS = 60
+TARGET_SECONDS = 20
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=40)
-    parser.add_argument("--only", type=int, nargs="+", metavar="N", help="these of the draw")
-    parser.add_argument("--files", nargs="+", default=changes.FILES, metavar="PATTERN",
-                        help="of the kernel's source (default: RTRS's and RDS's)")
+    parser.add_argument("--seed", help="in place of the commit's hash")
+    parser.add_argument("--each", type=int, default=5, help="mistakes of each ULP")
+    parser.add_argument("--ulps", nargs="+", choices=changes.ULPS, default=list(changes.ULPS))
     parser.add_argument("--out", type=Path, default=Path("build/mutants"))
     args = parser.parse_args()
     host.install("mutants")
 
-    pool = list(changes.mistakes(args.files))
-    print(f"{args.count} of {len(pool)} mistakes, by seed {args.seed}; see {args.out}")
+    seed = args.seed or host.run("git", "rev-parse", "--short=12", "HEAD", cwd=paths.ROOT).strip()
+    print(f"seed {seed}; see {args.out}")
     args.out.mkdir(parents=True, exist_ok=True)
-    changes.warm_up(args.out, (edit.file for edit in pool))
     verdicts: Counter[str] = Counter()
     times = []
-    for number, edit in enumerate(random.Random(args.seed).sample(pool, args.count), 1):
-        if args.only and number not in args.only:
-            continue
-        result, seconds = changes.gate(args.out / str(number),
-                                       ["--patch", edit.write(args.out / f"{number}.patch")])
-        verdicts[result["verdict"]] += 1
-        times.append(seconds)
-        said = [*(found["signature"] for found in result.get("new", ())), result.get("why", "")]
-        print(f"{number:3} {result['verdict']:8} {seconds:4.0f} s  {edit}  {said[0]}", flush=True)
+    for ulp in args.ulps:
+        pool = list(changes.mistakes(changes.ULPS[ulp]))
+        print(f"{ulp}: {args.each} of {len(pool)} mistakes", flush=True)
+        for number, edit in enumerate(random.Random(f"{seed} {ulp}").sample(pool, args.each), 1):
+            name = f"{ulp.split()[0]}-{number}"
+            changes.warm_up(args.out, edit.file)
+            result, seconds = changes.gate(args.out / name,
+                                           ["--patch", edit.write(args.out / f"{name}.patch")])
+            verdicts[result["verdict"]] += 1
+            times.append(seconds)
+            print(f"{name:8} {result['verdict']:9} {seconds:4.0f} s  {edit}  "
+                  f"{changes.said(result)}", flush=True)
     print(f"the gate failed {verdicts['fail']} of {len(times)} (target "
           f"{TARGET_SHARE * len(times):.0f}), said of {verdicts['not-run']} that they never ran, "
           f"left {verdicts['undecided']} undecided, passed {verdicts['pass']} and had "
-          f"{verdicts['error']} errors; median {statistics.median(times):.0f} s "
+          f"{verdicts['error']} errors; median {statistics.median(times):.0f} CPU s "
           f"(target {TARGET_SECONDS})")
     return int(verdicts["fail"] < TARGET_SHARE * len(times)
                or statistics.median(times) > TARGET_SECONDS)

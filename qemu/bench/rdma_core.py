@@ -56,8 +56,8 @@ exit $status
 def in_guest(kernel_name: str, *command: str | Path, stock: bool = False
              ) -> subprocess.CompletedProcess[str]:
     return subprocess.run([sys.executable, paths.ROOT / "qemu/rxe-fi", "exec", "--kernel",
-                           kernel_name, *["--stock-rxe"] * stock, "--", *command], text=True,
-                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                           kernel_name, *(["--stock-rxe"] if stock else []), "--", *command],
+                          text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT)
 
 

@@ -1,60 +1,73 @@
 # SPDX-License-Identifier: GPL-2.0
 """The memory and disk that a sweep's bookkeeping needs for 1,000 cases and for 10,000.
 
-That many guests take hours, so the cases here pass without one. The scheduler, the backlog, the
-journal and the summaries are the real ones.
+That many guests take hours, so the cases here pass without one. The planner, the queue, the store,
+the journal and the summaries are the real ones.
 """
 
-import dataclasses
 import resource
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Iterable, cast
 
-from runner.protocol.transcript import End, Transcript
-from runner.spec.case import Case
-from runner.sweep import store
-from runner.sweep.engine import Limits, Sweep
-from runner.sweep.job import Fault, Job
-from runner.sweep.summary import Summary
-from runner.sweep.trial import Trial
-from runner.verdict.judge import judge
+from runner.coverage import statements
+from runner.coverage.statements import Statements
+from runner.objectives.sweep import Sweep
+from runner.results.folder import Settings
+from runner.results.summary import Summary
+from runner.search import plan
+from runner.search.candidate import Candidate
+from runner.search.census import Census
+from runner.search.executor import Executor, Rounds
+from runner.search.loop import Limits, Workers
+from runner.search.outcome import Outcome
+from runner.search.store import Store
+from runner.verdict.failure import Failure
 
-SITE = "client0 post_send send post<write<request"
-PASSED = judge(Transcript(End.PAUSED, b"[   36.125000] rxe-fi: done\n"), Case())
+CALL = {"type": "dma", "dev": "client0", "ulp": "ulp", "stack": "map@ulp,write@ulp,submit_bio"}
 
 
-class NoGuest:
-    """In the place of a Subject, and of a Watcher."""
+class NoGuest(Executor):
+    def __init__(self, calls: int, store: Store) -> None:
+        super().__init__(Candidate("none", (), 0, 1), (), store)
+        self._censuses = {phase: Census([CALL] * (calls if phase == "run" else 0))
+                          for phase in plan.PHASES}
 
-    baseline_job = Job("none", (), 0, 1)
+    @property
+    def statements(self) -> Statements:
+        return statements.of((), ())
 
-    def __init__(self, cases: int) -> None:
-        self._cases = cases
+    @property
+    def has_kmemleak(self) -> bool:
+        return False
 
-    def run(self, job: Job, folder: Path, warm: bool) -> Trial:
-        return Trial(job, cast(Any, None), Case(), PASSED, 1.25)
+    def devices(self, variant: str) -> Sequence[str]:
+        return ()
 
-    def learn_from(self, trial: Trial) -> Iterable[Job]:
-        if trial.job.faults:
-            return []
-        return (dataclasses.replace(trial.job, weight=1, site=SITE, faults=(Fault("fail_verb", (
-            ("device", "client0"), ("verb", "post_send"), ("caller", "write_request"),
-            ("nth", str(nth + 1))), "run"),)) for nth in range(self._cases))
+    def command(self, candidate: Candidate) -> str:
+        return ""
 
-    def open(self, *_: object) -> None:
-        pass
+    def _key(self, candidate: Candidate) -> str:
+        return candidate.id
 
-    case = finding = save = open
+    def _is_excused(self, failure: Failure) -> bool:
+        return False
+
+    def _run_case(self, candidate: Candidate, in_new_qemu: bool) -> Outcome:
+        return Outcome(candidate, censuses={} if candidate.faults else self._censuses)
+
+    def _run_rounds(self, batch: Sequence[Candidate]) -> Rounds:
+        return Rounds(list(map(Outcome, batch)), None)
 
 
 def main() -> None:
     for cases in 1000, 10000:
-        stand_in = cast(Any, NoGuest(cases))
-        settings = store.Settings(["none"], "none", [], False, 1, 0, 1, True, [], 1, 1)
-        with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
-            out = Path(scratch)
-            Sweep(out, settings, {"none": stand_in}, stand_in).run(Limits(2))
+        settings = Settings(["none"], "none", [], False, 1, 0, 1, True, [], 1, 1)
+        with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch, Workers(2) as workers:
+            out = Path(scratch, "out")
+            # Each call fails once, and for good.
+            executor = NoGuest(cases // 2, Store(Path(scratch, "store")))
+            Sweep(out, settings, {"none": executor}, lambda *_: None, print).run(workers, Limits())
             summary = Summary(out, ())
             for name, write in ("ktap", summary.write_ktap), ("junit", summary.write_junit):
                 with (out / name).open("w") as file:

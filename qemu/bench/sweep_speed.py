@@ -89,7 +89,7 @@ def main() -> None:
             host.run("git", "checkout", "-q", args.against, cwd=roots[1])
         for name in args.workloads:
             sweeps = [warmed_up(root, Path(scratch, f"{name}-{number}"),
-                                [name, f"--kernel={args.kernel}"], args.cases * args.drawn)
+                                [name, f"--kernel={args.kernel}"], args.cases if args.drawn else 0)
                       for number, root in enumerate(roots)]
             if args.two_cores:
                 print(f"{name:15} -j2 is {speedup(sweeps[0], args.cases):.2f} times as fast")

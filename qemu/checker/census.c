@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A log of the places that a ULP reaches, from which runner/sweep/visits.py learns what to try. */
+/* A log of the places that a ULP reaches, from which runner/search/visits.py learns what to try. */
 #include "check.h"
 
 #include <linux/hash.h>
 #include <linux/kallsyms.h>
 #include <linux/sched/clock.h>
 #include <linux/stacktrace.h>
+#include <linux/uaccess.h>
 #include <linux/vmalloc.h>
+#include <linux/workqueue.h>
 
 #define PLACE_BITS	16
-#define WORD_BITS	16
 #define NR_ENTRIES	4096
 #define MAX_FRAMES	16
 #define MAX_CALLERS	3
@@ -21,39 +22,33 @@
 enum {
 	ENTRY_ALLOCATION = BIT(0),
 	ENTRY_CALLER	 = BIT(1),	/* of the last allocation */
-	ENTRY_CALL	 = BIT(2),	/* the place is a call of the kernel */
-	ENTRY_RESUMED	 = BIT(3),	/* others have run since this task's last visit */
-	ENTRY_SHARED	 = BIT(4),	/* no visit: the place touches what another task does */
-	ENTRY_AFTER_CALL = BIT(5),	/* this task's last visit was a call */
+	ENTRY_RESUMED	 = BIT(2),	/* others have run since this task's last visit */
+	ENTRY_ATOMIC	 = BIT(3),	/* the task may not sleep, so only the access counts */
+	ENTRY_WRITE	 = BIT(4),
+	ENTRY_HANDLER	 = BIT(5),	/* the kernel has called the ULP about an event */
 };
 
 struct entry {
 	u64 time;
 	u32 ip;
+	u32 address;	/* that is accessed or freed, or 0 */
+	u16 freed;	/* bytes */
+	u16 task;
 	u16 module;
 	u16 flags;
 };
 
-/* Both tables forget what collides. */
 static struct census {
+	/* This table forgets what collides. */
 	struct place_seen {
 		unsigned long ip;
 		u32 slice;
-		u8 logged;
-		bool is_shared;
+		u8 logged[2];		/* where the task may sleep, and where it may not */
 	} places[1 << PLACE_BITS];
-	struct word_seen {
-		unsigned long address;
-		struct access {
-			unsigned long ip;
-			pid_t task;
-		} last[2];		/* to read, and to write */
-	} words[1 << WORD_BITS];
 	struct entry entries[NR_ENTRIES];
 	unsigned int nr_entries;
 	pid_t last_task;
 	unsigned long last_switches;
-	bool last_was_call;
 } *census;
 
 bool census_is_on(void)
@@ -71,13 +66,40 @@ void census_flush(void)
 	census->nr_entries = 0;
 }
 
-static bool log_entry(unsigned long ip, u16 flags)
+/* An interrupt, or a work item of the kernel's own, such as the connection manager's. */
+static bool is_in_handler(void)
+{
+	struct work_struct *work = current_work();
+	work_func_t func;
+
+	/* A work item may free itself. */
+	return !in_task() ||
+	       (work && !get_kernel_nofault(func, &work->func) && !checked_at((unsigned long)func));
+}
+
+/* A work item counts as a task of its own, whichever worker runs it. */
+static u16 task_number(void)
+{
+	if (!in_task())
+		return 0;
+	return current_work() ? hash_ptr(current_work(), 16) : current->pid;
+}
+
+static bool log_entry(unsigned long ip, u16 flags, unsigned long address, size_t freed)
 {
 	int module = checked_index(ip);
 
 	if (module < 0)
 		return false;
-	census->entries[census->nr_entries++] = (struct entry){ local_clock(), ip, module, flags };
+	census->entries[census->nr_entries++] = (struct entry){
+		.time = local_clock(),
+		.ip = ip,
+		.address = address,
+		.freed = min_t(size_t, freed, U16_MAX),
+		.task = task_number(),
+		.module = module,
+		.flags = flags | (is_in_handler() ? ENTRY_HANDLER : 0),
+	};
 	if (census->nr_entries == NR_ENTRIES)
 		census_flush();
 	return true;
@@ -86,71 +108,40 @@ static bool log_entry(unsigned long ip, u16 flags)
 static struct place_seen *place_at(unsigned long ip)
 {
 	struct place_seen *place = &census->places[hash_long(ip, PLACE_BITS)];
+	u32 slice = local_clock() >> SLICE_BITS;
 
-	if (place->ip != ip)
-		*place = (struct place_seen){ .ip = ip };
+	if (place->ip != ip || place->slice != slice)
+		*place = (struct place_seen){ .ip = ip, .slice = slice };
 	return place;
 }
 
-static void share(unsigned long ip)
-{
-	struct place_seen *place = place_at(ip);
-
-	if (!place->is_shared)
-		log_entry(ip, ENTRY_SHARED);
-	place->is_shared = true;
-}
-
-static void touch(unsigned long address, bool write, unsigned long ip)
-{
-	pid_t task = in_task() ? current->pid : 0;
-	struct word_seen *word = &census->words[hash_long(address, WORD_BITS)];
-
-	if (word->address != address)
-		*word = (struct word_seen){ address };
-	for (struct access *other = &word->last[!write]; other <= &word->last[true]; other++) {
-		if (other->ip && other->task != task) {
-			share(other->ip);
-			share(ip);
-		}
-	}
-	word->last[write] = (struct access){ ip, task };
-}
-
-/* Under the lock. To free an object is to write to all of it. */
+/* Under the lock. */
 void census_free(unsigned long address, size_t size, unsigned long ip)
 {
-	for (size_t at = 0; census && at < min(size, PAGE_SIZE); at += sizeof(long))
-		touch(address + at, true, ip);
+	if (census)
+		log_entry(ip, ENTRY_ATOMIC, address, size);
 }
 
 void census_place(const struct ulp_visit *visit, unsigned long address, bool write)
 {
-	u16 marks = visit->call ? ENTRY_CALL : 0;
+	bool is_atomic = visit->max_delay_us != UINT_MAX;
+	u16 marks = write ? ENTRY_WRITE : 0;
 	unsigned long flags;
+	u8 *logged;
 
-	if (!census)
+	if (!census || (is_atomic && !address))
 		return;
 	flags = records_lock();
-	if (address)
-		touch(round_down(address, sizeof(long)), write, visit->ip);
-	if (visit->max_delay_us == UINT_MAX) {
-		struct place_seen *place = place_at(visit->ip);
-		u32 slice = local_clock() >> SLICE_BITS;
-
-		if (current->pid != census->last_task || current->nvcsw != census->last_switches)
-			marks |= ENTRY_RESUMED;
-		else if (census->last_was_call)
-			marks |= ENTRY_AFTER_CALL;
+	if (is_atomic) {
+		marks |= ENTRY_ATOMIC;
+	} else if (current->pid != census->last_task || current->nvcsw != census->last_switches) {
+		marks |= ENTRY_RESUMED;
 		census->last_task = current->pid;
 		census->last_switches = current->nvcsw;
-		census->last_was_call = visit->call;
-		if (place->slice != slice)
-			place->logged = 0;
-		place->slice = slice;
-		if (place->logged < PER_SLICE)
-			place->logged += log_entry(visit->ip, marks);
 	}
+	logged = &place_at(visit->ip)->logged[is_atomic];
+	if (*logged < PER_SLICE)
+		*logged += log_entry(visit->ip, marks, address, 0);
 	records_unlock(flags);
 }
 
@@ -165,9 +156,9 @@ void census_allocation(unsigned long ip)
 	depth = stack_trace_save(frames, ARRAY_SIZE(frames), 0);
 #endif
 	flags = records_lock();
-	if (log_entry(ip, ENTRY_ALLOCATION))
+	if (log_entry(ip, ENTRY_ALLOCATION, 0, 0))
 		for (unsigned int i = 0; i < depth && callers < MAX_CALLERS; i++)
-			callers += frames[i] != ip && log_entry(frames[i], ENTRY_CALLER);
+			callers += frames[i] != ip && log_entry(frames[i], ENTRY_CALLER, 0, 0);
 	records_unlock(flags);
 }
 
@@ -193,7 +184,8 @@ void census_send_symbols(struct module *module)
 	}
 }
 
-static int census_set(const char *value, const struct kernel_param *parameter)
+/* Under modules_lock. */
+int census_start(void)
 {
 	struct module *module;
 
@@ -202,16 +194,10 @@ static int census_set(const char *value, const struct kernel_param *parameter)
 	census = vzalloc(sizeof(*census));
 	if (!census)
 		return -ENOMEM;
-	mutex_lock(&modules_lock);
 	for_each_checked(module)
 		census_send_symbols(module);
-	watches_update();
-	mutex_unlock(&modules_lock);
 	return 0;
 }
-
-module_param_call(census, census_set, NULL, NULL, 0200);
-MODULE_PARM_DESC(census, "A write begins a log, in the outbox, of the places that are reached");
 
 void census_exit(void)
 {

@@ -22,6 +22,8 @@
 /* The first line of a report */
 #define report(fmt, ...) printk(KERN_ERR "BUG: " pr_fmt(fmt) "\n", ##__VA_ARGS__)
 
+#define out_of_room() pr_warn_once("out of room\n")
+
 enum kind {
 	/* In the tree "objects" */
 	KIND_SLAB,
@@ -55,6 +57,7 @@ struct site {
 	unsigned int live;	/* its records that the ULP has yet to release */
 	bool is_retired;	/* its code has gone, so that only the name tells of it */
 	bool is_orphan;		/* so has its module */
+	struct site *holder;	/* of a leak: where something leaked that points to it came from */
 	char name[128];
 };
 
@@ -78,42 +81,11 @@ struct record {
 	};
 };
 
-/* records.c: sites and records are used under the lock. */
-extern struct rb_root objects, handles, armed;
-extern unsigned long nr_pages;
-int records_init(void);
-void records_exit(void);
+/* Each file calls only those that come before it here. calls.c and main.c come last. */
+
+/* spinlock.c */
 unsigned long records_lock(void);
 void records_unlock(unsigned long flags);
-void out_of_room(void);
-struct site *site_at(unsigned long ip, enum kind kind);
-struct site *next_site(struct site *site);
-struct record *record_add(struct rb_root *tree, unsigned long address, struct site *site);
-void record_release(struct record *record);
-void record_remove(struct rb_root *tree, struct record *record);
-struct record *record_from(struct rb_root *tree, unsigned long address);
-struct record *record_upto(struct rb_root *tree, unsigned long address);
-struct record *record_at(struct rb_root *tree, unsigned long address);
-extern unsigned long *watched_pages;
-
-#define for_each_site(site) for (site = next_site(NULL); site; site = next_site(site))
-
-static inline struct record *record_next(struct record *record)
-{
-	return rb_entry_safe(rb_next(&record->node), struct record, node);
-}
-
-/* Of an address in the direct map; any other gives nr_pages or more. */
-static inline unsigned long page_of(unsigned long address)
-{
-	return (address - PAGE_OFFSET) >> PAGE_SHIFT;
-}
-
-/* Whether a record may lie in its page. This needs no lock. */
-static inline bool is_watched(unsigned long address)
-{
-	return page_of(address) < nr_pages && test_bit(page_of(address), watched_pages);
-}
 
 /* outbox.c */
 void outbox_send(const char *kind, const char *subject, const void *data, u32 len);
@@ -177,6 +149,40 @@ static __always_inline bool is_within(const struct code_range *range, unsigned l
 	return ip - READ_ONCE(range->start) < READ_ONCE(range->len);
 }
 
+/* records.c: sites and records are used under the lock. */
+extern struct rb_root objects, handles, armed;
+extern unsigned long nr_pages;
+int records_init(void);
+void records_exit(void);
+struct site *site_at(unsigned long ip, enum kind kind);
+struct site *next_site(struct site *site);
+struct record *record_add(struct rb_root *tree, unsigned long address, struct site *site);
+void record_release(struct record *record);
+void record_remove(struct rb_root *tree, struct record *record);
+struct record *record_from(struct rb_root *tree, unsigned long address);
+struct record *record_upto(struct rb_root *tree, unsigned long address);
+struct record *record_at(struct rb_root *tree, unsigned long address);
+extern unsigned long *watched_pages;
+
+#define for_each_site(site) for (site = next_site(NULL); site; site = next_site(site))
+
+static inline struct record *record_next(struct record *record)
+{
+	return rb_entry_safe(rb_next(&record->node), struct record, node);
+}
+
+/* Of an address in the direct map; any other gives nr_pages or more. */
+static inline unsigned long page_of(unsigned long address)
+{
+	return (address - PAGE_OFFSET) >> PAGE_SHIFT;
+}
+
+/* Whether a record may lie in its page. This needs no lock. */
+static inline bool is_watched(unsigned long address)
+{
+	return page_of(address) < nr_pages && test_bit(page_of(address), watched_pages);
+}
+
 /* counters.c */
 void counters_add(struct module *module);
 void counters_add_earlier(void);
@@ -194,6 +200,7 @@ void census_place(const struct ulp_visit *visit, unsigned long address, bool wri
 void census_free(unsigned long address, size_t size, unsigned long ip);
 void census_allocation(unsigned long ip);
 void census_send_symbols(struct module *module);
+int census_start(void);
 void census_flush(void);
 void census_exit(void);
 

@@ -94,16 +94,74 @@ unsigned int leaks_count(void)
 	return count;
 }
 
-/* Each only once. */
+static bool is_leaked(const struct record *record)
+{
+	return record && record->site->is_orphan && !record->is_released;
+}
+
+static void note_holder(const struct record *held, struct site *holder, bool only_later)
+{
+	if (!is_leaked(held) || held->site->holder || (only_later && held->site < holder))
+		return;
+	for (const struct site *above = holder; above; above = above->holder)
+		if (above == held->site)
+			return;
+	held->site->holder = holder;
+}
+
+/* A CM id or a QP is a handle, and the core's object at the same address has its pointers. */
+static void follow_pointers(const struct record *leak, bool only_later)
+{
+	const struct record *object = record_at(&objects, leak->address);
+	const unsigned long *words = (void *)leak->address;
+
+	for (size_t i = 0; object && !object->is_freed && i < object->size / sizeof(long); i++) {
+		const struct record *inside = record_upto(&objects, words[i]);
+		unsigned long device = words[i] + offsetof(struct ib_device, dev);
+
+		if (inside && words[i] < inside->address + inside->size)
+			note_holder(inside, leak->site, only_later);
+		note_holder(record_at(&handles, words[i]), leak->site, only_later);
+		note_holder(record_at(&handles, ~words[i]), leak->site, only_later);
+		note_holder(record_at(&handles, device), leak->site, only_later);
+	}
+}
+
+static void find_holders_in(struct rb_root *tree, bool only_later)
+{
+	for (struct record *record = record_from(tree, 0); record; record = record_next(record))
+		if (is_leaked(record))
+			follow_pointers(record, only_later);
+}
+
+/*
+ * One lost object takes along all that it points to. Of two that point to each other, the one
+ * whose site was used first is the holder, so that the answer does not depend on their addresses.
+ */
+static void find_holders(void)
+{
+	unsigned long flags = records_lock();
+
+	for (int only_later = 1; only_later >= 0; only_later--) {
+		find_holders_in(&objects, only_later);
+		find_holders_in(&handles, only_later);
+	}
+	records_unlock(flags);
+}
+
+/* A leak is reported only once. */
 void leaks_report(void)
 {
 	struct site *site;
 
-	forget_ended_threads();
+	if (leaks_count())
+		find_holders();
 	for_each_site(site) {
 		if (site->is_orphan && site->live) {
 			report("%s leaked", names[site->kind]);
 			pr_err("%u from %s\n", site->live, site->name);
+			if (site->holder)
+				pr_err("held by a leak from %s\n", site->holder->name);
 			pr_err("end of report\n");
 		}
 		if (site->is_orphan) {

@@ -72,6 +72,20 @@ static int flush_set(const char *value, const struct kernel_param *parameter)
 module_param_call(flush, flush_set, NULL, NULL, 0200);
 MODULE_PARM_DESC(flush, "A write sends the loaded modules' counters, and the census, to the outbox");
 
+static int census_set(const char *value, const struct kernel_param *parameter)
+{
+	int err;
+
+	mutex_lock(&modules_lock);
+	err = census_start();
+	watches_update();
+	mutex_unlock(&modules_lock);
+	return err;
+}
+
+module_param_call(census, census_set, NULL, NULL, 0200);
+MODULE_PARM_DESC(census, "A write begins a log, in the outbox, of the places that are reached");
+
 static int __init ulp_check_init(void)
 {
 	int err;

@@ -13,33 +13,10 @@ struct rb_root objects, handles, armed;
 unsigned long nr_pages;
 unsigned long *watched_pages;
 
-/* Hidden from lockdep: memory is freed under any lock, and this one is innermost. */
-static arch_spinlock_t lock = __ARCH_SPIN_LOCK_UNLOCKED;
-
 static struct record *records, *spare_records;
 static struct site *sites;
 static unsigned int nr_records, nr_sites;
 static u16 site_numbers[1 << SITE_HASH_BITS];	/* counted from 1 */
-
-unsigned long records_lock(void)
-{
-	unsigned long flags;
-
-	raw_local_irq_save(flags);
-	arch_spin_lock(&lock);
-	return flags;
-}
-
-void records_unlock(unsigned long flags)
-{
-	arch_spin_unlock(&lock);
-	raw_local_irq_restore(flags);
-}
-
-void out_of_room(void)
-{
-	pr_warn_once("out of room\n");
-}
 
 struct site *site_at(unsigned long ip, enum kind kind)
 {

@@ -119,10 +119,6 @@ void tasks_each(void (*visit)(const struct task *task, int64_t argument), int64_
 /* stacks.c */
 op_fn stacks_show;
 
-/* host.c */
-op_fn enter_host, op_shell;
-void await_user(struct job *job);
-
 /* peer.c, over frame.c */
 bool has_peer(void);
 int run_everywhere(const char *name, op_fn *fn, const char * const args[3]);
@@ -143,6 +139,10 @@ void rules_report_armed(void);
 op_fn op_rule, op_arm, op_disarm, op_fire, op_expect_injected;
 op_fn rule_set, rule_injected, rule_report, rules_remove;
 
+/* host.c */
+op_fn enter_host, op_shell;
+void await_user(struct job *job);
+
 /* pollers.c */
 bool pollers_find(void);
 int64_t pollers_take_turns(void);
@@ -160,6 +160,7 @@ op_fn op_wait;
 
 /* steps.c */
 op_fn op_limit, op_allow, op_allow_refusal, op_exec, op_step, op_start, op_join, op_finish;
+op_fn op_steps_if_set_up, op_end_round;
 
 /* setup.c */
 void random_init(void);

@@ -352,6 +352,8 @@ static int do_step(const char *name, char **args)
 		recover(now());
 	} else if (!strcmp(name, "verify")) {
 		verify();
+	} else if (!strcmp(name, "disconnect")) {
+		disconnect();
 	} else if (!strcmp(name, "teardown")) {
 		disconnect();
 		unload();
@@ -383,6 +385,26 @@ static int judge(const char *id, const char *want, const char *name, int status)
 int op_step(char **args)
 {
 	return judge(args[0], args[1], args[2], do_step(args[2], args + 3));
+}
+
+/* steps-if-set-up NAME...: the rest of a batch's round, unless its fault has failed the setup. */
+int op_steps_if_set_up(char **args)
+{
+	char *none = NULL;
+
+	for (bool goes_on = set_up; goes_on && *args; args++)
+		judge("0", "auto", *args, do_step(*args, &none));
+	return 0;
+}
+
+/* end-round: what the fault has started gets a moment to end, and the coverage so far is sent. */
+int op_end_round(char **args)
+{
+	(void)args;
+	wait_until(now() + SECOND);
+	write_file("1", "/sys/module/ulp_check/parameters/flush");
+	say("round");
+	return 0;
 }
 
 /* start NAME FUNCTION ARGS... */

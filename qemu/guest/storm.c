@@ -39,10 +39,10 @@ bool storm_tick(int64_t busy, int64_t elapsed)
 	excess = MAX(excess + busy - elapsed / 2, 0);
 	if (excess > limit / 2)
 		return rules_fired();
-	if (spent <= limit || !rules_fired())
+	if (spent <= limit / 3 || !rules_fired())
 		return false;
 	if (!rules_armed())
-		return now() > changed + stall_time;
+		return spent > limit && now() > changed + stall_time;
 	/* It retries with pauses, and has done so often enough to show how that goes. */
 	if (!excess && !stall_time) {
 		say("overdue storm");

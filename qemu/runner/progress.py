@@ -3,11 +3,10 @@
 
 import contextlib
 import functools
-import itertools
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from tqdm import tqdm
@@ -16,6 +15,7 @@ from . import terminal
 
 _QUIET_SECONDS = 2
 _REMINDER_SECONDS = 60
+_ESTIMATE_SECONDS = 30
 
 
 def say(text: str) -> None:
@@ -27,27 +27,39 @@ def say_once(text: str) -> None:
     say(text)
 
 
-def bar(total: int, text: str) -> "tqdm[Any]":
-    """A bar with an estimate, shown only on a terminal."""
-    return tqdm(total=total, desc=text, unit="case", leave=False, smoothing=0.05,
-                disable=not sys.stderr.isatty())
+class Cases:
+    """A bar with an estimate on a terminal, and elsewhere a line now and then."""
 
+    def __init__(self, text: str, seconds: float | None, most: int | None) -> None:
+        """The search ends after `seconds`, or after the `most` cases, if it has such a limit."""
+        self._seconds, self._most = seconds, most
+        self._bar: "tqdm[Any]" = tqdm(total=0, desc=text, unit="case", leave=False, smoothing=0.05,
+                                      disable=not sys.stderr.isatty())
+        self._started = self._said = time.monotonic()
+        self._done = 0
 
-@contextlib.contextmanager
-def counter(text: str) -> Iterator[Callable[[], None]]:
-    """For cases whose number is not known. Without a terminal, a line now and then."""
-    count, said = itertools.count(1), time.monotonic()
+    def __enter__(self) -> "Cases":
+        return self
 
-    def add() -> None:
-        nonlocal said
-        done = next(count)
-        shown.update()
-        if not sys.stderr.isatty() and time.monotonic() - said >= _REMINDER_SECONDS:
-            said = time.monotonic()
-            say(f"{text}: {done} cases so far")
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
 
-    with bar(0, text) as shown:
-        yield add
+    def add(self, finished: int, left: int) -> None:
+        now = time.monotonic()
+        self._done += finished
+        if not self._done:
+            self._started = now
+            return
+        pace = max(now - self._started, 1e-3) / self._done
+        if self._seconds:
+            left = min(left, max(0, round((self._started + self._seconds - now) / pace)))
+        if self._most:
+            left = min(left, max(0, self._most - self._done))
+        self._bar.total = self._done + left
+        self._bar.update(finished)
+        if not sys.stderr.isatty() and now - self._said >= _ESTIMATE_SECONDS:
+            self._said = now
+            say(f"{self._done} of {self._done + left} cases, about {left * pace / 60:.0f} min left")
 
 
 @contextlib.contextmanager

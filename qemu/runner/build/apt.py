@@ -6,12 +6,13 @@ import os
 import platform
 import re
 import shlex
-import subprocess
 import tempfile
 import urllib.parse
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from debian.deb822 import Deb822
 
 from .. import host, x86
 from ..errors import UserError
@@ -81,14 +82,6 @@ def unpack_programs(packages: Iterable[Package], root: Path) -> None:
                  str(path.rename(f"{path}.elf"))]
         path.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
         path.chmod(0o755)
-
-
-def compare_versions(first: str, second: str) -> int:
-    """Negative, zero or positive, by Debian's order of versions."""
-    if first == second:
-        return 0
-    done = subprocess.run([host.which("dpkg"), "--compare-versions", first, "lt", second])
-    return -1 if done.returncode == 0 else 1
 
 
 def _named_mirrors(*options: str | Path) -> list[str]:
@@ -177,12 +170,11 @@ class Release(_Sources):
         if self.trouble and not (errors and all(map(_ABSENT_SUITE.match, errors))):
             raise UserError(self.trouble)
 
-    def builds(self, prefix: str) -> list[dict[str, str]]:
+    def builds(self, prefix: str) -> list[Deb822]:
         """The control fields of every version of the packages whose names start with `prefix`."""
         names = host.run("apt-cache", *self.options, "pkgnames", prefix).split()
         text = host.run("apt-cache", *self.options, "show", *names) if names else ""
-        return [dict(re.findall(r"^(\S+): (.*)$", paragraph, re.MULTILINE))
-                for paragraph in text.split("\n\n") if paragraph.strip()]
+        return list(Deb822.iter_paragraphs(text, ["Package", "Version", "Depends"]))
 
 
 def releases(scratch: Path) -> Iterator[Release]:

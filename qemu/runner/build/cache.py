@@ -12,26 +12,33 @@ import fcntl
 import functools
 import hashlib
 import os
+import pickle
 import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar, cast
 
 from .. import progress
 from ..errors import UserError
 
 Part = str | bytes | int | Path
+T = TypeVar("T")
 
 _SEAL = ".seal"
 _DEFAULT_GIB = "20"
 _SNAPSHOTS_SHARE = 3    # one part in so many
+# To add up all entries takes a while, so a command does that again only once it has added one part
+# in so many of the limit.
+_SLACK = 40
+
+_added: dict[Path, int] = {}
 
 
 def root() -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("RXE_FI_CACHE") or Path(base, "rxe-fi")).absolute()
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("RXE_FI_CACHE") or f"{base}/rxe-fi").absolute()
 
 
 def _bytes(part: Part) -> bytes:
@@ -157,7 +164,8 @@ def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], No
     folder = root() / name
     _use(name)
     if not is_sealed(folder):
-        trim()
+        if _added.get(root(), limit()) >= limit() // _SLACK:
+            trim()
         with locked(name, text):
             if not is_sealed(folder):
                 try:
@@ -170,24 +178,39 @@ def entry(name: str, parts: Iterable[Part], text: str, make: Callable[[Path], No
                     if not resumes:
                         shutil.rmtree(folder, ignore_errors=True)
                     raise
+                _added[root()] = _added.get(root(), 0) + size(name)
     return folder
+
+
+def value(name: str, parts: Iterable[Part], text: str, make: Callable[[], T]) -> T:
+    """What `make` returns, from an entry if it has been worked out before."""
+    def fill(folder: Path) -> None:
+        (folder / "value").write_bytes(pickle.dumps(make()))
+
+    # A pickle names the package of its classes, which is another once the runner is installed.
+    folder = entry(name, [__name__, *parts], text, fill)
+    return cast(T, pickle.loads((folder / "value").read_bytes()))
+
+
+def _size(top: Path, name: str) -> int:
+    folder, note, total = f"{top}/{name}", f"{top}/locks/{name}.size", 0
+    # Another command may be at work.
+    with contextlib.suppress(OSError, ValueError):
+        if os.stat(note).st_mtime_ns >= os.stat(folder).st_mtime_ns:
+            with open(note, "rb", buffering=0) as file:
+                return int(file.read())
+    for below, folders, files in os.walk(folder):
+        for item in folders + files:
+            with contextlib.suppress(OSError):
+                total += os.lstat(f"{below}/{item}").st_blocks * 512
+    with contextlib.suppress(OSError):
+        Path(note).write_text(str(total))
+    return total
 
 
 def size(name: str) -> int:
     """The bytes that an entry takes on the disk. They are counted again when it has changed."""
-    folder, total = root() / name, 0
-    note = _size_note(folder)
-    # Another command may be at work.
-    with contextlib.suppress(OSError, ValueError):
-        if note.stat().st_mtime_ns >= folder.stat().st_mtime_ns:
-            return int(note.read_text())
-    for top, folders, files in os.walk(folder):
-        for item in folders + files:
-            with contextlib.suppress(OSError):
-                total += os.lstat(f"{top}/{item}").st_blocks * 512
-    with contextlib.suppress(OSError):
-        note.write_text(str(total))
-    return total
+    return _size(root(), name)
 
 
 def _in_use() -> set[str]:
@@ -235,7 +258,9 @@ def trim() -> None:
     Brings the cache within its limit, as far as running commands allow. A snapshot takes a second
     to make and a kernel many minutes, so snapshots have a share of their own and push nothing out.
     """
-    sizes = {name: size(name) for name in names()}
+    top = root()
+    _added[top] = 0
+    sizes = {name: _size(top, name) for name in names()}
     snapshots = {name: sizes.pop(name) for name in list(sizes) if name.startswith("snapshot-")}
     share = limit() // _SNAPSHOTS_SHARE
     _shrink(snapshots, share)
@@ -244,7 +269,11 @@ def trim() -> None:
 
 def names() -> list[str]:
     """Every entry has a lock, which tells it from what else is in a folder that the user named."""
-    return sorted(lock.name for lock in root().glob("locks/*") if (root() / lock.name).is_dir())
+    try:
+        locks = set(os.listdir(root() / "locks"))
+    except FileNotFoundError:
+        return []
+    return sorted(item.name for item in os.scandir(root()) if item.name in locks and item.is_dir())
 
 
 def _remove(folder: Path) -> None:

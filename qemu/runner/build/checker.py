@@ -35,11 +35,19 @@ def allocators() -> set[str]:
     return {name for row, name in _table() if row.startswith(_FAILS)}
 
 
+def synchronisers() -> set[str]:
+    """The calls that let another task go on, or wait for one. Those that add an object do too."""
+    return {name for row, name in _table()
+            if row.startswith(("none", "lock_", "arm_")) or row == f"{_FAILS}error"}
+
+
 def _calls(kernel: Kernel) -> dict[str, tuple[str, str]]:
     """Each function as this kernel names it, with its hook and the way in which it fails."""
     exported = set(re.findall(r"^\S+\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
                               re.MULTILINE))
-    needless = ["copy", "fill"] * kernel.has("KASAN") + ["unordered"] * (not kernel.has("LOCKDEP"))
+    needless = ["copy", "fill"] if kernel.has("KASAN") else []
+    if not kernel.has("LOCKDEP"):
+        needless.append("unordered")
     calls: dict[str, tuple[str, str]] = {}
     for row, name in _table():
         for symbol in (name, f"{name}_noprof"):

@@ -8,6 +8,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from debian.deb822 import Deb822
+from debian.debian_support import Version
+
 from .. import host, x86
 from ..errors import UserError
 from . import apt, cache
@@ -23,18 +26,15 @@ _IMAGES = ("linux-binary-{}", "linux-binary-unsigned-{}", "linux-image-{}",
            "linux-image-{}-unsigned")
 
 
-def _newest_first(builds: list[dict[str, str]]) -> list[dict[str, str]]:
-    # Each comparison runs dpkg, and hundreds of packages share a few versions.
-    versions = sorted({build["Version"] for build in builds},
-                      key=functools.cmp_to_key(apt.compare_versions), reverse=True)
-    return sorted(builds, key=lambda build: versions.index(build["Version"]))
+def _version(build: Deb822) -> Version:
+    return Version(build["Version"])
 
 
 def _find(release: apt.Release, series: str, offered: set[str]) -> Parts | None:
     """The newest build that has all its parts. Adds the series that it passes to `offered`."""
     builds = release.builds("linux-")
     present = {f"{build['Package']}={build['Version']}" for build in builds}
-    for build in _newest_first(builds):
+    for build in sorted(builds, key=_version, reverse=True):
         if not (named := _HEADERS.fullmatch(build["Package"])):
             continue
         abi = named[1]

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import host
+from . import cache, elf
 from .module_build import source_name
 
 # A file, named as in the kernel's tree or the workload's folder, and a line number.
@@ -22,7 +23,7 @@ Line = tuple[str, int]
 
 ENTRY, _EXIT = 0, 1
 _ON_TREE, _FAKE = 1, 2
-_COUNTERS = re.compile(r"\d: ([0-9a-f]+) +(\w+) (?:FILE .* ABS (\S+)|OBJECT .* __gcov0\.(\S+))")
+_COUNTERS = "__gcov0."
 _FUNCTION = re.compile(r"FUNCTION ident=.*`(\S+)' (\S+):(\d+):\d+-(\d+):\d+")
 _ARCS = re.compile(r"block (\d+):((?: \d+:[0-9a-f]{4}\S*)+)")
 _LINES = re.compile(r"block (\d+):`(.*)':([\d, ]+)")
@@ -82,16 +83,16 @@ class Function:
 @functools.cache
 def _counters(binary: Path) -> dict[str, list[dict[str, slice]]]:
     """For each source's name, the objects made from such a file, with their functions' counters."""
-    rows = _COUNTERS.findall(host.run("readelf", "--syms", "--wide", binary))
-    base = min((int(address, 16) for address, _, _, function in rows if function), default=0)
+    symbols = elf.read(binary).symbols
+    base = min((one.value for one in symbols if one.name.startswith(_COUNTERS)), default=0)
     objects: dict[str, list[dict[str, slice]]] = {}
-    for address, size, file, function in rows:
-        if file:
+    for symbol in symbols:
+        if symbol.type == elf.FILE:
             current: dict[str, slice] = {}
-            objects.setdefault(file, []).append(current)
-        else:
-            start = int(address, 16) - base
-            current[function] = slice(start, start + int(size, 0))
+            objects.setdefault(symbol.name, []).append(current)
+        elif symbol.name.startswith(_COUNTERS):
+            start = symbol.value - base
+            current[symbol.name.removeprefix(_COUNTERS)] = slice(start, start + symbol.size)
     return objects
 
 
@@ -139,7 +140,10 @@ def build_of(binary: Path) -> Path:
 
 @functools.cache
 def of_module(binary: Path) -> list[Function]:
-    objects = _counters(binary)
-    return [function for notes in sorted(binary.parent.rglob("*.gcno"))
-            if (made := objects.get(f"{notes.stem}.c"))
-            for function in _functions(notes, build_of(binary), made)]
+    def read() -> list[Function]:
+        objects = _counters(binary)
+        return [function for notes in sorted(binary.parent.rglob("*.gcno"))
+                if (made := objects.get(f"{notes.stem}.c"))
+                for function in _functions(notes, build_of(binary), made)]
+
+    return cache.value("flow", [binary, Path(__file__)], f"reading {binary.name}", read)

@@ -24,7 +24,7 @@ def index(modules: Mapping[str, Path], builtin: Iterable[str], key: Iterable[cac
     """A folder with a link to each module, and the files that depmod makes of them."""
     def make(root: Path) -> None:
         folder = root / "lib/modules" / _RELEASE
-        links = folder / ("kernel" * as_installed)
+        links = folder / "kernel" if as_installed else folder
         links.mkdir(parents=True)
         for name, path in modules.items():
             (links / f"{name}.ko{path.name.partition('.ko')[2]}").symlink_to(path)
@@ -34,8 +34,8 @@ def index(modules: Mapping[str, Path], builtin: Iterable[str], key: Iterable[cac
         for name in () if as_installed else ("modules.softdep", "modules.weakdep"):
             (folder / name).unlink(missing_ok=True)
 
-    return cache.entry("index", [*key, *["installed"] * as_installed], "indexing the modules",
-                       make) / "lib/modules" / _RELEASE
+    parts = [*key, "installed"] if as_installed else key
+    return cache.entry("index", parts, "indexing the modules", make) / "lib/modules" / _RELEASE
 
 
 @functools.cache

@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from elftools.elf.elffile import ELFFile
-
 from .. import host, x86
+from . import elf
 
 # Gives a name, or a string with names in it, as it is to be compared.
 Spelling = Callable[[str], str]
@@ -44,33 +43,18 @@ class Binary:
         self._path = path
         self._in: dict[str, list[_Symbol]] = {}
         self._defined: dict[str, tuple[str, int]] = {}
-        self._bytes: dict[str, bytes] = {}
-        # For each section of data: where it holds an address, and that as a symbol and an offset.
-        self._pointers: dict[str, list[tuple[int, str, int]]] = {}
-        with path.open("rb") as file:
-            self._read(ELFFile(file))
-
-    def _read(self, elf: ELFFile) -> None:
-        sections = list(elf.iter_sections())
-        names = []
-        for symbol in elf.get_section_by_name(".symtab").iter_symbols():
-            index, kind = symbol["st_shndx"], symbol["st_info"]["type"]
-            section = sections[index].name if isinstance(index, int) else ""
-            names.append(symbol.name or section)
-            if section:
-                self._defined[names[-1]] = section, symbol["st_value"]
-            if section and kind in ("STT_FUNC", "STT_OBJECT"):
-                self._in.setdefault(section, []).append(
-                    _Symbol(symbol["st_value"], symbol["st_size"], symbol.name))
+        file = elf.read(path)
+        for symbol in file.symbols:
+            if symbol.section:
+                self._defined[symbol.name] = symbol.section, symbol.value
+            if symbol.section and symbol.type in (elf.FUNCTION, elf.OBJECT):
+                self._in.setdefault(symbol.section, []).append(
+                    _Symbol(symbol.value, symbol.size, symbol.name))
         for symbols in self._in.values():
             symbols.sort()
-        for one in sections:
-            if _DATA.match(one.name):
-                self._bytes[one.name] = one.data()
-            elif _DATA.match(target := one.name.removeprefix(".rela")):
-                self._pointers[target] = sorted(
-                    (item["r_offset"], names[item["r_info_sym"]], item["r_addend"])
-                    for item in one.iter_relocations())
+        self._bytes = {name: file.data(name) for name in file.sections if _DATA.match(name)}
+        # For each section of data, where it holds an address.
+        self._pointers = {name: sorted(file.relocations(name)) for name in self._bytes}
 
     @property
     def variables(self) -> set[str]:

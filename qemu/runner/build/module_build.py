@@ -225,7 +225,7 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], ena
     folder = os.path.dirname(name)
     targets = {option: module_name(target) for option, target in _TARGET.findall(text)}
     options, needed = [], [*needed, *(targets[option] for option in enabled if option in targets)]
-    text += "".join(f"\nccflags-y += -D{option}{'_MODULE' * (value == 'm')}=1"
+    text += "".join(f"\nccflags-y += -D{option}{'_MODULE' if value == 'm' else ''}=1"
                     for option, value in enabled.items() if not kernel.config.get(option))
     if ".asn1.o" in text:
         text += f"\n{_asn1_rule(kernel)}"

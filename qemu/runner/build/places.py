@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from .. import host
 from ..spec import schema
-from . import checker, flow, symbols
+from . import cache, checker, elf, flow, symbols
 
-_HOOK = re.compile(rf"^([0-9a-f]+) R_\w+\s+(__asan_(?:load|store)|{checker.MODULE}_)(\w+)",
-                   re.MULTILINE)
+_HOOKS = ("__asan_load", "__asan_store", f"{checker.MODULE}_")
 # From the address in a call instruction to the instruction after it.
 _ADDRESS_SIZE = 4
 # Among so many places, a function has its first line.
@@ -39,6 +38,7 @@ class Place:
     symbol: str
     offset: int
     allocates: bool
+    synchronises: bool              # it calls the kernel to lock, wait, wake, queue or publish
     frames: tuple[Frame, ...]       # in the ULP's own files, the innermost first
     leads: bool                     # the place before it is on another line
 
@@ -82,17 +82,17 @@ def _frames_of_hooks(binary: Path, section: str, hooks: Sequence[int], cold: Ite
                   if not is_borrowed(found[at], hook)), ()) for hook in hooks]
 
 
-@functools.cache
-def _of_module(module: str, binary: Path) -> list[Place]:
+def _read(module: str, binary: Path) -> list[Place]:
     places: list[Place] = []
-    allocators = checker.allocators()
-    _, *parts = re.split(r"^RELOCATION RECORDS FOR \[(.*)\]:$", host.run("objdump", "-r", binary),
-                         flags=re.MULTILINE)
-    for section, listing in zip(parts[::2], parts[1::2]):
-        starts = sorted(((address, name) for name, copies in symbols.functions(binary).items()
+    allocators, synchronisers = checker.allocators(), checker.synchronisers()
+    functions = symbols.functions(binary)
+    for section in dict.fromkeys(copy[0] for copies in functions.values() for copy in copies):
+        starts = sorted(((address, name) for name, copies in functions.items()
                          for where, address, _ in copies if where == section), reverse=True)
-        hooks = sorted((int(address, 16), name) for address, _, name in _HOOK.findall(listing))
-        if not (starts and hooks):
+        hooks = sorted((one.offset, one.symbol.removeprefix(_HOOKS[-1]).removesuffix("_noprof"))
+                       for one in elf.read(binary).relocations(section)
+                       if one.symbol.startswith(_HOOKS))
+        if not hooks:
             continue
         found = _frames_of_hooks(binary, section, list(dict(hooks)),
                                  (start for start, name in starts if ".cold" in name))
@@ -102,10 +102,16 @@ def _of_module(module: str, binary: Path) -> list[Place]:
                 start, symbol = starts.pop()
             if frames:
                 places.append(Place(module, symbol, address + _ADDRESS_SIZE - start,
-                                    name.removesuffix("_noprof") in allocators, frames,
+                                    name in allocators, name in synchronisers, frames,
                                     before != (symbol, frames)))
                 before = symbol, frames
     return places
+
+
+@functools.cache
+def _of_module(module: str, binary: Path) -> list[Place]:
+    return cache.value("places", [module, binary, Path(__file__), *sorted(checker.synchronisers())],
+                       f"reading {binary.name}", lambda: _read(module, binary))
 
 
 def fit(places: Iterable[Place]) -> bool:
@@ -126,6 +132,15 @@ class Places:
             for line in {(frame.file, frame.line) for frame in place.frames}:
                 self._by_line.setdefault(line, []).append(place)
 
+    @functools.cached_property
+    def hosts(self) -> dict[str, set[str]]:
+        """For each function, the symbols that have its code. A stack shows only those."""
+        found: dict[str, set[str]] = {}
+        for symbol, frames in {(place.symbol, place.frames) for place in self.all}:
+            for frame in frames:
+                found.setdefault(frame.function, set()).add(symbol.partition(".")[0])
+        return found
+
     def _named(self, end: str) -> list[str]:
         return [file for file in self._files if f"/{file}".endswith(f"/{end}")]
 
@@ -140,7 +155,7 @@ class Places:
         """The line as `at` takes it, or nothing if it has more places than a rule has room for."""
         if (frame, allocations) not in self._aims:
             at = f"{self._short_names[frame.file]}:{frame.line}"
-            self._aims[frame, allocations] = at * fit(self.find(at, allocations))
+            self._aims[frame, allocations] = at if fit(self.find(at, allocations)) else ""
         return self._aims[frame, allocations]
 
     def _at_line(self, end: str, line: int, allocations: bool) -> list[Place]:

@@ -9,10 +9,9 @@ from pathlib import Path
 from .. import host, x86
 from ..errors import UserError
 from ..protocol.transcript import FRAME
-from . import cache
+from . import cache, elf
 from .archive import Files
 
-_SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) (?:\.hidden )?(\S+)$", re.MULTILINE)
 _PLACE = re.compile(r" \S+\.[chS]:\d+")
 _PROGRAM_FRAME = re.compile(r"(rxe-fi: user \d+ (/.*)\+(0x\w+) )(.*)")
 _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
@@ -22,8 +21,9 @@ _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|
 def functions(binary: Path) -> dict[str, list[tuple[str, int, int]]]:
     """Section, address and size by name. Static functions may share one."""
     found: dict[str, list[tuple[str, int, int]]] = {}
-    for address, section, size, name in _SYMBOL.findall(host.run("objdump", "-t", binary)):
-        found.setdefault(name, []).append((section, int(address, 16), int(size, 16)))
+    for symbol in elf.read(binary).symbols:
+        if symbol.type == elf.FUNCTION and symbol.section:
+            found.setdefault(symbol.name, []).append((symbol.section, symbol.value, symbol.size))
     return found
 
 
@@ -118,7 +118,7 @@ def annotate_programs(text: str, files: Files) -> str:
 @functools.cache
 def _program_place(binary: Path, address: str) -> str:
     """In a stripped file, addr2line would name the nearest function that is exported."""
-    if not host.run("nm", binary):
+    if not elf.read(binary).symbols:
         return ""
     function, place = host.run("addr2line", "-fC", "-e", binary, address).splitlines()[:2]
     line = re.search(r"[^/]+:[1-9]\d*", place)

@@ -3,17 +3,15 @@
 
 import argparse
 import json
-import tempfile
-from pathlib import Path
 
 from .. import progress, terminal
-from ..output import finding
+from ..objectives.find import Find
+from ..objectives.wanted_line import WantedLine
+from ..search.guests import GuestExecutor
+from ..search.loop import Limits, Workers
+from ..search.plan import Scope
+from ..spec import rules
 from ..spec.workload import Workload
-from ..sweep.engine import Limits
-from ..sweep.find import Search
-from ..sweep.plan import Scope
-from ..sweep.subject import Subject
-from ..sweep.wanted_line import WantedLine
 from ..verdict.result import EXIT_STATUS
 from . import options
 
@@ -21,22 +19,22 @@ SECONDS = 300
 
 
 def main(args: argparse.Namespace, load: Workload, scope: Scope) -> int:
-    line = WantedLine(args.find)
-    subject = Subject(options.target(args), load, args.seed, scope)
-    with tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
-        search = Search(subject, scope, line, Path(scratch))
-        progress.say(terminal.plain(f"looking for: {line.text}"))
-        trial = search.run(Limits(args.jobs, args.budget or SECONDS, args.cases))
-    answer: dict[str, object] = {"found": bool(trial), "cases": search.cases, "left": search.left}
-    if trial:
-        rules = [str(rule) for rule in trial.case.rules]
-        shown = {"line": line.among(trial.result.lines), "grade": trial.job.grade,
-                 "command": finding.command(trial.rig, trial.case)}
-        answer.update(shown, rules=rules)
-        said = [*(f"rule: {rule}" for rule in rules or ["none; it takes no fault"]),
+    wanted = WantedLine(args.find)
+    executor = GuestExecutor(options.target(args), load, args.seed)
+    search = Find(executor, scope, wanted)
+    progress.say(terminal.plain(f"looking for: {wanted.text}"))
+    with Workers(args.jobs) as workers:
+        found = search.run(workers, Limits(args.budget or SECONDS, args.cases))
+    answer: dict[str, object] = {"found": bool(found), "cases": search.cases, "left": search.left}
+    if found:
+        texts = [str(rule) for rule in rules.parse_all(found.candidate.rules)]
+        shown = {"line": found.line, "grade": found.candidate.grade,
+                 "command": executor.command(found.candidate)}
+        answer.update(shown, rules=texts)
+        said = [*(f"rule: {rule}" for rule in texts or ["none; it takes no fault"]),
                 *(f"{key}: {value}" for key, value in shown.items())]
     else:
-        said = [f"none of {search.cases} cases printed that"
-                + f"; a larger --budget would try {search.left} more" * bool(search.left)]
+        more = f"; a larger --budget would try {search.left} more" if search.left else ""
+        said = [f"none of {search.cases} cases printed that{more}"]
     print(json.dumps(answer, indent=1) if args.json else terminal.plain("\n".join(said)))
-    return EXIT_STATUS["pass" if trial else "not-injected"]
+    return EXIT_STATUS["pass" if found else "not-injected"]

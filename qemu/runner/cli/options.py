@@ -2,6 +2,7 @@
 """Options that several commands share."""
 
 import argparse
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -101,7 +102,19 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="print the guest's whole log")
 
 
-def add_jobs(add: Callable[..., object]) -> None:
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f'"{text}" is not I/N with I from 1 to N')
+    return int(match[1]), int(match[2])
+
+
+def add_search(add: Callable[..., object]) -> None:
+    add("--seed", type=number(0, 2**31 - 1), default=0, metavar="N")
+    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="the Ith of N parts, from 1")
+    add("--budget", type=number(1, 10**9), metavar="SECONDS",
+        help="start no case after this long, not counting builds")
+    add("--cases", type=number(1, 10**9), metavar="N", help="start no more cases than this")
     add("-j", "--jobs", type=number(1, 1024), default=host.cores(), metavar="N",
         help="guests at a time (default: one for each core)")
 

@@ -8,8 +8,9 @@ from typing import Sequence
 
 import jinja2
 
-from ..gate.summary import Summary
-from ..sweep import coverage, store
+from ..coverage import summary as coverage
+from ..objectives.gate.summary import Summary
+from ..results import folder as results
 from . import evidence
 from .tally import Tally
 
@@ -40,9 +41,9 @@ def axis_percent(seconds: float) -> float:
     return round(100 * (power - low) / (high - low), 1)
 
 
-def _sweeps(folders: Sequence[Path]) -> list[store.Settings]:
+def _sweeps(folders: Sequence[Path]) -> list[results.Settings]:
     """The settings of each sweep, once however many shards it has."""
-    merged = (dataclasses.replace(store.read_settings(folder), shard=1) for folder in folders)
+    merged = (dataclasses.replace(results.read_settings(folder), shard=1) for folder in folders)
     return list({repr(settings): settings for settings in merged}.values())
 
 
@@ -55,22 +56,22 @@ def _template(name: str) -> jinja2.Template:
 
 
 def render_gate(summary: Summary) -> str:
-    findings = [*summary.outcome.new, *summary.outcome.fixed]
+    findings = [*summary.answer.new, *summary.answer.fixed]
     return _template("gate.html").render(
-        summary=summary, outcome=summary.outcome,
+        summary=summary, answer=summary.answer,
         findings=[(finding, evidence.read(finding.path)) for finding in findings],
         numbers={finding.cause: number for number, finding in enumerate(findings, 1)})
 
 
 def render(folders: Sequence[Path]) -> str:
-    store.check_one_build(folders)
-    findings = store.findings(folders)
+    results.check_one_build(folders)
+    findings = results.findings(folders)
     return _template("page.html").render(
         sweeps=_sweeps(folders),
-        missing_shards=store.missing_shards(folders),
-        left_out=store.left_out(folders),
+        missing_shards=results.missing_shards(folders),
+        left_out=results.left_out(folders),
         coverage=coverage.merged(folders),
-        tally=Tally(store.records(folders)),
+        tally=Tally(results.records(folders)),
         findings=[(finding, evidence.read(finding.path)) for finding in findings],
         numbers={finding.cause: number for number, finding in enumerate(findings, 1)},
         ulp_findings=sum(finding.blame == "ulp" for finding in findings),

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Iterable
 
-from ..sweep.store import BLAMES, Cause, Record
+from ..results.folder import BLAMES, Cause, Record
 
 PHASES = ("load", "setup", "run", "idle", "recover", "teardown")
 

@@ -2,7 +2,6 @@
 """The folder that a run leaves: all that is needed to read it, and to run it again."""
 
 import dataclasses
-import json
 import shlex
 import shutil
 from collections.abc import Sequence
@@ -14,15 +13,14 @@ from .. import __version__
 from ..build import module_build, symbols
 from ..errors import UserError
 from ..run.modules import Target
-from ..run.rig import Rig
+from ..run.rig import Rig, write_files
 from ..spec import migration, rules, scenario, stored, workload
 from ..spec.case import Case
-from ..verdict.failure import Failure
+from ..spec.schema import HARDWARE
 from ..verdict.result import Result
 from ..vm import machine
 from . import reproducer
 
-FORMAT = 1
 GROUP = "group.json"
 _SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
 # What a maintainer would ask of a kernel's configuration.
@@ -37,11 +35,13 @@ def command(rig: Rig, case: Case) -> str:
                                 rig.workload.made_by or [rig.workload.argument])]
     for option, value, default in (("--kernel", target.kernel, Target.kernel),
                                    ("--cpus", target.cpus, 1), ("--seed", case.seed, 0)):
-        words += [option, str(value)] * (value != default)
+        if value != default:
+            words += [option, str(value)]
     for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
                        ("--kmemleak", case.kmemleak), ("--census", case.census),
                        ("--no-checker", not target.checker), ("--no-strict", not target.strict)):
-        words += [option] * on
+        if on:
+            words.append(option)
     words += [word for patch in target.patches for word in ("--patch", str(patch))]
     words += [word for config in target.configs for word in ("--config", str(config))]
     words += [word for rule in case.rules if not case.scenario for word in ("-f", str(rule))]
@@ -104,11 +104,7 @@ def _debugging(rig: Rig) -> list[str]:
 def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) -> None:
     """Also puts file and line into `result`'s failures. `guests` is for a live run."""
     case = rig.complete(case)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in ("log", "trace"):
-        if (result.log.parent / name).exists():
-            _keep(result.log.parent / name, folder / name)
-    result.log = folder / "log"
+    write_files(case, result, folder)
     if result.failures:
         _symbolise(rig, result)
     kept = {"patches": _keep_all(rig.target.patches, folder, "patches/{}.patch"),
@@ -118,7 +114,7 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
     else:
         reproducer.write(folder, rig, case)
     record = {
-        "format": FORMAT, "workload": _keep_workload(folder, rig.workload),
+        "workload": _keep_workload(folder, rig.workload),
         "scenario": bool(case.scenario), "rules": [str(rule) for rule in case.rules],
         **{name: getattr(case, name) for name in _SWITCHES}, **vars(rig.target),
         "variant": rig.workload.variant, **kept,
@@ -126,7 +122,17 @@ def save(folder: Path, rig: Rig, case: Case, result: Result, guests: int = 0) ->
         "command": command(rig, case), "environment": _environment(rig),
         "release": rig.library.release, "debugging": _debugging(rig),
         "result": result.to_json()}
-    (folder / "case.json").write_text(json.dumps(record, indent=1) + "\n")
+    stored.write(folder / "case.json", record)
+
+
+@dataclass(frozen=True)
+class SavedFailure:
+    check: str
+    signature: str
+    blame: str
+    detail: str
+    time: float
+    grade: str = HARDWARE
 
 
 @dataclass(frozen=True)
@@ -143,13 +149,12 @@ class Finding:
     debugging: list[str]
 
     @property
-    def failures(self) -> list[Failure]:
+    def failures(self) -> list[SavedFailure]:
         """Known ones too. A sweep's finding is of one of them, which comes first."""
-        items = [self.result.get("failures"), self.result.get("known")]
-        if not stored.fits(items, list[list[dict[str, Any]]]):
-            raise UserError(f"{self.folder / 'case.json'} is damaged: it lists no failures")
-        found = [stored.build(Failure, item, self.folder / "case.json")
-                 for item in (*self.result["failures"], *self.result["known"])]
+        lists = stored.build(list[list[SavedFailure]],
+                             [self.result.get("failures"), self.result.get("known")],
+                             self.folder / "case.json")
+        found = [*lists[0], *lists[1]]
         group = self.folder / GROUP
         own = stored.read(group).get("signature") if group.exists() else None
         return sorted(found, key=lambda failure: failure.signature != own)
@@ -168,7 +173,6 @@ class Finding:
 class _Record:
     """case.json."""
 
-    format: int
     workload: str
     scenario: bool
     rules: list[str]
@@ -202,12 +206,7 @@ def load(folder: Path) -> Finding:
     path = folder / "case.json"
     if not path.exists():
         raise UserError(f"{folder} is not the folder of a run or a finding: it has no case.json")
-    fields = stored.read(path)
-    if isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
-        raise UserError(f"{path} has format {fields['format']}, from a newer rxe-fi; "
-                        f"this one reads up to {FORMAT}")
-    record = stored.build(_Record, {key: value for key, value in migration.case(fields).items()
-                                    if key in _Record.__dataclass_fields__}, path)
+    record = stored.build(_Record, migration.case(stored.read(path)), path)
     load = workload.find(folder / record.workload if record.workload.startswith("./")
                          else record.workload, record.variant)
     switches = {key: getattr(record, key) for key in _SWITCHES}

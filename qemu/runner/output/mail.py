@@ -10,9 +10,8 @@ from ..protocol.transcript import FRAME
 from ..spec import case as cases, known_bugs, schema
 from ..spec.rules import Rule
 from ..verdict import console, hits
-from ..verdict.failure import Failure
 from . import printer
-from .finding import Finding
+from .finding import Finding, SavedFailure
 
 WIDTH = 72
 _MAX_SPLAT = 30
@@ -44,13 +43,13 @@ def _kernel(saved: Finding) -> str:
                       re.findall(r"^\+\+\+ (?:b/)?(\S+)", path.read_text(errors="replace"), re.M)})
     return _text(
         f"The kernel is {saved.release or target.kernel}, x86-64 with {target.cpus} "
-        f"CPU{'s' * (target.cpus > 1)} under QEMU, in {base}"
+        f"{'CPUs' if target.cpus > 1 else 'CPU'} under QEMU, in {base}"
         + (f" ({', '.join(options)})." if options else "."),
         f"It has patches of mine to {', '.join(changed)}." if changed else
         "It has rxe_fi's diagnostic patches." if target.diagnostics else "The ULP is unmodified.",
         "It was built against ulp_check, which reports memory errors in the way of KASAN, and "
-        "leaks." * (target.checker and bool(load.sources or load.kbuilds)),
-        "The device's queues were as strict as an adapter's." * target.strict)
+        "leaks." if target.checker and (load.sources or load.kbuilds) else "",
+        "The device's queues were as strict as an adapter's." if target.strict else "")
 
 
 def _fault(number: int, rule: Rule, injected: int) -> str:
@@ -60,7 +59,7 @@ def _fault(number: int, rule: Rule, injected: int) -> str:
     return f"  {number}. {rule}\n" + _text(doc, f"Hits: {injected}.", real, indent=" " * 5)
 
 
-def _splat(failure: Failure) -> Iterator[str]:
+def _splat(failure: SavedFailure) -> Iterator[str]:
     """A frame that has its file and line needs no offset."""
     for line in printer.trimmed(failure.detail, _MAX_SPLAT):
         has_line = FRAME.search(line) and re.search(r"\.[chS]:\d+", line)
@@ -81,7 +80,8 @@ def _faults(saved: Finding) -> Iterator[tuple[Rule, int]]:
     return ((rule, hits.count(rule, lines, []).injected) for rule in rules)
 
 
-def _paragraphs(saved: Finding, failure: Failure, others: list[Failure]) -> Iterator[str]:
+def _paragraphs(saved: Finding, failure: SavedFailure, others: list[SavedFailure]
+                ) -> Iterator[str]:
     load = saved.workload
     yield f"Subject: [BUG] {load.name}: {failure.signature}"
     yield _text("This was found with rxe_fi, which is Soft-RoCE with fault injection.",

@@ -5,7 +5,7 @@ import enum
 import os
 import re
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # A frame of a stack in the log: function, offset, size and module. A leading "? " marks a word on
 # the stack that only looks like a return address.
@@ -46,11 +46,12 @@ class Transcript:
     error: str = ""
     exact: int | None = None    # how much of the log comes before we interfered
     outbox: bytes = b""         # the checker's records
+    work: float = field(default=0.0, compare=False)     # seconds of it; see vm/meter.py
 
     def after(self, earlier: "Transcript") -> "Transcript":
         exact = None if self.exact is None else len(earlier.log) + self.exact
         return Transcript(self.end, earlier.log + self.log, earlier.records + self.records,
-                          self.error, exact, self.outbox)
+                          self.error, exact, self.outbox, self.work)
 
     @property
     def files(self) -> dict[str, bytes]:

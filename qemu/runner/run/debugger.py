@@ -26,8 +26,10 @@ def _layout(rig: Rig, case: Case) -> Mapping[str, bytes]:
     loading = cases.step("load")
     ops = ops[:ops.index(loading) + 1] if loading in ops else []
     names = [*rig.library.closure(module.name for module in rig.resident), *rig.ulps]
-    files = guest.run([*ops, *(("collect", f"/sys/module/{name}/sections") for name in names),
-                       *[("collect", "/proc/kallsyms")] * (not rig.kernel.vmlinux)]).files
+    wanted = [f"/sys/module/{name}/sections" for name in names]
+    if not rig.kernel.vmlinux:
+        wanted.append("/proc/kallsyms")
+    files = guest.run([*ops, *(("collect", path) for path in wanted)]).files
     if not any(map(_SECTIONS.fullmatch, files)):
         progress.say("the guest fails while it loads the ULP, so that gets no symbols")
         files = guest.run([("collect", f"/sys/module/{name}/sections") for name in names]
@@ -81,7 +83,8 @@ def run(rig: Rig, case: Case, more: Sequence[str]) -> int:
         def debug(machine: Machine) -> Transcript:
             nonlocal status
             command = [str(host.which("gdb")), "-q", "-x", str(folder / "commands"),
-                       *["-batch"] * bool(more), *(word for text in more for word in ("-ex", text))]
+                       *(["-batch"] if more else []),
+                       *(word for text in more for word in ("-ex", text))]
             # An interrupt from the keyboard is gdb's.
             before = signal.signal(signal.SIGINT, lambda *_: None)
             status = subprocess.run(command).returncode

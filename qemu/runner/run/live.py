@@ -48,7 +48,7 @@ def _one_guest(rig: Rig, case: Case) -> Transcript:
     with Machine() as machine:
         start(machine, rig, (), [*rig.preparation(), *rig.resolve(case, case.preamble()),
                                  *case.steps(rig.target.diagnostics), *case.ending()],
-              words=["kmemleak=on"] * case.kmemleak)
+              words=["kmemleak=on"] if case.kmemleak else [])
         return watchdog.wait(machine, SILENCE_SECONDS)
 
 

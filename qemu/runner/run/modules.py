@@ -63,10 +63,12 @@ class Modules:
         self._check_modules()
 
     def _read_patches(self) -> list[Patch]:
-        shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch")) * self.target.diagnostics
+        shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch"))
         users = [patches.read(path) for path in self.target.patches]
         for patch in users:
             patch_reach.check_workload(patch, self.workload)
+        if not self.target.diagnostics:
+            return users
         return [*(patch for patch in map(patches.read, shipped)
                   if patches.is_within(patch.files[0], self.workload.sources)), *users]
 
@@ -184,9 +186,10 @@ class Modules:
     @property
     def resident(self) -> list[Module]:
         locks = ",".join(self.workload.unordered)
-        watcher = [Module(checker.MODULE, locks and f"unordered={locks}")] * self._is_checked
+        watcher = [Module(checker.MODULE, locks and f"unordered={locks}")]
         optional = map(Module, filter(self.library.has, self.workload.optional))
-        return [*core_modules(self.library), *watcher, _DRIVER, *optional, *self.workload.modules]
+        return [*core_modules(self.library), *(watcher if self._is_checked else []), _DRIVER,
+                *optional, *self.workload.modules]
 
     @property
     def boot_words(self) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from ..build.module_library import Library, guest_path
 from ..build.places import fit
 from ..errors import UserError
 from ..protocol.script import Op
-from ..protocol.transcript import Transcript, read_records
+from ..protocol.transcript import End, Transcript, read_records
 from ..spec import case as cases, known, rules, textfile, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Module, Workload
@@ -49,6 +49,17 @@ def _workload_file(path: Path) -> Path | bytes:
     return textfile.contents(path).encode() if path.suffix == ".sh" else path
 
 
+def write_files(case: Case, result: Result, folder: Path) -> None:
+    """The log, the trace and any packets."""
+    folder.mkdir(parents=True, exist_ok=True)
+    result.log = folder / "log"
+    result.log.write_bytes(result.text)
+    with (folder / "trace").open("w") as file:
+        file.writelines(f"{event}\n" for event in result.events if event.name != "rxe_fi_packet")
+    if case.pcap:
+        (folder / "packets.pcapng").write_bytes(pcap.encode(result.events))
+
+
 class Rig(Modules):
     def __init__(self, target: Target, workload: Workload, listed: known.Known = known.Known(),
                  excuses_stock_bugs: bool = True) -> None:
@@ -57,6 +68,7 @@ class Rig(Modules):
         self._lock = threading.Lock()
         self._guests: dict[bool, list[Guest]] = {}
         self._baselines: dict[Case, frozenset[str]] = {}
+        self._plain_times: list[int | None] = []     # the one, once it is known
 
     @functools.cached_property
     def files(self) -> Files:
@@ -105,7 +117,8 @@ class Rig(Modules):
         # The kernel finishes calibrating its clock about a second after it boots.
         yield ("wait", "1000")
         yield ("write", "/proc/sys/kernel/print-fatal-signals", "1")
-        linger = load.recovery * any(module.name in self._unchecked_modules for module in load.ulps)
+        has_unchecked = any(module.name in self._unchecked_modules for module in load.ulps)
+        linger = load.recovery if has_unchecked else 0
         yield ("limit", *(str(seconds * 1000) for seconds in (load.recovery, load.idle, linger)))
         for name, value in load.env.items():
             yield ("setenv", name, value)
@@ -127,14 +140,14 @@ class Rig(Modules):
         sources = [path for program in load.programs for path in program.sources]
         return cache.key([
             self.kernel.source_key(*load.sources), *(patch.text for patch in self._patches),
-            str(self._is_checked), *["strict"] * self.target.strict, load.folder / "manifest",
-            load.folder / "steps.sh", *load.files, *sources,
+            str(self._is_checked), *(["strict"] if self.target.strict else []),
+            load.folder / "manifest", load.folder / "steps.sh", *load.files, *sources,
             *(path for folder in load.kbuilds for path in workloads.files_below(folder)
               if kernels.is_source(path))])
 
     def blind_spots(self, kmemleak: bool) -> list[str]:
         return list(blind_spots.of(self.kernel, self._unchecked_modules,
-                                   self.workload.unordered * self._is_checked, kmemleak))
+                                   self.workload.unordered if self._is_checked else [], kmemleak))
 
     @property
     def has_kmemleak(self) -> bool:
@@ -146,17 +159,25 @@ class Rig(Modules):
             raise UserError(f"{self.kernel.name} lacks CONFIG_DEBUG_KMEMLEAK; use --kernel debug")
         with self._lock:
             if kmemleak not in self._guests:
-                name = self.workload.name
-                booted = Guest(self.kernel, self.target.cpus,
-                               (*self.boot_words, *["kmemleak=on"] * kmemleak))
-                quiet = [("write", cases.KMEMLEAK, "scan=off")] * kmemleak
-                chain = [booted.then(f"preparing a guest for {name}",
-                                     [*quiet, *self.preparation()], self.files)]
-                for stage in _STAGES:
-                    chain.append(chain[-1].then(f"taking {name} through {stage[0]}",
-                                                map(cases.step, stage)))
-                self._guests[kmemleak] = chain
+                self._guests[kmemleak] = self._chain(kmemleak)
             return self._guests[kmemleak]
+
+    def _chain(self, kmemleak: bool) -> list[Guest]:
+        """The ULP's modules come last, so that all builds of the ULP share the prepared guest."""
+        name, ulps = self.workload.name, set(map(guest_path, self.ulps))
+        words, ops = self.boot_words, list(self.preparation())
+        if kmemleak:
+            words, ops = (*words, "kmemleak=on"), [("write", cases.KMEMLEAK, "scan=off"), *ops]
+        prepared = Guest(self.kernel, self.target.cpus, words).then(
+            f"preparing a guest for {name}", ops,
+            {path: file for path, file in self.files.items() if path not in ulps})
+        modules = {path: file for path, file in self.files.items() if path in ulps}
+        chain = [prepared.then(f"giving the guest the modules of {name}", [], modules)]
+        for number, stage in enumerate(_STAGES):
+            earlier, files = (chain[-1], {}) if number else (prepared, modules)
+            chain.append(earlier.then(f"taking {name} through {stage[0]}", map(cases.step, stage),
+                                      files))
+        return chain
 
     def _at(self, rule: rules.Rule) -> str:
         try:
@@ -180,40 +201,53 @@ class Rig(Modules):
         return [(*op[:2], values[op[1]]) if op[0] == "write" and op[1] in values else op
                 for op in ops]
 
-    @functools.cached_property
-    def _plain_time(self) -> int | None:
+    def _plain_time(self, warm: bool) -> int | None:
         """The guest's CPU milliseconds from `load` to `verify` with no fault, if it gets there."""
-        times = [int(rest) for _, _, rest in
-                 console.facts(console.parse(self.guests()[-1].log()), "worked")]
-        return times[-1] - times[-1 - len(_STAGES)] if times else None
+        guest = self.guests()[2]
 
-    def _storm_limit(self, case: Case) -> list[Op]:
+        def measure() -> int | None:
+            ops = [*(cases.step(name) for stage in _STAGES[2:] for name in stage), ("snapshot",)]
+            output = guest.run_warm(ops) if warm else guest.run(ops)
+            if output.end is End.LOST:
+                raise UserError(f"{output.error}, while {self.workload.name} ran without a fault")
+            lines = console.parse(output.log)
+            times = [int(rest) for _, _, rest in console.facts(lines, "worked")]
+            # The agent says so at each snapshot: when booted, prepared, loaded and set up, and now.
+            return times[-1] - times[1] if len(times) == 5 else None
+
+        if not self._plain_times:
+            self._plain_times = [cache.value("plain-time", [guest.key], "timing the workload",
+                                             measure)]
+        return self._plain_times[0]
+
+    def _storm_limit(self, case: Case, warm: bool) -> list[Op]:
         """A scenario says itself how much the guest is to do."""
-        if not case.rules or case.scenario or case.kmemleak or self._plain_time is None:
+        if not case.rules or case.scenario or case.kmemleak:
             return []
-        return [("plain-time", str(self._plain_time * (_CENSUS_COST if case.census or case.pcap
-                                                       else 1)))]
+        if (time := self._plain_time(warm)) is None:
+            return []
+        return [("plain-time", str(time * (_CENSUS_COST if case.census or case.pcap else 1)))]
 
-    def script(self, case: Case) -> tuple[Guest, list[Op]]:
+    def script(self, case: Case, warm: bool = False) -> tuple[Guest, list[Op]]:
         """The latest guest that the case can start from, and what is left to do."""
         rules.check_devices(case.rules, self.workload.devices)
         ops = case.steps(self.target.diagnostics)
         guest, *later = self.guests(case.kmemleak)
         allowed = case.latest_start()
-        for following in later:
-            count = len(following.ops)
-            if count > allowed or tuple(ops[:count]) != following.ops:
+        for following, stage in zip(later, _STAGES):
+            count = len(stage)
+            if count > allowed or ops[:count] != list(map(cases.step, stage)):
                 break
             guest, ops, allowed = following, ops[count:], allowed - count
-        gcov = "RXE_FI_GCOV" in module_build.driver_variables()
-        census = [("write", f"{checker.PARAMETERS}/census", "1")] * (
-            case.census and self._is_checked)
-        return guest, self.resolve(case, [
-            *self._storm_limit(case), *case.preamble(), *census,
-            *[("collect-at-end", GCOV)] * gcov, *ops, *case.ending()])
+        first = [*self._storm_limit(case, warm), *case.preamble()]
+        if case.census and self._is_checked:
+            first.append(("write", f"{checker.PARAMETERS}/census", "1"))
+        if "RXE_FI_GCOV" in module_build.driver_variables():
+            first.append(("collect-at-end", GCOV))
+        return guest, self.resolve(case, [*first, *ops, *case.ending()])
 
     def _output(self, case: Case, warm: bool) -> Transcript:
-        guest, ops = self.script(case)
+        guest, ops = self.script(case, warm)
         return guest.run_warm(ops) if warm else guest.run(ops)
 
     def _log(self, output: Transcript) -> bytes:
@@ -231,7 +265,8 @@ class Rig(Modules):
             self._baselines[plain] = frozenset(failure.signature for failure in failures)
         return self._baselines[plain]
 
-    def judge(self, case: Case, output: Transcript, folder: Path, warm: bool = False) -> Result:
+    def judge(self, case: Case, output: Transcript, folder: Path | None, warm: bool = False
+              ) -> Result:
         """Also leaves the log and the trace in `folder`."""
         log = self._log(output)
         result = judge.judge(output, case, self.known, lambda: self.baseline(case, warm),
@@ -239,14 +274,12 @@ class Rig(Modules):
         result.warnings += self.known.warnings(failure.signature for failure in result.failures)
         result.workload, result.observed = self.workload.name, read_records(output.outbox)
         result.unchecked += self.blind_spots(case.kmemleak)
-        folder.mkdir(parents=True, exist_ok=True)
-        result.log = folder / "log"
-        result.log.write_bytes(log)
-        with (folder / "trace").open("w") as file:
-            file.writelines(f"{event}\n" for event in result.events
-                            if event.name != "rxe_fi_packet")
-        if case.pcap:
-            (folder / "packets.pcapng").write_bytes(pcap.encode(result.events))
+        result.text = log
+        if not (case.rules or case.scenario):
+            self._baselines[case] = frozenset(
+                failure.signature for failure in (*result.failures, *result.known))
+        if folder:
+            write_files(case, result, folder)
         return result
 
     def complete(self, case: Case) -> Case:
@@ -255,7 +288,7 @@ class Rig(Modules):
             return case
         return dataclasses.replace(case, rules=case.scenario.rules(self.target.diagnostics))
 
-    def run(self, case: Case, folder: Path, warm: bool = False) -> Result:
+    def run(self, case: Case, folder: Path | None = None, warm: bool = False) -> Result:
         """Runs a case in a sealed guest, and leaves its log and trace in `folder`."""
         case = self.complete(case)
         return self.judge(case, self._output(case, warm), folder, warm)

@@ -97,7 +97,8 @@ class Suite:
         """Runs a command; a program of the suite is found by its bare name."""
         ours = (self.installed / "rxe_fi" / words[0]).is_file() and not os.path.isabs(words[0])
         program = f"./{words[0]}" if ours else words[0]
-        ops: list[Op] = [*[("must", "unpack")] * bool(files), ("chdir", _FOLDER)]
+        ops: list[Op] = [("must", "unpack")] if files else []
+        ops.append(("chdir", _FOLDER))
         if "RXE_FI_GCOV" in module_build.driver_variables():
             ops.append(("collect-at-end", rig.GCOV))
         # Unloading the driver shows what it has leaked.
@@ -110,5 +111,7 @@ class Suite:
                  if rest.partition(" ")[2] == program]
         said = [rest for _, _, rest in console.facts(own, "|", "error")]
         finished = exits and console.facts(own, "done")
-        return Outcome(exits[-1] if finished else None, said + [output.error] * bool(output.error),
+        if output.error:
+            said.append(output.error)
+        return Outcome(exits[-1] if finished else None, said,
                        judge.failures(output, cases.Case(), lines), output)

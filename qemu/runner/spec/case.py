@@ -35,7 +35,7 @@ def phases(rule: Rule) -> tuple[str, ...]:
 
 
 def arming(rule: Rule) -> list[Op]:
-    return [("arm", rule.directory), *[("fire", rule.directory)] * rule.fires]
+    return [(name, rule.directory) for name in (("arm", "fire") if rule.fires else ("arm",))]
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,13 @@ class Case:
     kmemleak: bool = False
     abandon: bool = False       # tear down straight after `run`, with the faults still armed
     scenario: "Scenario | None" = None
+    is_batch: bool = False      # each rule gets a round of its own
 
     def steps(self, diagnostics: bool) -> list[Op]:
         if self.scenario:
             return self.scenario.ops(diagnostics)
+        if self.is_batch:
+            return list(self._rounds())
         ops: list[Op] = []
         for name in STEPS:
             if self.abandon and name in ("idle", "recover", "verify"):
@@ -65,6 +68,28 @@ class Case:
                 ops += [("disarm", rule.directory) for rule in self.rules
                         if phases(rule)[-1] == name]
         return ops
+
+    def _rounds(self) -> Iterator[Op]:
+        """
+        A round is the rule's case from its phase to the teardown. If that phase is `setup` and it
+        fails, the next round's is the attempt to recover. All share the unload and its checks.
+        """
+        phase = self.rules[0].phase
+        first, *later, _ = STEPS[STEPS.index(phase):]
+        yield from map(step, STEPS[:STEPS.index(phase)])
+        yield ("end-round",)
+        for rule in self.rules:
+            yield from (*arming(rule), step(first), ("disarm", rule.directory))
+            if phase == "setup":
+                yield ("steps-if-set-up", *later, "disconnect")
+            else:
+                yield from map(step, later)
+            yield ("end-round",)
+        if phase == "setup":
+            yield from map(step, ("recover", "verify"))
+        if self.kmemleak:
+            yield from _leak_scan()
+        yield step("teardown")
 
     def latest_start(self) -> int:
         """How many of the first steps may come from a snapshot, if no rule is armed in them."""

@@ -32,9 +32,9 @@ def case(fields: Fields) -> Fields:
 
 def group(fields: Fields, folder: Path) -> Fields:
     """The group.json in a finding's folder."""
-    fields = {key: value for key, value in fields.items() if key != "former"}
-    if "grade" not in fields and stored.fits(fields.get("rules"), list[str]):
-        needed = [] if fields.get("blame") == "baseline" else rules.parse_all(fields["rules"])
+    if "grade" not in fields:
+        texts = stored.build(list[str], fields.get("rules"), folder)
+        needed = [] if fields.get("blame") == "baseline" else rules.parse_all(texts)
         fields["grade"] = schema.least_real(rule.grade.grade for rule in needed)
     if "command" in fields and (folder / "case.json").exists():
         fields["command"] = _command(fields["command"],
@@ -42,10 +42,10 @@ def group(fields: Fields, folder: Path) -> Fields:
     return fields
 
 
-def settings(fields: Fields) -> Fields:
+def settings(fields: Fields, path: Path) -> Fields:
     """sweep.json. Commit cff0c80 noted no digest for each workload, so its kernel stands in."""
-    fields = {key: value for key, value in fields.items() if key != "coverage"}
-    if "builds" not in fields and stored.fits(fields.get("workloads"), list[str]):
+    if "builds" not in fields:
         build = repr([fields.get(key) for key in ("kernel", "patches", "diagnostics", "build")])
-        fields["builds"] = dict.fromkeys(fields["workloads"], build)
+        fields["builds"] = dict.fromkeys(stored.build(list[str], fields.get("workloads"), path),
+                                         build)
     return fields

@@ -42,6 +42,7 @@ class Attribute:
     values: tuple[str, ...] = ()
     prefixes: tuple[str, ...] = ()
     printed: Mapping[str, list[int | str]] = field(default_factory=dict)
+    logged: Mapping[int, list[str]] = field(default_factory=dict)
 
     def check(self, text: str) -> str:
         """The value in its usual spelling. A ValueError says what the attribute takes."""
@@ -157,7 +158,7 @@ class _AtMost:
 
 
 @dataclass(frozen=True)
-class Variant:
+class Way:
     """One way in which a sweep tries a kind. The schema explains the fields."""
 
     kind: str
@@ -169,12 +170,12 @@ class Variant:
     events: tuple[str, ...] = ()
     cue: str = ""
 
-    @property
+    @functools.cached_property
     def settings(self) -> tuple[tuple[str, str], ...]:
         pairs = (word.partition("=") for word in self.text.split(",") if word)
         return tuple((key, value) for key, _, value in pairs)
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         return f"{self.kind} {self.text} {self.cue}".rstrip()
 
@@ -191,9 +192,9 @@ class Kind:
     requires: tuple[str, ...]
     conflicts: tuple[Conflict, ...]
     breaks_promises: tuple[Condition, ...]
-    variants: tuple[Variant, ...]
-    slows: tuple[Variant, ...]
-    slows_setup: tuple[Variant, ...]
+    ways: tuple[Way, ...]
+    slows: tuple[Way, ...]
+    slows_setup: tuple[Way, ...]
     removes_device: bool
     grades: tuple[Grade, ...]
     names: tuple[str, ...]
@@ -241,13 +242,13 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
         tuple(Conflict(_condition(item["when"]), tuple(item["forbids"]), item["doc"])
               for item in spec.get("conflicts", ())),
         tuple(map(_condition, spec.get("breaks_promises", ()))),
-        tuple(Variant(name, text, way["weight"], tuple(way.get("by", ())),
-                      way.get("thorough", False), way.get("can_last", False),
-                      (way["at"],) if "at" in way else tuple(spec["events"]), way.get("cue", ""))
+        tuple(Way(name, text, way["weight"], tuple(way.get("by", ())),
+                  way.get("thorough", False), way.get("can_last", False),
+                  (way["at"],) if "at" in way else tuple(spec["events"]), way.get("cue", ""))
               for way in spec.get("sweep", [{"weight": DISRUPTIVE, "thorough": True}])
               for text in way.get("set", [""])),
-        tuple(Variant(name, text, 0) for text in spec.get("slows", ())),
-        tuple(Variant(name, text, 0, events=tuple(spec["events"]))
+        tuple(Way(name, text, 0) for text in spec.get("slows", ())),
+        tuple(Way(name, text, 0, events=tuple(spec["events"]))
               for text in spec.get("slows_setup", ())),
         spec.get("removes_device", False),
         tuple(Grade(**dict(item, when=_condition(item.get("when", {}))))

@@ -62,3 +62,11 @@ def without_apt(tmp_path):
                 (folder / program.name).symlink_to(program)
         return str(folder)
     return make
+
+
+@pytest.fixture(scope="module")
+def own_cache(tmp_path_factory):
+    """For tests that build small programs, of which the user's cache has no use."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RXE_FI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -30,6 +30,7 @@ ON_ANY_KERNEL = {
     "double_free": ["KASAN double-free in {}"],
     **dict.fromkeys(["leak_slab", "leak_string", "leak_page", "leak_vmalloc", "leak_percpu"],
                     ["memory leaked from {}"]),
+    "leak_holder": ["memory leaked from {}", "memory leaked from new_child"],
     "leak_workqueue": ["workqueue leaked from {}"],
     "leak_id": ["CM id leaked from {}"],
     "leak_pd": ["PD leaked from {}", "objects left on a device that was removed from {}"],

@@ -3,7 +3,7 @@
 
 import pytest
 
-from bench import changes, harmless, mutants
+from bench import changes, harmless, mutants, regressions
 
 
 class Edit:
@@ -21,6 +21,7 @@ def status(monkeypatch, tmp_path):
             {"verdict": next(answers), "undecided": undecided}, seconds))
         for source in "mistakes", "harmless":
             monkeypatch.setattr(changes, source, lambda *_: [Edit() for _ in range(5)])
+        monkeypatch.setattr(changes, "of_script", lambda _: Edit())
         monkeypatch.setattr(changes, "warm_up", lambda *_: None)
         monkeypatch.setattr("runner.host.install", lambda *_: None)
         monkeypatch.setattr("sys.argv", ["bench", f"--out={tmp_path}", *words])
@@ -28,10 +29,10 @@ def status(monkeypatch, tmp_path):
     return of
 
 
-@pytest.mark.parametrize("caught, seconds, wanted", [(4, 1, 0), (3, 1, 1), (5, 61, 1)])
+@pytest.mark.parametrize("caught, seconds, wanted", [(4, 1, 0), (3, 1, 1), (5, 21, 1)])
 def test_mutants(status, caught, seconds, wanted):
     verdicts = ["fail"] * caught + ["not-run"] * (5 - caught)
-    assert status(mutants, ["--count=5"], verdicts, seconds) == wanted
+    assert status(mutants, ["--ulps", "RDS", "--seed=1"], verdicts, seconds) == wanted
 
 
 @pytest.mark.parametrize("last, undecided, wanted", [
@@ -43,3 +44,8 @@ def test_harmless(status, last, undecided, wanted):
 
 def test_a_fix_whose_bug_is_not_named_is_a_miss(status):
     assert status(harmless, ["--only", "rtrs-clt-write-refcount"], ["pass"]) == 1
+
+
+@pytest.mark.parametrize("last, seconds, wanted", [("fail", 1, 0), ("pass", 1, 1), ("fail", 31, 1)])
+def test_regressions(status, last, seconds, wanted):
+    assert status(regressions, ["a.sh", "b.sh"], ["fail", last], seconds) == wanted

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from runner import paths
-from runner.output import finding
+from runner.spec import stored
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_usage_error(refused, args, message):
 
 
 @pytest.mark.parametrize("text, message", [
-    ("{", "is damaged"), (f'{{"format": {finding.FORMAT + 1}}}', "from a newer rxe-fi")])
+    ("{", "is damaged"), (f'{{"format": {stored.FORMAT + 1}}}', "from a newer rxe-fi")])
 def test_an_unreadable_finding_is_refused(refused, tmp_path, text, message):
     (tmp_path / "case.json").write_text(text)
     assert message in refused("replay", ".")

@@ -7,7 +7,9 @@ import subprocess
 
 import pytest
 
-from runner.sweep.code import Code
+from runner.coverage.code import Code
+
+pytestmark = pytest.mark.usefixtures("own_cache")
 
 SUBJECT = """
 #include <other.h>
@@ -70,11 +72,13 @@ def test_the_same_lines_ran_as_by_gcov(tmp_path, tmp_path_factory, number):
              re.findall(r"(\w+) (\w+) b __gcov0\.", run("nm", "-S", "program").decode())]
     counters = run("./program", number, min(spans)[0], max(spans)[1] - min(spans)[0])
 
-    code = Code({"program": tmp_path / "program"})
+    code = Code((("program", tmp_path / "program"),))
     files = json.loads(run("gcov", "--json-format", "--stdout", "subject.c"))["files"]
     theirs = next(file["lines"] for file in files if file["file"] == "subject.c")
-    assert code.all.lines == {("subject.c", row["line_number"]) for row in theirs}
+    assert set(code.blocks) == {("subject.c", row["line_number"]) for row in theirs}
     # The second is from a module that was loaded twice.
     for sent in counters, bytes(len(counters)) + counters:
-        assert code.measure({"counters program": sent}).lines == {
+        arcs = code.arcs_of({"counters program": sent})
+        assert {line for line, blocks in code.blocks.items()
+                if any(code.into[block] & arcs for block in blocks)} == {
             ("subject.c", row["line_number"]) for row in theirs if row["count"]}

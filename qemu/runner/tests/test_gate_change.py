@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from runner.errors import UserError
-from runner.gate import change
-from runner.gate.change import NEW, OLD, Edit
-from runner.gate.statements import Source
+from runner.change import edits as change
+from runner.change.edits import NEW, OLD, Edit
+from runner.coverage.parser import Source
 
 TEXT = r"""
 #define BRACE {

@@ -6,15 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.build.places import Frame
-from runner.gate import lines, spots
-from runner.gate.change import NEW, OLD, Change
-from runner.gate.probes import Probes
-from runner.gate.statements import Source
-from runner.gate.survey import stops_by_line
-from runner.sweep.census import Census
-from runner.sweep.code import Code
-from runner.sweep.visits import Visit, Visits
+from runner.change import lines, spots
+from runner.change.edits import NEW, OLD, Change
+from runner.coverage.code import Code
+from runner.coverage.parser import Source
+from runner.coverage.statements import Statements
+
+pytestmark = pytest.mark.usefixtures("own_cache")
 
 FILES = {"net/a.h": r"""#ifndef A_H
 #define A_H
@@ -60,6 +58,14 @@ int count_it(struct thing *thing)
     return step(total);
 }
 
+int keep_it(int n)
+{
+    short kept;
+
+    kept = n;
+    return step(kept);
+}
+
 int limit_it(int n)
 {
     return step(limits[n]++);
@@ -73,7 +79,7 @@ def build(folder, files):
         (folder / name).write_text(text)
     subprocess.run(["gcc", "-O2", "-fno-pic", "-fno-ipa-ra", "--coverage", "-c", "net/a.c", "-o",
                     "net/a.o"], cwd=folder, check=True)
-    return SimpleNamespace(probes=Probes(Code({"a": folder / "net/a.o"})), rig=None,
+    return SimpleNamespace(statements=Statements(Code((("a", folder / "net/a.o"),)), {}), rig=None,
                            headers=[Source("net/a.h", files["net/a.h"])])
 
 
@@ -143,11 +149,5 @@ def test_what_is_not_built_is_named(unrun, edit, why):
     assert [text[:len(why)] for text in unrun(edit).values()] == [why]
 
 
-def test_a_stall_at_a_call_does_not_count_the_inline_functions_other_callers():
-    visits = Visits()
-    visits.stops = [Visit(time, "u.h:5", "", frames=(Frame("g", "u.h", 5), Frame("f", "u.c", line)))
-                    for time, line in enumerate([10, 10, 10, 20])]
-    places = SimpleNamespace(aim=lambda frame, allocations: f"{frame.file}:{frame.line}")
-    stops = stops_by_line({"run": Census([], visits)}, places)
-    assert stops["u.c", 20] == [(3, "u.c:20", "run", 1)]
-    assert stops["u.h", 5] == [(0, "u.h:5", "run", 1), (1, "u.h:5", "run", 2)]
+def test_a_declaration_is_no_line_but_the_code_that_it_alters_has_to_run(unrun):
+    assert list(unrun(("net/a.c", "    short kept;", "    char kept;"))) == ["int keep_it(int n)"]

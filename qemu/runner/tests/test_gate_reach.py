@@ -9,8 +9,8 @@ import pytest
 
 from runner.build import kernel as kernels
 from runner.errors import UserError
-from runner.gate import change
-from runner.gate.choice import Choice
+from runner.change import edits as change
+from runner.change.choice import Choice
 from runner.run.modules import Modules, Target
 from runner.spec import workload
 
@@ -31,7 +31,7 @@ def patch(tmp_path):
 
 def choice(path, *names):
     return Choice(change.of_patches(kernels.get(kernels.DEFAULT), [], [path]), Target(),
-                  [workload.find(name) for name in names])
+                  [workload.find(name) for name in names], 0, path.parent)
 
 
 @pytest.mark.parametrize("header, names", [

@@ -106,4 +106,4 @@ def test_a_package_that_no_source_has(view):
 def test_a_candidate_or_a_backport_is_older_than_its_release():
     versions = ["1:6.1-1", "7.3.10-1", "7.3.2-1", "7.3.2-1~bpo13+1", "7.3-1", "7.3~rc7-1~exp1"]
     builds = [{"Version": version} for version in sorted(versions)]
-    assert [build["Version"] for build in debian._newest_first(builds)] == versions
+    assert [build["Version"] for build in sorted(builds, key=debian._version)] == versions[::-1]

@@ -69,7 +69,7 @@ def test_long_evidence_keeps_both_ends(tmp_path):
     ("sweep.json", None, "is not a sweep's folder"),
     ("sweep.json", '{"format": 99}', "has format 99"),
     ("cases.jsonl", "{\n", "cases.jsonl:1: the record is damaged"),
-    ("findings/0/case.json", "{}", "findings/0 is damaged"),
+    ("findings/0/case.json", "{}", "findings/0/case.json is damaged"),
     ("findings/0/log", None, "findings/0 is damaged"),
 ])
 def test_a_damaged_folder_is_an_error(tmp_path, rxe_fi, name, content, message):

@@ -16,8 +16,9 @@ import pytest
 from runner.errors import UserError
 from runner.html import page
 from runner.output import finding
-from runner.sweep import store
-from runner.sweep.summary import Summary
+from runner.results import folder as results
+from runner.results.summary import Summary
+from runner.spec import stored
 
 OLD = Path(__file__).parent / "format1"
 RELEASE = OLD.with_name("release-0.1.0")
@@ -89,7 +90,7 @@ def test_a_wrong_value_anywhere_gets_a_message_or_does_no_harm(tmp_path):
     ("coverage/rnbd/sweep.info", b"DA:\xff")], ids=range(5))
 def test_a_damaged_file_is_named(rxe_fi, tmp_path, name, data):
     folder = shutil.copytree(OLD, tmp_path / "sweep")
-    store.replace_text(folder / "coverage/rnbd/sweep.info", "")
+    stored.replace_text(folder / "coverage/rnbd/sweep.info", "")
     (folder / name).write_bytes(data)
     done = rxe_fi("report", folder)
     assert done.returncode == 2 and name in done.stderr and "Traceback" not in done.stderr

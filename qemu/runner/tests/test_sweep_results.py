@@ -7,20 +7,23 @@ from xml.etree import ElementTree
 
 import pytest
 
+from runner.coverage import summary as coverage
+from runner.coverage.lines import Reached
 from runner.errors import UserError
-from runner.sweep import coverage, store
-from runner.sweep.code import Reached
-from runner.sweep.investigate import folder_name, shrink
-from runner.sweep.job import Fault, Job
-from runner.sweep.journal import Journal
-from runner.sweep.summary import Summary
+from runner.results import folder as results
+from runner.results.journal import Journal
+from runner.results.summary import Summary
+from runner.search.candidate import Candidate, Fault
+from runner.search.investigate import folder_name, shrink, simpler
+from runner.search.outcome import Outcome
+from runner.spec import stored
 
-SETTINGS = store.Settings(["w"], "debug", [], False, 1, 0, 2, False, [], 1, 1)
+SETTINGS = results.Settings(["w"], "debug", [], False, 1, 0, 2, False, [], 1, 1)
 HOSTILE = "oops <in> & \x1b[2J\nok 9"
 
 
 def record(number, verdict="pass", **fields):
-    return store.Record(f"id{number}", "w", 1, [f"drop:nth={number}"], 0, "drop", "run", "client0",
+    return results.Record(f"id{number}", "w", 1, [f"drop:nth={number}"], 0, "drop", "run", "client0",
                         verdict, **fields)
 
 
@@ -29,7 +32,7 @@ def fill(folder, records, settings=SETTINGS):
     for item in records:
         journal.append(item)
         for cause in item.causes:
-            store.write_json(folder / store.FINDINGS / folder_name(cause) / store.GROUP, dict(
+            stored.write(folder / results.FINDINGS / folder_name(cause) / results.GROUP, dict(
                 workload="w", blame=cause[1], signature=cause[2], check="kernel", detail="",
                 also=[], rules=item.rules, seed=0, command="rxe-fi run w", confirmed=True,
                 timing=False, found_after_cases=1, found_after_seconds=1))
@@ -39,13 +42,13 @@ def fill(folder, records, settings=SETTINGS):
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_records_and_takes_more(tmp_path):
     records = [record(1), record(2, "not-injected")]
-    cases = fill(tmp_path, records) / store.CASES
+    cases = fill(tmp_path, records) / results.CASES
     whole = cases.read_bytes()
     for size in range(0, len(whole), 7):
         cases.write_bytes(whole[:size])
         kept = records[:whole[:size].count(b"\n")]
-        assert list(store.records([tmp_path])) == kept
-        assert list(store.records([fill(tmp_path, [record(3)])])) == kept + [record(3)]
+        assert list(results.records([tmp_path])) == kept
+        assert list(results.records([fill(tmp_path, [record(3)])])) == kept + [record(3)]
 
 
 def test_a_folder_is_refused_to_another_sweep(tmp_path):
@@ -62,10 +65,10 @@ def test_a_folder_is_refused_to_another_sweep(tmp_path):
 
 
 def test_another_format_is_refused(tmp_path):
-    path = fill(tmp_path, []) / store.SETTINGS
+    path = fill(tmp_path, []) / results.SETTINGS
     path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(UserError, match="has format 2"):
-        list(store.records([tmp_path]))
+        list(results.records([tmp_path]))
 
 
 def test_shards_merge_to_one_finding_for_each_cause(tmp_path):
@@ -76,9 +79,9 @@ def test_shards_merge_to_one_finding_for_each_cause(tmp_path):
     folders = [shard(1, [record(1, "fail", signature="b", blame="fault"),
                          record(2, "fail", signature="z", blame="ulp")]),
                shard(3, [record(3, "fail", signature="z", blame="ulp")])]
-    assert [(f.signature, f.cases) for f in store.findings(folders)] == [("z", 2), ("b", 1)]
-    assert len(list(store.records(folders))) == 4
-    assert store.missing_shards(folders) == ["2/3"]
+    assert [(f.signature, f.cases) for f in results.findings(folders)] == [("z", 2), ("b", 1)]
+    assert len(list(results.records(folders))) == 4
+    assert results.missing_shards(folders) == ["2/3"]
 
 
 @pytest.mark.parametrize("verdicts, known, status", [
@@ -128,15 +131,25 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     faults = tuple(Fault("drop", (("nth", str(n)), ("times", "-1")), "run", "first")
                    for n in range(1, 10))
 
-    def attempt(job):
-        return job if {"3", "8"} <= {dict(fault.settings)["nth"] for fault in job.faults} else None
+    def attempt(case):
+        has_both = {"3", "8"} <= {dict(fault.settings)["nth"] for fault in case.faults}
+        return Outcome(case) if has_both else None
 
-    job, outcome = shrink(Job("w", faults, 0, 2, kmemleak=True, abandon=True, census=True), None, 1,
-                          attempt)
-    assert job.rules == ["drop.f1:nth=3,times=1,phase=run",
-                         "drop.f2:nth=8,times=1,phase=recover,after=f1"]
-    assert (outcome, job.cpus) == (job, 1)
-    assert not (job.kmemleak or job.abandon or job.census)
+    first = Outcome(Candidate("w", faults, 0, 2, kmemleak=True, abandon=True, census=True))
+    case = shrink(first, attempt, lambda case: simpler(case, cpus=1)).candidate
+    assert case.rules == ["drop.f1:nth=3,times=1,phase=run",
+                          "drop.f2:nth=8,times=1,phase=recover,after=f1"]
+    assert case.cpus == 1 and not (case.kmemleak or case.abandon or case.census)
+
+
+def test_reports_of_one_memory_error_are_one_finding_whichever_comes_first(tmp_path):
+    fill(tmp_path, [record(number, "fail", signature=text, blame="ulp")
+                    for number, text in enumerate(["in f", "in g", "in h"], 1)])
+    first = next(found for found in results.saved_findings(tmp_path) if found.signature == "in f")
+    results.write_finding(dataclasses.replace(first, aliases=["in g"]))
+    assert [(found.signature, found.cases) for found in results.findings([tmp_path])] == [
+        ("in f", 2), ("in h", 1)]
+    assert [Summary(tmp_path, known).status for known in (["in f"], ["in f", "in h"])] == [1, 0]
 
 
 def test_coverage_of_shards_names_fault_only_lines_and_unreached_error_paths(tmp_path):
@@ -148,7 +161,7 @@ def test_coverage_of_shards_names_fault_only_lines_and_unreached_error_paths(tmp
             {("u.c", 2): ("f", [("u.c", 1, 0)]), ("u.c", 3): ("f", [("u.c", 1, 1)])},
             {line: "f" if line[1] < 6 else "g" for line in every.lines}, {("u.c", 3), ("u.c", 7)})
         summary.add(Reached({("u.c", number)}, {("u.c", 1, 0)}), coverage.Witness([shard]))
-        summary.save(tmp_path / shard / store.COVERAGE / "w")
+        summary.save(tmp_path / shard / coverage.FOLDER / "w")
 
     merged = coverage.merged([tmp_path / "a", tmp_path / "b"])["w"]
     assert merged.by_file() == [("u.c", 7, 1, 3)]

@@ -6,6 +6,7 @@ import pytest
 from runner.protocol.transcript import End, Transcript
 from runner.spec import known, rules
 from runner.spec.case import Case
+from runner.verdict.failure import independent
 from runner.verdict.judge import judge as judged
 
 HIT = "rxe_fi: port1/{}: injecting on client0"
@@ -141,3 +142,34 @@ def test_it_says_when_lockdep_is_off(judge):
     outcome = judge(["WARNING: possible recursive locking detected", DONE])
     assert "switched lockdep off" in outcome.notes[0]
     assert not judge([*warning(), DONE]).notes
+
+
+def checker(title, *lines):
+    return [f"BUG: ulp_check: {title}", *(f"ulp_check: {line}" for line in lines),
+            "ulp_check: end of report"]
+
+
+def leaked(function, holder=""):
+    held = [f"held by a leak from {holder}+0x1/0x9 [my_ulp]"] if holder else []
+    return checker("memory leaked", f"1 from {function}+0x1/0x9 [my_ulp]", *held)
+
+
+def freed(function):
+    return checker(f"slab-use-after-free in {function}+0x1/0x9 [my_ulp]")
+
+
+UNLOAD = "rxe-fi: begin unload", "rxe-fi: end unload 0"
+
+
+@pytest.mark.parametrize("texts, bugs", [
+    ([*freed("f"), *freed("g"), *warning(), "rxe-fi: hang run"],
+     ["KASAN slab-use-after-free in f"]),
+    ([*warning(), *freed("f")], ["WARNING (count_t: went below N) in my_send",
+                                 "KASAN slab-use-after-free in f"]),
+    ([*freed("f"), *leaked("g")], ["KASAN slab-use-after-free in f", "memory leaked from g"]),
+    ([*leaked("f"), *leaked("g")], ["memory leaked from f", "memory leaked from g"]),
+    ([UNLOAD[0], "rxe-fi: leak client0 mr 1", *leaked("f", holder="g"), *leaked("g"), UNLOAD[1],
+      *warning(module="rxe_fi")], ["memory leaked from g"]),
+    ([*leaked("f", holder="g")], ["memory leaked from f"])])
+def test_what_follows_from_a_failure_is_no_bug_of_its_own(judge, texts, bugs):
+    assert [one.signature for one in independent(judge([*texts, DONE]).failures)] == bugs

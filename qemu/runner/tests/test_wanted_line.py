@@ -3,8 +3,10 @@
 
 import pytest
 
+from runner.coverage.parser import Source
 from runner.errors import UserError
-from runner.sweep.wanted_line import WantedLine
+from runner.objectives.wanted_line import WantedLine
+from runner.search.candidate import Fault
 from runner.verdict.console import Line
 
 NVME = ("nvme nvme0: RECV for CQE 0xffff888008a6c050 failed with status transport retry counter "
@@ -47,10 +49,42 @@ def test_words_and_codes_may_not(text, ours):
     assert not finds(text, ours)
 
 
-def test_the_fault_that_a_line_spells_out_comes_first():
-    first = WantedLine(THEIRS).faults()[0]
-    assert first.kind == "wc_error"
-    assert {("queue", "recv"), ("status", "retry_exc_err")} <= {*first.settings}
+RECEIVE = Fault("wc_error", (("queue", "recv"), ("opcode", "recv")))
+REGISTER = Fault("wc_error", (("queue", "send"), ("opcode", "reg_mr")))
+REFUSE = Fault("refuse_connect", (("message", "req"),))
+CREATE = Fault("fail_verb", (("verb", "create_qp"),))
+
+
+@pytest.mark.parametrize("text, fault, setting", [
+    (THEIRS, RECEIVE, ("status", "retry_exc_err")),
+    ("MEMREG failed with status memory bind operation error (6)", REGISTER,
+     ("status", "mw_bind_err")),
+    ("Connect rejected: status 8 (invalid service ID).", REFUSE, ("reason", "8")),
+    ("rejected, reason 29", REFUSE, ("reason", "29")),
+    ("create_qp failed (-22)", CREATE, ("errno", "EINVAL")),
+    ("create_qp failed, err: 110", CREATE, ("errno", "ETIMEDOUT")),
+    ("ibv_create_qp: No such device", CREATE, ("errno", "ENODEV"))])
+def test_a_fault_gets_the_value_that_the_line_gives(text, fault, setting):
+    assert [spelled for spelled, _ in WantedLine(text).spellings(fault)] == [
+        fault.with_setting(*setting)]
+
+
+def test_a_fault_comes_the_sooner_the_more_of_it_the_line_spells_out():
+    def best(text, *faults):
+        return max(faults, key=lambda fault: next(WantedLine(text).spellings(fault))[1])
+
+    assert best(THEIRS, REGISTER, RECEIVE) == RECEIVE
+    assert best("Connect rejected: status 8 (invalid service ID).", RECEIVE, REFUSE) == REFUSE
+
+
+def test_a_line_leads_to_the_statement_that_prints_it():
+    source = Source("a.c", """void f(void) {
+        pr_err("queue %d failed\\n", n);
+        pr_err("queue %d failed with status %s " "(%pe)\\n", n, text, error);
+        pr_err("connect failed with status %d\\n", n);
+    }""")
+    for text in "ulp: queue 3 failed with status stale (-12)", "queue 3 failed with":
+        assert [one.first for one in WantedLine(text).printers(source.functions[0].walk())] == [3]
 
 
 @pytest.mark.parametrize("text", ["", "[ 1.5] 0x10 10.0.0.1", "one\ntwo", "word " * 300])

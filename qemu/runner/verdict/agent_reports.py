@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from . import console, program_stacks, stack
 from .console import Line
-from .failure import Failure, without_numbers
+from .failure import ON, SPINS, WAITS, Failure, Signature, without_numbers
 
 _TEARDOWN_STEPS = ("teardown", "unload", "remove-devices", "remove-links", "unload-driver")
 _BAD_DATA = "65"
@@ -45,12 +45,12 @@ def _waiting_at(tasks: list[tuple[str, list[str]]]) -> list[stack.Frame]:
     return stack.frames(min(tasks, key=distance)[1]) if tasks else []
 
 
-def _signature(word: str, step: str, place: str) -> str:
+def _signature(word: str, step: str, place: str) -> Signature:
     if word == "hang":
-        return f"{step} hangs in {place}" if place else f"{step} never ends"
+        return Signature(f"{step} hangs", place) if place else Signature(f"{step} never ends")
     if word == "unrecovered":
-        return f"no recovery: {step} keeps failing" + (f", {place} waits" if place else "")
-    return f"{step} fails"
+        return Signature(f"no recovery: {step} keeps failing", place, WAITS)
+    return Signature(f"{step} fails")
 
 
 def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
@@ -82,8 +82,8 @@ def _storm(lines: list[Line], line: Line) -> Failure:
     """Where the tasks happened to be says little, so the signature names no function."""
     detail = ["The kernel kept the CPU busy for many times as long as the whole workload takes.",
               *_shown(_tasks(lines))]
-    return Failure("kernel", "CPU spins", detail="\n".join(detail), time=line.time, crash=True,
-                   is_fatal=True, is_placed=False)
+    return Failure("kernel", Signature(SPINS), detail="\n".join(detail), time=line.time,
+                   crash=True, is_fatal=True, is_placed=False)
 
 
 def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[Failure]:
@@ -95,20 +95,20 @@ def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[F
             wrong = rest if rest.startswith("data: ") else wrong
         elif word == "end":
             if rest.rpartition(" ")[2] == _BAD_DATA:
-                yield Failure("data", without_numbers(wrong.removeprefix("data: ")), "ulp", wrong,
-                              line.time, is_placed=False)
+                yield Failure("data", Signature(without_numbers(wrong.removeprefix("data: "))),
+                              "ulp", wrong, line.time, is_placed=False)
         elif word == "leak":
             device, kind, count = rest.split()
             kind = {"cm_id": "CM id", "dma": "DMA mapping"}.get(kind, kind.upper())
-            yield Failure("leaks", f"{kind} leaked on {device.rstrip('0123456789')}", "ulp",
-                          f"{count} more on {device} than before the ULP was loaded", line.time,
-                          is_placed=False)
+            yield Failure("leaks", Signature(f"{kind} leaked", device.rstrip("0123456789"), ON),
+                          "ulp", f"{count} more on {device} than before the ULP was loaded",
+                          line.time, is_placed=False)
         elif word == "storm":
             yield _storm(lines, line)
         elif word == "unmet":
             number, _, why = rest.partition(" ")
             text = expectation(number)
-            yield Failure("expectation", f"not met: {text}", "ulp",
+            yield Failure("expectation", Signature(f"not met: {text}"), "ulp",
                           f"line {number}: {text}: {why}", line.time)
         else:
             yield _stopped(lines, line, word, rest)

@@ -67,9 +67,10 @@ def _place(rule: Rule, device: str, events: Sequence[Event]) -> str:
               **next((hit.fields for hit in _injections(rule, events)), {})}
     callers = _callers(fields.get("stack", "")) or fields.get("caller")
     # Which packet set a fault off says little.
-    keys = dict.fromkeys([*kind.names, "verb", "state", "message", *["opcode"] * (
-        not callers and "packet" not in kind.events)])
-    what = [fields[key] for key in keys if fields.get(key, "-") != "-"]
+    keys = [*kind.names, "verb", "state", "message"]
+    if not callers and "packet" not in kind.events:
+        keys.append("opcode")
+    what = [fields[key] for key in dict.fromkeys(keys) if fields.get(key, "-") != "-"]
     where = f"in {callers}" if callers else f"on {device.rstrip('0123456789')}"
     return " ".join([rule.kind, *what, where])
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The verdict on a case, from nothing but its transcript."""
+"""The verdict on a case, from its transcript and, if it fails, that of its baseline."""
 
 import dataclasses
 import hashlib
@@ -11,32 +11,30 @@ from ..spec import schema
 from ..spec.case import KMEMLEAK, Case
 from . import agent_reports, console, hits, kernel_reports, signals, timeline, trace
 from .console import Line
-from .failure import Failure
+from .failure import ON, SPINS, Failure, Signature
 from .hits import Hit
 from .result import Result
 
 OUT_OF_ROOM = "some of the ULP's memory or coverage, for which the checker had no room"
 
-_RDMA_LEAK = re.compile(r"(PD|CQ|QP|MR|SRQ|CM id|DMA mapping) leaked")
 _BROKEN = re.compile(r"the workload's \w+ step is broken \(status 70\)")
 
 
 def _ending(transcript: Transcript, found: Sequence[Failure], time: float) -> Iterator[Failure]:
     """What ended the guest, if none of its reports did."""
     if transcript.end is End.SPUN:
-        if not any(item.signature.startswith("CPU spins") for item in found):
-            yield Failure("kernel", "CPU spins", time=time, crash=True, is_placed=False)
+        if not any(item.name.sort == SPINS for item in found):
+            yield Failure("kernel", Signature(SPINS), time=time, crash=True, is_placed=False)
     elif transcript.end is End.RESET and not any(item.is_fatal for item in found):
-        yield Failure("kernel", "the guest reset itself", time=time, crash=True, is_placed=False)
+        yield Failure("kernel", Signature("the guest reset itself"), time=time, crash=True,
+                      is_placed=False)
 
 
 def _merge_leaks(found: list[Failure]) -> list[Failure]:
     """The agent counts the objects on a device, and the checker knows who made them."""
-    def kind(failure: Failure) -> str:
-        return leak[1] if (leak := _RDMA_LEAK.match(failure.signature)) else ""
-
-    placed = {kind(failure) for failure in found if failure.is_placed} - {""}
-    return [failure for failure in found if failure.is_placed or kind(failure) not in placed]
+    placed = {failure.name.sort for failure in found if failure.is_placed}
+    return [failure for failure in found
+            if not (failure.name.joint == ON and failure.name.sort in placed)]
 
 
 def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None) -> list[Failure]:
@@ -50,9 +48,12 @@ def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None
              *agent_reports.failures(lines, lambda at: scenario.line(at).text if scenario else at),
              *kernel_reports.kmemleak(listing, end)]
     found += _ending(transcript, found, end)
+    unloaded = max((ended for name, _, ended in timeline.phases(lines) if name == "unload"),
+                   default=end)
     unique: dict[str, Failure] = {}
     for failure in sorted(_merge_leaks(found), key=lambda failure: failure.time):
-        unique.setdefault(failure.signature, failure)
+        unique.setdefault(failure.signature,
+                          dataclasses.replace(failure, is_after_unload=failure.time > unloaded))
     return list(unique.values())
 
 
@@ -73,11 +74,12 @@ def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[s
     if failure.check == "expectation":
         return failure
     # One place maps for all I/O, and to forget that in a recovery is a bug of its own.
-    if lost_a_qp and failure.signature.startswith("DMA mapping leaked from"):
-        failure = dataclasses.replace(failure, signature=f"{failure.signature} after a QP failed")
+    if lost_a_qp and failure.is_placed and failure.name.sort == "DMA mapping leaked":
+        failure = dataclasses.replace(
+            failure, name=dataclasses.replace(failure.name, after_qp_error=True))
     if before and not failure.is_placed:
-        failure = dataclasses.replace(failure,
-                                      signature=f"{failure.signature} after {before[-1].place}")
+        failure = dataclasses.replace(
+            failure, name=dataclasses.replace(failure.name, fault=before[-1].place))
     if failure.blame == "ulp" and not failure.crash and any(
             hit.rule.breaks_promises for hit in before):
         return dataclasses.replace(failure, blame="fault")
@@ -149,16 +151,11 @@ def judge(transcript: Transcript, case: Case, accepted: Container[str] = frozens
     # A workload need not foresee that configuring its ULP can fail, but has then tested nothing.
     if gave_up := _BROKEN.match(error) and any(hit.rule.is_of_allocations for hit in fired):
         error, notes = "", [*notes, f"after the allocation failed, {error}"]
-    if new:
-        verdict = "fail"
-    elif error:
-        verdict = "error"
-    else:
-        tested = not gave_up and all(fault.injected for fault in faults)
-        verdict = "pass" if tested else "not-injected"
+    is_tested = not gave_up and all(fault.injected for fault in faults)
     moments = timeline.build(lines, events, new)
     return Result(
-        verdict, faults, new, [failure for failure in found if failure not in new],
+        is_tested, faults, new, [failure for failure in found if failure not in new],
         notes, list(_unchecked(lines)),
         lines[-1].time if lines else 0, digest(transcript), moments,
-        timeline.recovery_seconds(moments), timeline.phases(lines), events, files, lines, error)
+        timeline.recovery_seconds(moments), timeline.phases(lines), events, files, lines, error,
+        work=transcript.work)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .. import x86
 from . import stack
 from .console import Line
-from .failure import Failure, without_numbers
+from .failure import BY, FROM, Failure, Signature, without_numbers
 from .kernel_forms import Form, Trait, recognise
 
 _END = re.compile(r"---\[ end |={60,}|Kernel Offset|Dumping ftrace buffer|ulp_check: end of report")
@@ -26,6 +26,10 @@ _LEAKED_CACHE = re.compile(r"kmem_cache_destroy (\S+): Slab cache still has obje
 _STILL_ON_DEVICE = re.compile(r"ulp_check: \S+ still has a (.+) from ")
 # Where rxe and the RDMA core find that a client of theirs has not freed everything.
 _LEFT_ON_DEVICE = ("rxe_pool_cleanup", "rdma_restrack_clean")
+_HELD = "ulp_check: held by a leak from "
+# The titles of the reports after which memory is, or will be, used in a wrong way.
+_CORRUPTING = ("KASAN", "list corruption", "WARNING (refcount_t", "pending timer or work freed",
+               "call into an unloaded module")
 
 # What one kernel reports in another way than the next: a line of the report, and the one title.
 _SAME_BUGS = (
@@ -106,30 +110,27 @@ def _explanation(texts: list[str]) -> str:
     return without_numbers(re.split(r"[;,]|\. |: magic", text)[0]).rstrip(".")[:60]
 
 
-def _name(title: str, place: str, joint: str = "in") -> str:
-    return f"{title} {joint} {place}" if place else title
-
-
 def _leak(report: _Report, lines: list[Line], earlier: list[Line]) -> Failure | None:
     texts = [line.text for line in lines]
     detail, time, frames = "\n".join(texts), lines[0].time, stack.frames(texts)
     if leak := _LEAK_AT_UNLOAD.search(detail):
-        return Failure("leaks", f"memory leaked from {leak[2]}",
+        return Failure("leaks", Signature("memory leaked", leak[2], FROM),
                        "device" if leak[1] in stack.DRIVERS else "ulp", texts[0], time)
     if leak := _LEAKED_CACHE.search(detail):
         title = f"objects left in cache {leak[1] or leak[2]}"
         # A cache may be named after an address.
-        return Failure("leaks", re.sub(r"[0-9a-f]{16}", "N", title), "ulp", detail, time)
+        return Failure("leaks", Signature(re.sub(r"[0-9a-f]{16}", "N", title)), "ulp", detail, time,
+                       corrupts=True)
     if report.title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
         title = "objects left on a device that was removed"
         hints = [line.text for line in earlier if _STILL_ON_DEVICE.match(line.text)][-1:]
         place = stack.place(stack.frames(hints))
-        return Failure("leaks", _name(title, place, "from"), "ulp", "\n".join([*hints, detail]),
-                       time, is_placed=bool(place))
+        return Failure("leaks", Signature(title, place, FROM), "ulp",
+                       "\n".join([*hints, detail]), time, is_placed=bool(place), corrupts=True)
     if report.form.check == "leaks":
-        joint = "from" if report.title.endswith("leaked") else "by"
-        return Failure("leaks", _name(report.title, stack.place(frames), joint), "ulp", detail,
-                       time, is_placed=bool(frames))
+        joint = FROM if report.title.endswith("leaked") else BY
+        return Failure("leaks", Signature(report.title, stack.place(frames), joint), "ulp", detail,
+                       time, is_placed=bool(frames), is_held=_HELD in detail)
     return None
 
 
@@ -149,8 +150,9 @@ def _crash(report: _Report, lines: list[Line], has_leaked: bool) -> Failure:
     said = _explanation(texts) if report.title == "WARNING" else ""
     title = without_numbers(report.title) + (f" ({said})" if said else "")
     common = next((name for pattern, name in _SAME_BUGS if pattern.search(detail)), title)
-    return Failure("kernel", _name(common, stack.place(named)), blame, detail, lines[0].time,
+    return Failure("kernel", Signature(common, stack.place(named)), blame, detail, lines[0].time,
                    crash=Trait.BLOCKED not in traits, functions=stack.functions(calls),
+                   corrupts=common.startswith(_CORRUPTING),
                    is_placed=blame == "device" or any(frame.in_ulp for frame in named))
 
 
@@ -182,6 +184,6 @@ def kmemleak(listing: str, time: float) -> list[Failure]:
     for text in re.split(r"^(?=unreferenced object)", listing, flags=re.MULTILINE)[1:]:
         frames = stack.frames(text.splitlines())
         blame = "device" if stack.innermost_module(frames) in stack.DRIVERS else "ulp"
-        found.append(Failure("leaks", f"memory leaked from {stack.place(frames)}", blame,
-                             text.rstrip(), time))
+        found.append(Failure("leaks", Signature("memory leaked", stack.place(frames), FROM),
+                             blame, text.rstrip(), time))
     return found

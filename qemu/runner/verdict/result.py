@@ -17,9 +17,17 @@ EXIT_STATUS = {"pass": 0, "fail": 1, "error": 2, "not-injected": 3}
 _FAILURE_KEYS = ("check", "signature", "blame", "grade", "detail", "time")
 
 
+def verdict_of(has_failed: bool, error: str, is_tested: bool) -> str:
+    if has_failed:
+        return "fail"
+    if error:
+        return "error"
+    return "pass" if is_tested else "not-injected"
+
+
 @dataclass
 class Result:
-    verdict: str
+    is_tested: bool     # every rule fired, and the workload went on
     faults: list[Fault]
     failures: list[Failure]
     known: list[Failure]
@@ -38,6 +46,12 @@ class Result:
     workload: str = ""
     log: Path = Path()      # once it has been written
     observed: Mapping[str, bytes] = field(default_factory=dict)     # by the checker
+    text: bytes = b""       # the log
+    work: float = 0.0       # as in the transcript
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(bool(self.failures), self.error, self.is_tested)
 
     @property
     def is_lost(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from . import console, program_stacks
 from .console import Line
-from .failure import Failure
+from .failure import Failure, Signature
 
 # The kernel tells of those that dump core, wherever in the guest they strike.
 _FATAL = re.compile(r"(?:.*: )?potentially unexpected fatal signal (\d+)\.$")
@@ -18,7 +18,7 @@ _SENT_ON_PURPOSE = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGALR
 
 def _death(name: str, number: int, lines: list[Line], stacks: program_stacks.Stacks) -> Failure:
     what, place = f"{name} dies of {signal.Signals(number).name}", program_stacks.place(stacks)
-    return Failure("program", f"{what} in {place}" if place else what, "ulp",
+    return Failure("program", Signature(what, place), "ulp",
                    "\n".join([*(line.text for line in lines), *program_stacks.shown(stacks)]),
                    lines[-1].time, crash=True, is_placed=bool(place))
 

@@ -72,13 +72,6 @@ class Guest:
                 progress.say_once(f"no snapshot: {error}; every case has to repeat that part")
             raise _NoSnapshot from None
 
-    def log(self) -> bytes:
-        """All that it has printed since it booted, or nothing if it does not get this far."""
-        try:
-            return _output_until(self._snapshot()).log
-        except _NoSnapshot:
-            return b""
-
     def _take_snapshot(self, folder: Path) -> None:
         """Whether a timer goes off before QEMU has stopped the guest is up to the host."""
         start = self.parent._snapshot() if self.parent else None

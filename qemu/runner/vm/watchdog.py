@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Waiting for a guest to end, whatever it does."""
 
+import contextlib
 import time
 
 from .. import x86
@@ -82,9 +83,13 @@ def _watch(machine: Machine, silence: float) -> End:
 
 def wait(machine: Machine, silence: float) -> Transcript:
     """Lets the guest run. `silence` is how many seconds of work it may do with no word or rest."""
-    exact = None
+    exact, work = None, 0.0
     try:
+        before = _progress(machine)[0]
         end = _watch(machine, silence)
+        # A QEMU that is not kept ends when its guest crashes.
+        with contextlib.suppress(qmp.Gone):
+            work = _progress(machine)[0] - before
         if end is End.SPUN:
             exact = machine.log_size()
             machine.release()
@@ -93,4 +98,5 @@ def wait(machine: Machine, silence: float) -> Transcript:
             _end(machine, 20)
     except qmp.Gone as error:
         return Transcript(End.LOST, machine.log(), machine.output(), machine.why_gone(error))
-    return Transcript(end, machine.log(), machine.output(), exact=exact, outbox=machine.outbox())
+    return Transcript(end, machine.log(), machine.output(), exact=exact, outbox=machine.outbox(),
+                      work=work)

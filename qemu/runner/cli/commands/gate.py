@@ -5,24 +5,22 @@ import argparse
 import json
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ... import progress
 from ...build import cache, kernel as kernels, patches
+from ...change import edits
+from ...change.choice import Choice
+from ...change.edits import Change
 from ...errors import UserError
-from ...gate import change as changes
-from ...gate.change import Change
-from ...gate.choice import Choice
-from ...gate.engine import Gate
-from ...gate.outcome import FOLDERS, Outcome
-from ...gate.side import Bench
-from ...gate.summary import RESULT, Summary
 from ...html import page
+from ...objectives.gate.answer import FOLDERS
+from ...objectives.gate.search import Gate, Settings
+from ...objectives.gate.summary import RESULT, Summary
 from ...output.ci_formats import printable, write
 from ...run.modules import Target
-from ...spec import kconfig, workload
-from ...sweep import store
+from ...search.loop import Limits, Workers
+from ...spec import kconfig, stored, workload
 from .. import options
 
 _FILES = ("results.ktap", "junit.xml", "report.html")
@@ -42,8 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a name or a folder, in place of those that the files call for; may be repeated")
     add("--strict", action=argparse.BooleanOptionalAction, default=True,
         help="queues as unforgiving as an adapter's")
-    add("--seed", type=options.number(0, 2**31 - 1), default=0, metavar="N")
-    options.add_jobs(add)
+    add = parser.add_argument_group("which cases").add_argument
+    add("--keep-going", action="store_true", help="go on after the first new failure")
+    add("--all", action="store_true", help="run the whole plan, and keep going")
+    options.add_search(add)
     add = parser.add_argument_group("results").add_argument
     add("--accept-unrun", action="store_true", help="pass although some changed lines never ran")
     add("--out", type=Path, metavar="DIR", help="the folder (default: in rxe-fi-results)")
@@ -52,11 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _clear(args: argparse.Namespace) -> Path:
     """Returns the folder for the results. No result of an earlier gate may pass for this one's."""
-    name = cache.key([os.path.abspath(args.kernel), args.commits or "", *map(str, args.patch)])[:6]
+    name = cache.key([os.path.abspath(args.kernel), args.commits or "", *map(str, args.patch),
+                      str(args.shard)])[:6]
     out: Path = args.out or Path("rxe-fi-results", f"gate-{name}")
     if (out / RESULT).exists():
-        store.write_json(out / RESULT, {"verdict": "error"})
-        for name in (*FOLDERS, store.WORK):
+        stored.write(out / RESULT, {"verdict": "error"})
+        for name in FOLDERS:
             shutil.rmtree(out / name, ignore_errors=True)
         for name in _FILES:
             (out / name).unlink(missing_ok=True)
@@ -74,28 +75,18 @@ def _change(args: argparse.Namespace, target: Target, out: Path) -> tuple[Change
     description = "".join(patches.read(path).description for path in new)
     is_tree = Path(target.kernel).is_absolute()
     if args.commits:
-        description = changes.messages(
+        description = edits.messages(
             kernels.source_of(Path(target.kernel)) if is_tree else Path.cwd(), args.commits)
     if args.commits and not is_tree:
-        if not (text := changes.as_patch(Path.cwd(), args.commits)):
-            raise UserError(changes.EMPTY)
-        store.replace_text(out / "patches/commits.patch", text)
+        if not (text := edits.as_patch(Path.cwd(), args.commits)):
+            raise UserError(edits.EMPTY)
+        stored.replace_text(out / "patches/commits.patch", text)
         new = [(out / "patches/commits.patch").absolute()]
     kernel = kernels.get(target.kernel, kconfig.read(target.configs))
     kernels.fetch(kernel.name)
     if new:
-        return changes.of_patches(kernel, both, new), description
-    return changes.of_commits(kernel, args.commits), description
-
-
-def _run(args: argparse.Namespace, change: Change, description: str, choice: Choice, out: Path
-         ) -> Outcome:
-    pool = ThreadPoolExecutor(args.jobs)
-    try:
-        with progress.counter("gate") as count:
-            return Gate(change, description, choice, Bench(pool, out, args.seed, count)).run()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        return edits.of_patches(kernel, both, new), description
+    return edits.of_commits(kernel, args.commits), description
 
 
 def main(args: argparse.Namespace) -> int:
@@ -107,18 +98,25 @@ def main(args: argparse.Namespace) -> int:
     target = Target(kernels.check_name(args.kernel), strict=args.strict,
                     configs=tuple(map(patches.lasting, args.config)))
     loads = [workload.find(name) for name in args.workload]
-    store.write_json(out / RESULT, {"verdict": "error"})
-    (out / store.WORK).mkdir()
+    stored.write(out / RESULT, {"verdict": "error"})
 
     change, description = _change(args, target, out)
-    outcome = _run(args, change, description, Choice(change, target, loads), out)
-    summary = Summary(outcome, out, args.accept_unrun)
-    shutil.rmtree(out / store.WORK)
+    choice = Choice(change, target, loads, args.seed, out)
+    settings = Settings(out, description, args.keep_going or args.all, args.all, args.shard)
+    try:
+        with progress.Cases("gate", args.budget, args.cases) as shown, (
+                Workers(args.jobs)) as workers:
+            answer = Gate(choice, settings, workers, Limits(args.budget, args.cases),
+                          shown.add).run()
+    except KeyboardInterrupt:
+        progress.say("interrupted; the same command does not run the finished cases again")
+        raise
+    summary = Summary(answer, out, args.accept_unrun)
     ktap, junit, report = (out / name for name in _FILES)
     write(args.ktap or ktap, summary.write_ktap)
     write(args.junit or junit, summary.write_junit)
     write(report, lambda file: file.write(page.render_gate(summary)))
-    store.write_json(out / RESULT, summary.to_json())
+    stored.write(out / RESULT, summary.to_json())
     if args.json:
         print(json.dumps(summary.to_json(), indent=1))
     else:

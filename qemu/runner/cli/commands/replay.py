@@ -8,7 +8,7 @@ from pathlib import Path
 from ... import progress, terminal
 from ...build import patches
 from ...errors import UserError
-from ...gate import cure
+from ...change import cure
 from ...output import finding
 from ...run import debugger
 from ...run.rig import Rig

@@ -9,7 +9,7 @@ from ... import terminal
 from ...errors import UserError
 from ...html import page
 from ...output import finding, mail
-from ...sweep import store
+from ...results import folder as results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
         out.write_text(text, encoding="utf-8", errors="replace")
     except OSError as error:
         raise UserError(f"cannot write {out}: {error.strerror}") from error
-    if missing := store.missing_shards(folders):
+    if missing := results.missing_shards(folders):
         print(f"rxe-fi: the report lacks shard {', '.join(missing)}", file=sys.stderr)
     print(out)
     return 0

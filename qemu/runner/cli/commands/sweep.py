@@ -3,31 +3,22 @@
 
 import argparse
 import json
-import re
-import sys
-import time
 from pathlib import Path
 
 from ... import progress
 from ...errors import UserError, unknown
+from ...objectives.sweep import Sweep
 from ...output.ci_formats import printable, write
+from ...results.folder import Finding, Settings
+from ...results.summary import Summary
+from ...search import plan
+from ...search.candidate import stable_hash
+from ...search.guests import GuestExecutor
+from ...search.loop import Limits, Workers
 from ...spec import known, schema, workload
-from ...sweep import plan, store
-from ...sweep.engine import Limits, Sweep
-from ...sweep.job import stable_hash
-from ...sweep.subject import Subject
-from ...sweep.summary import Summary
 from .. import find_line, options
 
 MAX_DEPTH = 4
-_LOG_SECONDS = 30
-
-
-def _shard(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
-    if not match or not 1 <= int(match[1]) <= int(match[2]):
-        raise argparse.ArgumentTypeError(f'"{text}" is not I/N with I from 1 to N')
-    return int(match[1]), int(match[2])
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,12 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all", action="store_true", help="every occurrence of a site, and every second site")
     add("--only", action="append", default=[], metavar="WORD,...",
         help="only these fault kinds, and only these phases for the first fault")
-    add("--seed", type=options.number(0, 2**31 - 1), default=0, metavar="N")
-    add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="the Ith of N parts, from 1")
-    add("--budget", type=options.number(1, 10**9), metavar="SECONDS",
-        help="start no case after this long, not counting builds")
-    add("--cases", type=options.number(1, 10**9), metavar="N", help="start no more cases than this")
-    options.add_jobs(add)
+    options.add_search(add)
     add = parser.add_argument_group("results").add_argument
     add("--out", type=Path, metavar="DIR",
         help="the folder, in which an unfinished sweep goes on (default: in rxe-fi-results)")
@@ -56,38 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
              f"of a log; the default budget is then {find_line.SECONDS}")
     options.add_formats(add)
     options.add_pair(parser)
-
-
-class _Display:
-    """A bar on a terminal, and elsewhere a line now and then."""
-
-    def __init__(self, accepted: known.Known, limits: Limits) -> None:
-        self._accepted, self._limits = accepted, limits
-        self.bar = progress.bar(0, "census")
-        self._started = self._said = time.monotonic()
-        self._cases = 0
-
-    def case(self, record: store.Record, done: int, left: int) -> None:
-        now = time.monotonic()
-        if not record.depth:
-            return
-        self._cases += 1
-        pace = (now - self._started) / self._cases
-        if self._limits.seconds:
-            left = min(left, max(0, round((self._started + self._limits.seconds - now) / pace)))
-        if self._limits.cases:
-            left = min(left, self._limits.cases - self._cases)
-        self.bar.total = self._cases + left
-        self.bar.set_description_str("sweep", refresh=False)
-        self.bar.update()
-        if not sys.stderr.isatty() and now - self._said >= _LOG_SECONDS:
-            self._said = now
-            progress.say(f"{done} of {done + left} cases, about {left * pace / 60:.0f} min left")
-
-    def finding(self, found: store.Finding) -> None:
-        word = "known" if found.signature in self._accepted else "found"
-        progress.say(printable(f"{word} in {found.workload} (blame: {found.blame}, grade: "
-                               f"{found.grade}): {found.signature}"))
 
 
 def _only(texts: list[str]) -> frozenset[str]:
@@ -115,34 +69,39 @@ def main(args: argparse.Namespace) -> int:
     target = options.target(args)
     if target.cpus > 1:
         progress.say("with several CPUs the kept QEMU is not used, and a new one is slower")
-    subjects = {load.name: Subject(target, load, args.seed, scope) for load in loads}
-    rigs = {name: subject.rig(target.cpus) for name, subject in subjects.items()}
+    executors = {load.name: GuestExecutor(target, load, args.seed) for load in loads}
+    rigs = {name: executor.rig for name, executor in executors.items()}
 
     for name, rig in rigs.items():
-        asked = ["--coverage"] * args.coverage + [
+        asked = ["--coverage"] if args.coverage else [
             kind.name for kind in schema.load().kinds.values()
             if kind.is_in_ulp and kind.name in scope.only]
         if asked and not rig.checked_modules:
             raise UserError(f"{asked[0]} needs the checker, and so a \"source\" or \"kbuild\" line "
                             f"in the manifest of {name}")
 
-    settings = store.Settings(
+    settings = Settings(
         names, target.kernel, [patch.name for patch in target.patches], target.diagnostics,
         target.cpus, args.seed, args.depth, args.all, sorted(scope.only),
-        args.shard[0], args.shard[1], stable_hash(*(subject.key for subject in subjects.values())),
+        args.shard[0], args.shard[1], stable_hash(*(rig.key for rig in rigs.values())),
         {name: rig.build_key for name, rig in rigs.items()},
         {name: rig.blind_spots(kmemleak=rig.has_kmemleak) for name, rig in rigs.items()},
         target.strict)
     out = args.out or Path("rxe-fi-results", f"sweep-{names[0]}-{stable_hash(settings)[:6]}")
-    limits = Limits(args.jobs, args.budget, args.cases)
-    display = _Display(accepted, limits)
+
+    def tell(found: Finding) -> None:
+        word = "known" if found.signature in accepted else "found"
+        progress.say(printable(f"{word} in {found.workload} (blame: {found.blame}, grade: "
+                               f"{found.grade}): {found.signature}"))
+
     try:
-        Sweep(out, settings, subjects, display).run(limits)
+        with progress.Cases("sweep", args.budget, args.cases) as shown, (
+                Workers(args.jobs)) as workers:
+            Sweep(out, settings, executors, shown.add, tell).run(
+                workers, Limits(args.budget, args.cases))
     except KeyboardInterrupt:
         progress.say(f"interrupted; the same command goes on from the results in {out}")
         raise
-    finally:
-        display.bar.close()
 
     summary = Summary(out, accepted)
     write(args.ktap or out / "results.ktap", summary.write_ktap)

@@ -7,6 +7,7 @@ import lab_bugs
 import pytest
 
 from runner.spec import known
+from runner.verdict.failure import independent
 from runner.vm.kept import rewind
 
 rig = functools.cache(lab_bugs.rig)
@@ -40,6 +41,18 @@ def test_the_bug_fails_and_its_twin_passes(tmp_path, kernel, name):
     assert [(failure.signature, failure.blame) for failure in bug.failures] == [
         (signature, "ulp") for signature in lab_bugs.SIGNATURES[name]]
     assert (bug.verdict, twin.verdict, twin.known) == ("fail", "pass", [])
+
+
+@pytest.mark.parametrize("name", ["leak_holder", "leak_pd", "leak_module"])
+def test_one_lost_object_is_one_bug(name):
+    failures = rig("debian-6.12").run(lab_bugs.case(name), warm=True).failures
+    assert len(failures) == 2 and independent(failures) == failures[:1]
+
+
+def test_a_lasting_fault_ends_early_under_a_ulp_that_retries_with_pauses(run_json):
+    result = run_json(lab_bugs.HERE / "lab", "-f", f"{lab_bugs.case('retries').rules[0]},times=-1")
+    assert result["verdict"] == "pass" and "ended early" in result["notes"][0]
+    assert result["faults"][0]["injected"] > 20 and result["guest_seconds"] < 20
 
 
 def run(run_json, tmp_path, name, *options, accept=()):

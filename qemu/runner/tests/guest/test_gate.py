@@ -42,7 +42,8 @@ def signatures(findings):
 
 def test_each_of_two_leaks_is_new_and_replays(gate, rxe_fi, tmp_path):
     result = gate(edit(RTRS, r"\t+kfree\(iu->buf\);\n(\t+goto err;)", r"\1"),
-                  edit(CLIENT, r"(->stats\)\n\t\tgoto) err_free_con;", r"\1 err_free_path;"))
+                  edit(CLIENT, r"(->stats\)\n\t\tgoto) err_free_con;", r"\1 err_free_path;"),
+                  words=["--keep-going", "--cases=20"])
     assert (result["status"], result["fixed"]) == (1, []), result["said"]
     assert signatures(result["new"]) == ["memory leaked from alloc_path",
                                          "memory leaked from rtrs_iu_alloc"]
@@ -80,11 +81,12 @@ def test_a_mistake_in_the_core_is_aimed_at(gate):
 
 def test_a_line_that_never_ran_needs_to_be_accepted(gate):
     patch = edit(CLIENT, r'(Invalid RTRS magic\\n"\);\n\t\treturn) -ECONNRESET', r"\1 -EPROTO")
-    result = gate(patch, words=["--workload", "rnbd-multipath"])
+    words = ["--workload", "rnbd-multipath", "--budget=5"]
+    result = gate(patch, words=words)
     assert (result["status"], result["new"]) == (3, []), result["said"]
     assert [(line["ran"], line["rules"]) for line in result["lines"]] == [(False, [])]
-    assert "NOT RUN" in result["said"]
-    assert gate(patch, words=["--workload", "rnbd-multipath", "--accept-unrun"])["status"] == 0
+    assert "NOT RUN" in result["said"] and "cases in or below the changed" in result["said"]
+    assert gate(patch, words=[*words, "--accept-unrun"])["status"] == 0
 
 
 @pytest.mark.soak

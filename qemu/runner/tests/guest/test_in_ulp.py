@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from runner.sweep import coverage, store
+from runner.coverage import summary as coverage
+from runner.results import folder as results
 
 RACER = Path(__file__).parents[1] / "racer"
 LINES = {found[1]: number
@@ -37,7 +38,7 @@ def sweep(rxe_fi, tmp_path):
         done = rxe_fi("sweep", load, "-j1", "--only", only, "--json", "--out", "out")
         assert done.stdout, done.stderr
         result = json.loads(done.stdout)
-        records = [record for record in store.records([tmp_path / "out"]) if record.rules]
+        records = [record for record in results.records([tmp_path / "out"]) if record.rules]
         assert records and all(record.fired for record in records) and not result["errors"]
         return result["findings"], records
     return run
@@ -72,6 +73,7 @@ def test_every_sort_of_allocation_fails_but_one_that_cannot(sweep, tmp_path):
     assert findings == []
     assert {record.rules[0] for record in records} == {
         f"fail_alloc:{at(name)},phase=setup" for name in ALLOCATIONS}
+    assert sum(record.batched for record in records) > len(records) / 2
 
     rows = json.loads((tmp_path / "out/coverage/racer/lines.json").read_text())["lines"]
     row = {name: next(row for row in rows if row["line"] == LINES[name])

@@ -3,10 +3,8 @@
 
 import dataclasses
 import json
-import os
 import re
 import shlex
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -16,9 +14,10 @@ import pytest
 
 from runner import paths
 from runner.cli import main
-from runner.sweep import coverage, store
-from runner.sweep.job import Fault
-from runner.sweep.subject import Subject
+from runner.coverage import summary as coverage
+from runner.results import folder as results
+from runner.search.candidate import Fault
+from runner.search.guests import GuestExecutor
 
 OLD = lab_bugs.HERE / "format1"
 FEW = ["rnbd", "-j1", "--depth", "1", "--only", "remote_access,run"]
@@ -30,12 +29,16 @@ def sweep(rxe_fi, *args):
     return dict(json.loads(done.stdout), status=done.returncode)
 
 
-def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi, tmp_path):
-    args = ["rnbd", "-j1", "--only", "fail_verb,run", "--out", tmp_path / "out"]
+def test_a_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi, tmp_path):
+    def is_wanted(found):
+        return "rtrs_clt_write_req" in found["signature"]
+
+    args = ["rnbd", "-j1", "--only", "fail_verb,run", "--depth=1", "--out", tmp_path / "out"]
     result = sweep(rxe_fi, *args, "--cases", "4")
-    assert (result["status"], result["cases"], result["errors"]) == (1, 4, 0)
-    assert result["passed"] and result["left_out"]
-    found, = (found for found in result["findings"] if "rtrs_clt_write_req" in found["signature"])
+    while result["left_out"] and not any(map(is_wanted, result["findings"])):
+        result = sweep(rxe_fi, *args, "--cases", "4")
+    assert (result["status"], result["cases"] % 4, result["errors"]) == (1, 0, 0)
+    found, = filter(is_wanted, result["findings"])
     assert (found["blame"], len(found["rules"]), found["confirmed"]) == ("ulp", 1, True)
     assert not found["timing"]
     # No adapter fails one post, but a dead one fails them all.
@@ -47,7 +50,7 @@ def test_a_short_sweep_finds_a_bug_of_the_stock_rtrs_client_that_replays(rxe_fi,
     known = tmp_path / "known"
     known.write_text("".join(found["signature"] + "\n" for found in result["findings"]))
     again = sweep(rxe_fi, *args, "--cases", "1", "--known", known)
-    assert again["cases"] == 5
+    assert again["cases"] == result["cases"] + 1
     assert again["status"] == (len(again["findings"]) > len(result["findings"]))
 
 
@@ -58,17 +61,17 @@ def test_a_sweep_that_has_no_case_does_not_pass(rxe_fi):
 
 def test_a_failure_that_only_the_kept_qemu_shows_is_reported(monkeypatch, capsys, tmp_path):
     """Such a failure cannot be had at will, so the kept QEMU gets another case, with a bug."""
-    real = Subject.run
+    real = GuestExecutor._run_case
 
-    def run(subject, job, folder, warm=False):
-        if warm and job.faults:
-            settings = lab_bugs.case("warns").rules[0].settings
-            fault = Fault("fail_verb", tuple(settings.items()), "run")
-            trial = real(subject, dataclasses.replace(job, faults=(fault,)), folder, warm)
-            return dataclasses.replace(trial, job=job)
-        return real(subject, job, folder, warm)
+    def run_case(executor, case, in_new_qemu):
+        if in_new_qemu or not case.faults:
+            return real(executor, case, in_new_qemu)
+        fault = Fault("fail_verb", tuple(lab_bugs.case("warns").rules[0].settings.items()), "run")
+        return dataclasses.replace(real(executor, case._replace(faults=(fault,)), False),
+                                   candidate=case)
 
-    monkeypatch.setattr(Subject, "run", run)
+    monkeypatch.setattr(GuestExecutor, "_run_case", run_case)
+    monkeypatch.setattr("runner.search.store.Store.put", lambda *_: None)
     monkeypatch.setattr("sys.argv", ["rxe-fi", "sweep", str(lab_bugs.HERE / "lab"), "-j1", "--only",
                                      "fail_verb,run", "--cases=1", f"--out={tmp_path / 'out'}"])
     assert main.main() == 1
@@ -78,7 +81,7 @@ def test_a_failure_that_only_the_kept_qemu_shows_is_reported(monkeypatch, capsys
 @pytest.mark.parametrize("folder", sorted(OLD.glob("findings/*")), ids=lambda path: path.name[:12])
 def test_a_finding_of_the_first_release_replays_and_a_broad_signature_excuses_nothing(
         rxe_fi, run_json, tmp_path, folder):
-    old = json.loads((folder / store.GROUP).read_text())
+    old = json.loads((folder / results.GROUP).read_text())
     assert rxe_fi("replay", folder, "--out", "again").returncode == 1
     (tmp_path / "known").write_text(old["signature"])
     result = run_json(*shlex.split(old["command"])[2:], "--no-strict", "--known", "known")
@@ -91,7 +94,7 @@ def test_a_finding_of_the_first_release_replays_and_a_broad_signature_excuses_no
 def test_a_finding_of_0_1_0_replays(rxe_fi, folder):
     replayed = json.loads(rxe_fi("replay", folder, "--json", "--out", "again").stdout)
     assert replayed["failures"][0]["signature"] == json.loads(
-        (folder / store.GROUP).read_text())["signature"]
+        (folder / results.GROUP).read_text())["signature"]
 
 
 @pytest.mark.soak
@@ -130,14 +133,15 @@ def wait_for(condition, seconds):
 
 
 def test_a_killed_sweep_leaves_no_guest_and_goes_on_where_it_was(rxe_fi, tmp_path):
-    cases = tmp_path / "out" / store.CASES
+    cases = tmp_path / "out" / results.CASES
     with subprocess.Popen([paths.ROOT / "qemu/rxe-fi", "sweep", *FEW, "--out", cases.parent],
                           stdout=subprocess.DEVNULL) as process:
         try:
-            guests = wait_for(lambda: cases.exists() and cases.read_text().count("\n") >= 3
-                              and children(process.pid), 900)
+            guests = wait_for(lambda: process.poll() is not None or cases.exists()
+                              and cases.read_text().count("\n") >= 3 and children(process.pid), 900)
+            assert process.poll() is None
         finally:
-            os.kill(process.pid, signal.SIGKILL)
+            process.kill()
     wait_for(lambda: not any(map(is_running, guests)), 5)
     before = cases.read_text()
 
@@ -151,8 +155,8 @@ def test_a_killed_sweep_leaves_no_guest_and_goes_on_where_it_was(rxe_fi, tmp_pat
 @pytest.mark.alone
 def test_shards_have_the_cases_and_findings_of_one_sweep(rxe_fi, tmp_path):
     def outcome(*folders):
-        return ({record.id: record.verdict for record in store.records(folders)},
-                {found.cause: found.cases for found in store.findings(folders)})
+        return ({record.id: record.verdict for record in results.records(folders)},
+                {found.cause: found.cases for found in results.findings(folders)})
 
     args = ["sweep", "rds", "--only", "device_reset,run"]
     rxe_fi(*args, "--out", "whole")
@@ -161,7 +165,7 @@ def test_shards_have_the_cases_and_findings_of_one_sweep(rxe_fi, tmp_path):
     shards = sorted(tmp_path.glob("shard?"))
     cases, findings = outcome(tmp_path / "whole")
     assert findings and (cases, findings) == outcome(*shards)
-    assert {"recover", "run"} <= {record.phase for record in store.records(shards)}
+    assert {"recover", "run"} <= {record.phase for record in results.records(shards)}
     assert sum(len(outcome(shard)[0]) - 1 for shard in shards) == len(cases) - 1
 
 

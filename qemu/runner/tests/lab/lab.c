@@ -118,6 +118,24 @@ PATH(leak_pd) { FREE_UNLESS(bug, ib_dealloc_pd, ib_alloc_pd(device, 0)); }
 PATH(leak_device) { FREE_UNLESS(bug, put_device, get_device(&device->dev)); }
 PATH(leak_netdev) { FREE_UNLESS(bug, dev_put, dev_get_by_name(&init_net, "ethclient0")); }
 
+static noinline void *new_child(void *parent)
+{
+	void **child = kzalloc(sizeof(*child), GFP_KERNEL);
+
+	*child = parent;
+	return child;
+}
+
+/* The two point to each other. */
+PATH(leak_holder)
+{
+	void **parent = kzalloc(sizeof(*parent), GFP_KERNEL);
+
+	*parent = new_child(parent);
+	FREE_UNLESS(bug, kfree, *parent);
+	FREE_UNLESS(bug, kfree, parent);
+}
+
 PATH(leak_mapping)
 {
 	void *buffer = kzalloc(64, GFP_KERNEL);
@@ -183,6 +201,18 @@ PATH(storms)
 		schedule_work(&work);
 		flush_work(&work);
 	}
+}
+
+/* This is no bug, however long the fault lasts. */
+PATH(retries)
+{
+	struct ib_pd *pd;
+
+	for (pd = ib_alloc_pd(device, 0); IS_ERR(pd); pd = ib_alloc_pd(device, 0)) {
+		mdelay(2);
+		msleep(20);
+	}
+	ib_dealloc_pd(pd);
 }
 
 PATH(timer_left)
@@ -368,7 +398,7 @@ static void (*const paths[])(bool bug) = {
 	work_freed, work_left, timer_left, waits, warns_and_crashes, warns, hits_bug, resets, traps,
 	corrupts_list, names_twice, sleeps_atomic, inverts_locks, nests_wrongly, nests_deeply,
 	indexes_too_far, stalls_rcu_tasks, leak_mapping, locks_destroyed, destroys_locked,
-	counts_nowhere, locks_twice, storms,
+	counts_nowhere, locks_twice, storms, retries, leak_holder,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)

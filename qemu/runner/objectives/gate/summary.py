@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A gate's answer, for people (the diff with a margin) and for CI (JSON, KTAP, JUnit XML)."""
+
+import dataclasses
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from ...change.lines import Line
+from ...output import ci_formats
+from ...output.ci_formats import Test
+from ...results.summary import finding_lines
+from ...spec import stored
+from .answer import Answer
+
+RESULT = "gate.json"
+STATUS = {"pass": 0, "fail": 1, "error": 2, "not-run": 3, "undecided": 3}
+NOT_RUN = "NOT RUN"
+
+
+class Row(NamedTuple):
+    """A line of the diff. The margin has the number of the case that ran it."""
+
+    margin: str
+    sign: str
+    number: int
+    text: str
+
+
+class Summary:
+    def __init__(self, answer: Answer, out: Path, accepts_unrun: bool) -> None:
+        self.answer, self._out, self._accepts_unrun = answer, out, accepts_unrun
+        self.unrun = [line for line in answer.lines if not line.ran]
+        self.cases = list(dict.fromkeys(_case(line) for line in answer.lines if line.ran))
+
+    @property
+    def verdict(self) -> str:
+        if self.answer.new:
+            return "fail"
+        if self.answer.errors:
+            return "error"
+        if self.unrun and not self._accepts_unrun:
+            return "not-run"
+        return "undecided" if self.answer.undecided else "pass"
+
+    @property
+    def status(self) -> int:
+        return STATUS[self.verdict]
+
+    def to_json(self) -> dict[str, Any]:
+        answer = self.answer
+        return {"format": stored.FORMAT, "verdict": self.verdict, "out": str(self._out),
+                "cases": answer.cases, "workloads": list(answer.unchecked),
+                **{name: [found.to_json() for found in getattr(answer, name)]
+                   for name in ("new", "fixed")},
+                **{name: list(map(dataclasses.asdict, getattr(answer, name)))
+                   for name in ("undecided", "errors", "lines")},
+                "unchecked": answer.unchecked, "plan": dataclasses.asdict(answer.plan)}
+
+    def diff(self) -> Iterator[tuple[str, list[list[Row]]]]:
+        """For each file, its excerpts."""
+        margins = {(line.file, "-" if line.removed else "+", line.line):
+                   f"case {self.cases.index(_case(line)) + 1}" if line.ran else NOT_RUN
+                   for line in self.answer.lines}
+        for file, edit in self.answer.change.edits.items():
+            yield file, [
+                [Row(margins.get((file, sign, number), ""), sign, number, text.expandtabs())
+                 for sign, number, text in rows] for rows in edit.excerpts()]
+
+    def reasons(self) -> Iterator[str]:
+        numbers: dict[tuple[str, str], list[str]] = {}
+        for line in self.unrun:
+            numbers.setdefault((line.file, line.why), []).append(str(line.line))
+        for (file, why), listed in numbers.items():
+            yield f"{file}:{textwrap.shorten(', '.join(listed), 40)}: {why}"
+
+    @property
+    def totals(self) -> str:
+        answer, lines, cases = self.answer, len(self.answer.lines), self.answer.cases
+        return (f"{len(answer.new)} new, {len(answer.fixed)} fixed; "
+                f"{lines - len(self.unrun)} of {lines} changed lines ran; "
+                f"{cases} {'case' if cases == 1 else 'cases'} of {', '.join(answer.unchecked)} "
+                "on both sides")
+
+    @property
+    def extent(self) -> str:
+        plan = self.answer.plan
+        more = "; --budget or --all goes further" if plan.done < plan.all else ""
+        return (f"plan: {plan.near_done} of {plan.near} cases in or below the changed functions, "
+                f"and {plan.done - plan.near_done} of {plan.all - plan.near} others{more}")
+
+    def table(self) -> Iterator[str]:
+        answer = self.answer
+        for file, excerpts in self.diff():
+            yield file
+            for rows in excerpts:
+                yield from (f"{row.margin:>8} {row.number:5} {row.sign} {row.text}".rstrip()
+                            for row in rows)
+                yield ""
+        yield from (f"case {number}: {case}" for number, case in enumerate(self.cases, 1))
+        yield from (f"not run: {reason}" for reason in self.reasons())
+        for heading, findings in ("New", answer.new), ("Fixed", answer.fixed):
+            if findings:
+                yield from ("", f"{heading}:", "  cases  finding")
+            for found in findings:
+                yield from finding_lines(found)
+        for heading, doubts in ("Undecided", answer.undecided), ("Errors", answer.errors):
+            if doubts:
+                yield from ("", f"{heading}:")
+            for doubt in doubts:
+                yield "  " + ": ".join(filter(None, [doubt.workload, doubt.signature, doubt.why]))
+                yield f"    {doubt.command}"
+        yield ""
+        for text in dict.fromkeys(text for texts in answer.unchecked.values() for text in texts):
+            yield from textwrap.wrap(f"unchecked: {text}", 100, subsequent_indent="    ")
+        if not answer.new:
+            yield self.extent
+        yield f"{self.totals}. Results: {self._out}"
+        yield f"verdict: {self.verdict}" + (
+            " (--accept-unrun lets such lines pass)" if self.verdict == "not-run" else "")
+
+    def _tests(self) -> Iterator[Test]:
+        answer = self.answer
+        for name in answer.unchecked:
+            new = [found for found in answer.new if found.workload == name]
+            yield from (Test(name, "new", found.signature, "failure",
+                             f"{found.command} ({found.path})") for found in new)
+            if not new:
+                yield Test(name, "new", "no new failure", "ok")
+        for found in answer.fixed:
+            yield Test(found.workload, "fixed", f"fixed: {found.signature}", "ok")
+        for state, doubts in ("failure", answer.undecided), ("error", answer.errors):
+            yield from (Test(doubt.workload, "undecided", doubt.signature or doubt.command, state,
+                             doubt.why) for doubt in doubts)
+        for line in answer.lines:
+            yield Test("lines", line.file.rpartition("/")[2],
+                       f"{line.file}:{line.line}{' (removed)' if line.removed else ''}",
+                       "ok" if line.ran else "skipped" if self._accepts_unrun else "failure",
+                       line.why and f"not run: {line.why}")
+
+    def write_ktap(self, file: TextIO) -> None:
+        ci_formats.write_ktap(file, self._tests)
+
+    def write_junit(self, file: TextIO) -> None:
+        ci_formats.write_junit(file, self._tests, "rxe-fi gate")
+
+
+def _case(line: Line) -> str:
+    return " ".join([line.workload, *(f"-f {rule}" for rule in line.rules)]) + (
+        "" if line.rules else ", with no fault")
