@@ -81,7 +81,8 @@ class Executor(abc.ABC):
         """What an earlier command has seen of this case on this build."""
         if not (outcome := self._store.get(self._key(candidate))):
             return None
-        outcome = self._unexcused(dataclasses.replace(outcome, candidate=candidate, is_recalled=True))
+        outcome = self._unexcused(
+            dataclasses.replace(outcome, candidate=candidate, is_recalled=True))
         # A failure of a batch that another command excused may have been any round's.
         return None if outcome.is_batched and outcome.failures else outcome
 

@@ -17,8 +17,8 @@ def record(verdict="pass", **fields):
     if verdict == "fail":
         fields = {"check": "kernel", "signature": "WARNING in f", "blame": "ulp"} | fields
     return results.Record(**{"id": str(next(_ids)), "workload": "rnbd", "depth": 1, "seed": 0,
-                           "rules": ["drop:nth=1"], "kind": "drop", "phase": "run", "site": "",
-                           "verdict": verdict} | fields)
+                             "rules": ["drop:nth=1"], "kind": "drop", "phase": "run", "site": "",
+                             "verdict": verdict} | fields)
 
 
 def write(folder, records, shard=1, shards=1, text="text", timeline=None):
@@ -32,7 +32,7 @@ def write(folder, records, shard=1, shards=1, text="text", timeline=None):
     for number, item in enumerate(item for item in records if item.verdict == "fail"):
         path = folder / results.FINDINGS / str(number)
         found = results.Finding(*item.cause, item.check, text, [text], item.rules, 0, text, True,
-                              False, 1, 1.0).to_json()
+                                False, 1, 1.0).to_json()
         del found["path"], found["cases"]
         stored.write(path / results.GROUP, found)
         stored.write(path / "case.json", {"result": {"timeline": moments}})

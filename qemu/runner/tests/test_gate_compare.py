@@ -49,7 +49,7 @@ def call(caller, nth=1):
 FLUSH, DROP = Fault("flush", ()), Fault("drop", ())
 
 
-def case_of(*faults, **fields):
+def run(*faults, **fields):
     return Candidate("lab", faults, **{"seed": 0, "cpus": 1, **fields})
 
 
@@ -66,7 +66,7 @@ def side_of(number, fails):
         return SimpleNamespace(result=lambda: function(case))
 
     statements = SimpleNamespace(normal=NORMAL, functions={}, arcs_of=lambda goal: CHANGED_PATH)
-    executor = SimpleNamespace(statements=statements, baseline=case_of(), run_alone=run_alone,
+    executor = SimpleNamespace(statements=statements, baseline=run(), run_alone=run_alone,
                                recall=lambda case: None)
     return Side(number, None, executor, SimpleNamespace(submit=submit))
 
@@ -90,7 +90,7 @@ def pair_of(old, new, renames=None):
 def compare(old, new, *jobs, side=NEW, renames=None):
     """For each signature that differs, whether that is sure."""
     pair = pair_of(old, new, renames)
-    pair.run(OLD, [case_of(), *jobs])
+    pair.run(OLD, [run(), *jobs])
     return {found.failure.signature: not found.doubt
             for found in Comparison(pair, side).differences()}
 
@@ -116,14 +116,14 @@ def in_call(name, *failures):
 
 
 def test_what_both_sides_do_is_not_new():
-    assert compare(under(FLUSH, LEAK), under(FLUSH, LEAK), case_of(FLUSH)) == {}
+    assert compare(under(FLUSH, LEAK), under(FLUSH, LEAK), run(FLUSH)) == {}
 
 
 def test_what_only_the_new_code_does_is_new_and_the_reverse_is_fixed():
     sides = never, under(FLUSH, LEAK)
-    assert compare(*sides, case_of(FLUSH)) == {LEAK.signature: True}
-    assert compare(*sides, case_of(FLUSH), side=OLD) == {}
-    assert compare(*sides[::-1], case_of(FLUSH), side=OLD) == {LEAK.signature: True}
+    assert compare(*sides, run(FLUSH)) == {LEAK.signature: True}
+    assert compare(*sides, run(FLUSH), side=OLD) == {}
+    assert compare(*sides[::-1], run(FLUSH), side=OLD) == {LEAK.signature: True}
 
 
 @pytest.mark.parametrize("old, is_new", [
@@ -134,18 +134,18 @@ def test_what_only_the_new_code_does_is_new_and_the_reverse_is_fixed():
     (when(lambda case: case.seed == 2 and not case.variant, RUN_FAILS), False)])
 def test_a_failure_with_no_fault_is_old_only_with_no_fault_in_the_same_variant(old, is_new):
     new = either(when(lambda case: not case.variant, RUN_FAILS),
-                 when(lambda case: case.variant, *old(case_of(variant="plain"))))
-    assert compare(old, new, case_of(variant="plain"), case_of(FLUSH)) == (
+                 when(lambda case: case.variant, *old(run(variant="plain"))))
+    assert compare(old, new, run(variant="plain"), run(FLUSH)) == (
         {"run fails": True} if is_new else {})
 
 
 def test_a_crash_that_took_a_fault_is_new_when_it_takes_none():
     plain = dataclasses.replace(CRASH, blame="baseline")
-    assert compare(under(FLUSH, CRASH), lambda case: [plain], case_of(FLUSH)) == {CRASH.signature: True}
+    assert compare(under(FLUSH, CRASH), lambda case: [plain], run(FLUSH)) == {CRASH.signature: True}
 
 
-@pytest.mark.parametrize("old_case", [case_of(call("a")), case_of(FLUSH)], ids=["call", "device"])
-@pytest.mark.parametrize("new_case", [case_of(call("b")), case_of(DROP)], ids=["call", "device"])
+@pytest.mark.parametrize("old_case", [run(call("a")), run(FLUSH)], ids=["call", "device"])
+@pytest.mark.parametrize("new_case", [run(call("b")), run(DROP)], ids=["call", "device"])
 def test_a_leak_on_one_error_path_does_not_excuse_one_on_another(old_case, new_case):
     old = under(old_case.faults[0], LEAK)
     assert compare(old, either(old, under(new_case.faults[0], LEAK)), old_case, new_case) == {
@@ -153,49 +153,49 @@ def test_a_leak_on_one_error_path_does_not_excuse_one_on_another(old_case, new_c
 
 
 def test_a_leak_that_has_moved_to_the_next_call_is_old():
-    assert compare(under(call("a", 3), LEAK), under(call("a", 2), LEAK), case_of(call("a", 2))) == {}
+    assert compare(under(call("a", 3), LEAK), under(call("a", 2), LEAK), run(call("a", 2))) == {}
 
 
 def test_a_leak_after_a_qp_failed_is_not_the_leak_without():
     mapping = leak("map_it", "DMA mapping")
     after = leak("map_it", "DMA mapping", after_qp_error=True)
-    assert compare(under(DROP, after), under(DROP, mapping), case_of(DROP)) == {mapping.signature: True}
+    assert compare(under(DROP, after), under(DROP, mapping), run(DROP)) == {mapping.signature: True}
 
 
 @pytest.mark.parametrize("fault, is_new", [(DROP, True), (Fault("flush", (("nth", "9"),)), False)])
 def test_a_signature_without_a_function_is_old_only_after_the_same_kind_of_fault(fault, is_new):
     old = under(fault, vague(fault.kind))
-    assert compare(old, either(old, under(FLUSH, vague("flush"))), case_of(fault), case_of(FLUSH)) == (
+    assert compare(old, either(old, under(FLUSH, vague("flush"))), run(fault), run(FLUSH)) == (
         {"unload fails after flush": True} if is_new else {})
 
 
 @pytest.mark.parametrize("name, is_new", [("edited", True), ("b", False)])
 def test_an_old_crash_does_not_excuse_one_that_a_changed_error_path_leads_to(name, is_new):
     old = in_call("a", CRASH)
-    assert compare(old, either(old, in_call(name, CRASH)), case_of(call("a")), case_of(call(name))) == (
+    assert compare(old, either(old, in_call(name, CRASH)), run(call("a")), run(call(name))) == (
         {CRASH.signature: True} if is_new else {})
 
 
 def test_an_old_race_that_comes_once_on_a_changed_error_path_is_old():
     old = under(FLUSH, WARNING)
     new = either(old, when(lambda case: caller(case) == "edited" and not case.seed, WARNING))
-    assert compare(old, new, case_of(FLUSH), case_of(call("edited"))) == {}
+    assert compare(old, new, run(FLUSH), run(call("edited"))) == {}
 
 
 @pytest.mark.parametrize("seeds, is_sure", [({0}, False), ({0, 5}, False), ({0, 1, 2}, True),
                                             ({0, 3, 5, 9}, True)])
 def test_a_failure_that_comes_seldom_is_undecided(seeds, is_sure):
     new = when(lambda case: case.faults and case.seed in seeds, WARNING)
-    assert compare(never, new, case_of(FLUSH)) == {WARNING.signature: is_sure}
+    assert compare(never, new, run(FLUSH)) == {WARNING.signature: is_sure}
 
 
 @pytest.mark.parametrize("old", [CRASH, HANG, CORRUPTION])
 def test_a_failure_is_undecided_where_the_old_code_did_not_get_through(old):
-    assert compare(under(FLUSH, old), under(FLUSH, LEAK), case_of(FLUSH)) == {LEAK.signature: False}
+    assert compare(under(FLUSH, old), under(FLUSH, LEAK), run(FLUSH)) == {LEAK.signature: False}
 
 
 def test_what_follows_corruption_that_both_have_is_undecided():
-    assert compare(under(FLUSH, CORRUPTION), under(FLUSH, CORRUPTION, LEAK), case_of(FLUSH)) == {
+    assert compare(under(FLUSH, CORRUPTION), under(FLUSH, CORRUPTION, LEAK), run(FLUSH)) == {
         LEAK.signature: False}
 
 
@@ -203,42 +203,42 @@ def test_what_follows_corruption_that_both_have_is_undecided():
 @pytest.mark.parametrize("function, is_sure", [("edited", True), ("elsewhere", False)])
 def test_a_crash_or_hang_in_changed_code_is_new_whatever_the_old_did(failure, function, is_sure):
     failure = dataclasses.replace(failure, functions=("f", function))
-    assert compare(under(FLUSH, CORRUPTION), under(FLUSH, failure), case_of(FLUSH)) == {
+    assert compare(under(FLUSH, CORRUPTION), under(FLUSH, failure), run(FLUSH)) == {
         failure.signature: is_sure}
 
 
 def test_a_cure_is_not_doubted_for_the_corruption_behind_it():
-    assert compare(under(FLUSH, CRASH), under(FLUSH, CORRUPTION), case_of(FLUSH), side=OLD) == {
+    assert compare(under(FLUSH, CRASH), under(FLUSH, CORRUPTION), run(FLUSH), side=OLD) == {
         CRASH.signature: True}
-    assert compare(under(FLUSH, CRASH), under(FLUSH, vague("flush")), case_of(FLUSH), side=OLD) == {}
+    assert compare(under(FLUSH, CRASH), under(FLUSH, vague("flush")), run(FLUSH), side=OLD) == {}
 
 
 def test_a_renamed_function_keeps_its_bugs():
     renamed = leak("open_that")
     sides = under(call("a", 2), LEAK), under(call("a"), renamed)
-    assert compare(*sides, case_of(call("a")), renames={"open_that": "open_it"}) == {}
-    assert compare(*sides, case_of(call("a"))) == {renamed.signature: True}
+    assert compare(*sides, run(call("a")), renames={"open_that": "open_it"}) == {}
+    assert compare(*sides, run(call("a"))) == {renamed.signature: True}
 
 
 @pytest.mark.parametrize("function, is_new", [("helper", False), ("elsewhere", True)])
 def test_code_that_moves_into_a_new_function_keeps_its_bugs(function, is_new):
     old, new = leak("edited"), leak(function)
-    assert bool(compare(under(FLUSH, old), under(FLUSH, new), case_of(FLUSH))) == is_new
+    assert bool(compare(under(FLUSH, old), under(FLUSH, new), run(FLUSH))) == is_new
 
 
 def test_a_failure_in_a_case_that_only_the_new_code_ran_counts():
     pair = pair_of(never, under(FLUSH, LEAK))
-    pair.new.start([case_of(FLUSH)])()
+    pair.new.start([run(FLUSH)])()
     assert [found.failure for found in Comparison(pair, NEW).differences()] == [LEAK]
 
 
 def test_a_failure_that_only_another_seed_shows_counts():
     new = either(under(FLUSH, LEAK), when(lambda case: case.seed == 1, WARNING))
-    assert compare(never, new, case_of(FLUSH)) == {LEAK.signature: True, WARNING.signature: False}
+    assert compare(never, new, run(FLUSH)) == {LEAK.signature: True, WARNING.signature: False}
 
 
 def test_many_excused_cases_do_not_hide_one_that_is_not():
-    cases = [case_of(call(name)) for name in "abcdef"]
+    cases = [run(call(name)) for name in "abcdef"]
     old = when(lambda case: case.seed and caller(case) in list("abcde"), LEAK)
     assert compare(old, when(caller, LEAK), *cases) == {LEAK.signature: True}
 
@@ -251,8 +251,8 @@ def test_a_spin_or_a_waiting_task_is_the_same_wherever_it_was_met():
 
 def test_the_leaks_that_a_new_leak_holds_are_not_new_by_themselves():
     held = dataclasses.replace(leak("fill_it", "memory"), is_held=True)
-    assert compare(never, under(FLUSH, held, LEAK), case_of(FLUSH)) == {LEAK.signature: True}
-    assert compare(under(FLUSH, LEAK), under(FLUSH, held, LEAK), case_of(FLUSH)) == {
+    assert compare(never, under(FLUSH, held, LEAK), run(FLUSH)) == {LEAK.signature: True}
+    assert compare(under(FLUSH, LEAK), under(FLUSH, held, LEAK), run(FLUSH)) == {
         held.signature: True}
 
 
@@ -263,8 +263,8 @@ def test_the_leaks_that_a_new_leak_holds_are_not_new_by_themselves():
 def test_a_case_that_the_new_code_did_not_get_through_whole_is_reported(
         monkeypatch, before, after, errors, undecided):
     monkeypatch.setattr(answer, "_doubt", lambda *words: words)
-    side = SimpleNamespace(base=case_of, rig=SimpleNamespace(blind_spots=lambda kmemleak: []))
-    pair = SimpleNamespace(twins=[(Outcome(case_of(), **before), Outcome(case_of(), **after))], new=side,
+    side = SimpleNamespace(base=run, rig=SimpleNamespace(blind_spots=lambda kmemleak: []))
+    pair = SimpleNamespace(twins=[(Outcome(run(), **before), Outcome(run(), **after))], new=side,
                            change=None)
     found = answer.of([pair], [], [], [], [], None)
     assert (len(found.errors), len(found.undecided)) == (errors, undecided)
@@ -280,7 +280,8 @@ DOUBT, UNRUN = Doubt("lab", "BUG in f", "why", "command"), Line("a.c", 1, False,
     ({"errors": [DOUBT], "undecided": [DOUBT]}, True, "error", 2),
     ({"new": ["a finding"], "errors": [DOUBT]}, True, "fail", 1)])
 def test_only_a_change_with_nothing_in_doubt_passes(fields, accepts_unrun, verdict, status):
-    found = dataclasses.replace(Answer(None, [], [], [], [], [], 0, {}, Extent(0, 0, 0, 0)), **fields)
+    found = dataclasses.replace(Answer(None, [], [], [], [], [], 0, {}, Extent(0, 0, 0, 0)),
+                                **fields)
     summary = Summary(found, Path(), accepts_unrun)
     assert (summary.verdict, summary.status) == (verdict, status)
 
@@ -289,4 +290,4 @@ def test_only_a_change_with_nothing_in_doubt_passes(fields, accepts_unrun, verdi
 def test_a_race_without_a_fault_is_looked_for_with_other_seeds_in_its_variant(variant, found):
     race = dataclasses.replace(WARNING, blame="baseline")
     old = when(lambda case: not case.faults and (case.seed, case.variant) == (7, variant), race)
-    assert compare(old, under(FLUSH, race), case_of(FLUSH)) == found
+    assert compare(old, under(FLUSH, race), run(FLUSH)) == found

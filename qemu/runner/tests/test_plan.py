@@ -146,8 +146,8 @@ def test_risky_windows_are_stalled_sooner_and_more_often_and_a_flush_only_with_a
 def test_a_variant_gets_what_is_new_in_it_and_each_disturbance_of_its_traffic():
     groups = {case.group for case in planned()}
     more = CENSUSES | {"idle": Census([call("query_qp", "look@u")])}
-    cases = list(plan.of_variant(plan.first_faults(BASE._replace(variant="v"), more, DEVICES,
-                                                  plan.Scope()), groups))
+    own = plan.first_faults(BASE._replace(variant="v"), more, DEVICES, plan.Scope())
+    cases = list(plan.of_variant(own, groups))
     assert {case.phase for case in cases} == {"run", "idle"}
     assert any("caller=look" in case.rules[0] for case in cases)
     assert {case.id for case in cases}.isdisjoint(case.id for case in planned())
@@ -173,7 +173,7 @@ def test_every_stand_in_is_a_valid_rule():
         if any(rule.is_in_ulp for rule in rules.parse_all(case.rules)):
             assert list(more_real(case)) == []
             continue
-        assert case.grade == "hardware" or [rules.parse_all(other.rules) for other in more_real(case)]
+        assert case.grade == "hardware" or [rules.parse_all(one.rules) for one in more_real(case)]
 
 
 def test_a_site_is_tried_first_second_middle_and_last_once_and_persistently():

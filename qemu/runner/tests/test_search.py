@@ -42,7 +42,9 @@ def build(tmp_path_factory, own_cache):
 @pytest.fixture
 def executor(build, tmp_path):
     """Those of one build share a store, as they do in the cache."""
-    return lambda text, **more: FakeExecutor(build(text), tmp_path / build(text).folder.name, **more)
+    def make(text, **more):
+        return FakeExecutor(build(text), tmp_path / build(text).folder.name, **more)
+    return make
 
 
 @pytest.fixture

@@ -164,7 +164,8 @@ def test_what_the_preprocessor_leaves_out_never_runs(built):
 def test_the_way_to_a_statement_is_barred_by_the_nearest_branch(built, goal, faults, condition):
     statements, arcs, _ = built
     covered = arcs[faults[0]] | arcs[faults[-1]]
-    assert next(barriers(statements, at(statements, goal), covered)).condition is at(statements, condition)
+    nearest = next(barriers(statements, at(statements, goal), covered))
+    assert nearest.condition is at(statements, condition)
 
 
 @pytest.mark.parametrize("fault", FAULTS)

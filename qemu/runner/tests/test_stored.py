@@ -16,7 +16,6 @@ import pytest
 from runner.errors import UserError
 from runner.html import page
 from runner.output import finding
-from runner.results import folder as results
 from runner.results.summary import Summary
 from runner.spec import stored
 

@@ -23,8 +23,8 @@ HOSTILE = "oops <in> & \x1b[2J\nok 9"
 
 
 def record(number, verdict="pass", **fields):
-    return results.Record(f"id{number}", "w", 1, [f"drop:nth={number}"], 0, "drop", "run", "client0",
-                        verdict, **fields)
+    return results.Record(f"id{number}", "w", 1, [f"drop:nth={number}"], 0, "drop", "run",
+                          "client0", verdict, **fields)
 
 
 def fill(folder, records, settings=SETTINGS):
