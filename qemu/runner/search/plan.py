@@ -19,6 +19,8 @@ TEARDOWN_FLOOR = 0.3
 STALL_FLOOR = -0.6      # and one more for each step of less risk, and for the flow of data
 SLOW_FLOOR = 1.2
 VARIANT_FLOOR = 2.0
+# A variant reaches more new code without a fault than the workload does with most faults.
+VARIANT_CENSUS_FLOOR = 1.3
 LEAK_FLOOR = 3.0
 
 
@@ -195,7 +197,7 @@ def first_faults(base: Candidate, censuses: Mapping[str, Census], devices: Seque
 
 def variant_census(base: Candidate, variant: str) -> Candidate:
     return base._replace(variant=variant, census=True, group=f"variant {variant}",
-                         floor=VARIANT_FLOOR)
+                         floor=VARIANT_CENSUS_FLOOR)
 
 
 def of_variant(candidates: Iterable[Candidate], planned: Container[str]) -> Iterator[Candidate]:

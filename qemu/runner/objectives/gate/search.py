@@ -84,8 +84,8 @@ class Gate:
         # Otherwise only data that no code refers to can differ, such as a parameter's name.
         later = [] if pair.spots.is_same_code else [*nearness.through(witnesses),
                                                     pair.old.planner.start]
-        variants = [plan.variant_census(pair.old.base(), variant)._replace(census=False)
-                    for variant in pair.old.executor.variants]
+        variants = [plan.variant_census(pair.old.base(), variant)._replace(
+            census=False, floor=plan.VARIANT_FLOOR) for variant in pair.old.executor.variants]
         self.learn(_Examined(pair.old.base(), [], twins, [*later, *variants]))
 
     def _open_family(self, loads: Sequence[Workload]) -> None:
