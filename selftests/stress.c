@@ -324,6 +324,7 @@ TEST(nothing_breaks_or_leaks)
 	arm("standing/refuse_connect nth=2 interval=5");
 	arm("standing/drop_cm times=-1 message=any nth=3 interval=11");
 	arm("standing/invalid_request times=3 nth=20 interval=200");
+	arm("standing/device_reset nth=1000");
 	run_workers(operations);
 
 	note("%ld operations, %ld device changes, %ld bursts of traffic; %ld packets and %ld %s",
