@@ -13,37 +13,48 @@
 #define IDLE_LOOK_INTERVAL	SECOND
 
 /* That of all CPUs together. /proc/uptime is cheaper, but has them busy while a task waits for I/O. */
-int64_t busy_time(void)
+static int64_t read_busy_time(int64_t *in_programs)
 {
 	static int fd, cpus;
 	char text[128] = "";
-	long long idle = 0, iowait = 0;
+	long long user = 0, idle = 0, iowait = 0;
 
 	if (!fd) {
 		fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
 		cpus = get_nprocs();
 	}
 	if (pread(fd, text, sizeof(text) - 1, 0) > 0)
-		sscanf(text, "cpu %*d %*d %*d %lld %lld", &idle, &iowait); // NOLINT(cert-err34-c)
+		// NOLINTNEXTLINE(cert-err34-c)
+		sscanf(text, "cpu %lld %*d %*d %lld %lld", &user, &idle, &iowait);
+	*in_programs = user * TICK;
 	return now() * cpus - (idle + iowait) * TICK;
+}
+
+int64_t busy_time(void)
+{
+	int64_t in_programs;
+
+	return read_busy_time(&in_programs);
 }
 
 /* Returns when the next look is due. */
 static int64_t look_at_cpus(void)
 {
-	static int64_t looked, was_busy, next_look;
-	int64_t elapsed = now() - looked, busy;
+	static int64_t looked, was_busy, was_in_programs, next_look;
+	int64_t elapsed = now() - looked, busy, in_programs;
 
 	if (looked + elapsed < next_look)
 		return next_look;
-	busy = busy_time() - was_busy;
-	if (looked && !(busy > elapsed / 2 && pollers_find()) && storm_tick(busy, elapsed)) {
+	busy = read_busy_time(&in_programs) - was_busy;
+	if (looked && !(busy > elapsed / 2 && pollers_find()) &&
+	    storm_tick(busy - (in_programs - was_in_programs), elapsed)) {
 		say("storm");
 		everywhere(stacks_show, "0");
 		end_case();
 	}
 	looked += elapsed;
 	was_busy += busy;
+	was_in_programs = in_programs;
 	next_look = looked + (busy > elapsed / 4 ? LOOK_INTERVAL : IDLE_LOOK_INTERVAL);
 	return next_look;
 }
