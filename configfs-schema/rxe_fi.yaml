@@ -211,6 +211,7 @@ proof:
 #     hardware        the "function" of the "driver" does that, or reports it (as of Linux 7.3);
 #     contract        only the verbs' contract allows it;
 #     beyond          neither. A sweep does not plan these.
+#   unnoticed       With such settings, an application on a reliable connection must see no error.
 #   names           Settings that are part of a signature, beside those that it requires.
 #   sweep           The ways to try it. Without any, its defaults are tried with weight 2.
 #     weight          Low where each site is likely to have error handling of its own, and high
@@ -276,6 +277,7 @@ kinds:
         doc: Packets that the device receives, or those that it sends.
     grades:
       - {grade: hardware, driver: mlx5, function: mlx5_handle_error_cqe}
+    unnoticed: &once [{times: 1}]
     sweep:
       - {weight: 2, set: [times=-1], by: [packet], thorough: true}
       - {weight: 5, by: [packet], thorough: true}
@@ -526,6 +528,7 @@ kinds:
       packet: *packet
       direction: *direction
     grades: *counted_on_the_wire
+    unnoticed: [{times: 1, delay_us: {max: 100000}}]
     sweep:
       - {weight: 8, set: [delay_us=20000], by: [packet], can_last: true}
 
@@ -538,6 +541,7 @@ kinds:
       packet: *packet
       direction: *direction
     grades: *counted_on_the_wire
+    unnoticed: *once
     sweep:
       - {weight: 8, by: [packet], can_last: true}
 
@@ -559,6 +563,7 @@ kinds:
     grades:
       - {when: {silent: 1}, grade: beyond}
       - {grade: hardware, driver: mlx5, function: mlx5_ib_get_hw_stats}
+    unnoticed: [{times: 1, silent: 0}]
     sweep:
       - {weight: 9, by: [packet]}
 

@@ -145,7 +145,8 @@ def gate(out: Path, words: Sequence[str | Path]) -> tuple[dict[str, Any], float]
 
 def said(result: dict[str, Any]) -> str:
     """A gate's first finding, or why it has none."""
-    reasons = [*(one["signature"] for key in ("new", "undecided") for one in result.get(key, ())),
+    reasons = [*(one["signature"] for key in ("new", "worse", "undecided")
+                 for one in result.get(key, ())),
                *(line["why"] for line in result.get("lines", ()) if not line["ran"])]
     return str(reasons[0] if reasons else result.get("why", ""))
 

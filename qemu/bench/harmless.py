@@ -44,7 +44,8 @@ def main() -> int:
         result, seconds = changes.gate(args.out / patches[name].stem,
                                        ["--patch", patches[name], *needs])
         print(f"{result['verdict']:9} {seconds:4.0f} s  {name} {result.get('why', '')}", *(
-            f"{'':16}{key}: {found['signature']}" for key in ("new", "fixed", "undecided")
+            f"{'':16}{key}: {found['signature']}"
+            for key in ("new", "worse", "better", "fixed", "undecided")
             for found in result.get(key, ())), sep="\n", flush=True)
         # A fix may uncover the bug behind it, which leaves its gate undecided.
         alarms += result["verdict"] in ("fail", "error") or (

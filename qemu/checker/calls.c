@@ -63,6 +63,15 @@ HOOK(measure)
 
 HOOK(release)
 {
+	if (heap_is_invalid_free(call->arg[0], false, call->ip))
+		return 0;
+	return heap_quarantine(call->arg[0], NULL, call->ip) ? 0 : pass(call);
+}
+
+HOOK(any_release)
+{
+	if (heap_is_invalid_free(call->arg[0], true, call->ip))
+		return 0;
 	if (is_vmalloc_addr((void *)call->arg[0]))
 		handle_put(call->arg[0], KIND_MEMORY, KIND_MEMORY);
 	return heap_quarantine(call->arg[0], NULL, call->ip) ? 0 : pass(call);
@@ -92,8 +101,11 @@ static __always_inline unsigned long get(struct call *call, enum kind kind, unsi
 {
 	unsigned long address = pass(call);
 
-	if (address && !IS_ERR_VALUE(address))
-		handle_get(address, kind, detail, call->ip);
+	if (!address || IS_ERR_VALUE(address))
+		return address;
+	handle_get(address, kind, detail, call->ip);
+	if (kind == KIND_PD || kind == KIND_CQ)
+		leaks_follow_devices(&((struct ib_device *)detail)->dev);
 	return address;
 }
 
@@ -238,6 +250,7 @@ HOOK(unmap)
 ARMER(arm_timer, KIND_TIMER, 0)
 ARMER(arm_hrtimer, KIND_HRTIMER, 0)
 ARMER(arm_work, KIND_WORK, 2)
+ARMER(arm_handler, KIND_EVENT_HANDLER, 0)
 
 HOOK(fill)
 {
@@ -251,9 +264,53 @@ HOOK(copy)
 	return hook_fill(call);
 }
 
-HOOK(lock_mutex)
+/* How a call gets its lock: always, unless it returns an error, or if it returns 1. */
+enum taking { ALWAYS, UNLESS_ERROR, IF_FREE };
+
+static __always_inline unsigned long take(struct call *call, enum lock_type type, enum taking how,
+					  bool waits)
 {
-	locks_check_mutex((void *)call->arg[0], call->ip);
+	unsigned long lock = type == LOCK_RCU ? 0 : call->arg[0], result;
+
+	if (type == LOCK_MUTEX)
+		locks_check_mutex((void *)lock, call->ip);
+	if (!FOLLOWS_LOCKS)
+		return pass(call);
+	holds_add(lock, type, waits, call->ip);
+	result = pass(call);
+	if (how != ALWAYS && (how == IF_FREE) == !(int)result)
+		holds_remove(lock);
+	return result;
+}
+
+#define TAKER(name, type, how, waits) \
+	HOOK(name) { return take(call, type, how, waits); }
+
+TAKER(lock_mutex, LOCK_MUTEX, ALWAYS, true)
+TAKER(lock_mutex_or_fail, LOCK_MUTEX, UNLESS_ERROR, true)
+TAKER(lock_mutex_if_free, LOCK_MUTEX, IF_FREE, false)
+TAKER(lock_rwsem, LOCK_RWSEM, ALWAYS, true)
+TAKER(lock_rwsem_or_fail, LOCK_RWSEM, UNLESS_ERROR, true)
+TAKER(lock_rwsem_if_free, LOCK_RWSEM, IF_FREE, false)
+TAKER(lock_spinning, LOCK_SPINNING, ALWAYS, true)
+TAKER(lock_spinning_if_free, LOCK_SPINNING, IF_FREE, false)
+/* In an interrupt, a reader of an rwlock does not wait behind a writer. */
+TAKER(lock_reading, LOCK_SPINNING, ALWAYS, false)
+TAKER(enter_rcu, LOCK_RCU, ALWAYS, false)
+
+HOOK(unlock)
+{
+	if (FOLLOWS_LOCKS)
+		holds_remove(call->arg[0]);
+	return pass(call);
+}
+
+#define hook_leave_spinning hook_unlock
+
+HOOK(leave_rcu)
+{
+	if (FOLLOWS_LOCKS)
+		holds_remove(0);
 	return pass(call);
 }
 
@@ -316,8 +373,7 @@ static __always_inline bool is_to_fail(const struct call *call, const char *name
 	       visit_allocation(call->ip, name);
 }
 
-#define WRAP(hook, failure, name)							\
-	unsigned long real_##name(WORDS) asm(#name);					\
+#define WRAPPER(hook, failure, name)							\
 	unsigned long ulp_check_##name(WORDS);						\
 	notrace unsigned long ulp_check_##name(WORDS)					\
 	{										\
@@ -331,5 +387,39 @@ static __always_inline bool is_to_fail(const struct call *call, const char *name
 	}										\
 	EXPORT_SYMBOL(ulp_check_##name)
 
+#define WRAP(hook, failure, name)			\
+	unsigned long real_##name(WORDS) asm(#name);	\
+	WRAPPER(hook, failure, name)
+
+/* For a function of a module. The RDMA core may be checked itself, so it is loaded after us. */
+#define WRAP_LATE(hook, failure, name)			\
+	static unsigned long (*real_##name)(WORDS);	\
+	WRAPPER(hook, failure, name)
+
 #include "gfp.h"
 #include "wrappers.h"
+
+#define LATE(name) { #name, (void **)&real_##name }
+
+static const struct {
+	const char *name;
+	void **function;
+} late_calls[] = {
+#include "late.h"
+	{}
+};
+
+void calls_link(struct module *module)
+{
+	const Elf_Sym *symbol;
+	const char *name;
+
+	for_each_symbol(module, symbol, name) {
+		if (ELF_ST_BIND(symbol->st_info) != STB_GLOBAL || !is_code(module, symbol) ||
+		    symbol->st_shndx == SHN_UNDEF)
+			continue;
+		for (int i = 0; late_calls[i].name; i++)
+			if (!strcmp(name, late_calls[i].name))
+				*late_calls[i].function = (void *)symbol->st_value;
+	}
+}

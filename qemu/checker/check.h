@@ -19,6 +19,9 @@
 /* A kernel with KASAN checks the accesses itself. */
 #define HAS_SHADOW	(!IS_ENABLED(CONFIG_KASAN))
 
+/* One with lockdep follows the locks. */
+#define FOLLOWS_LOCKS	(!IS_ENABLED(CONFIG_LOCKDEP))
+
 /* The first line of a report */
 #define report(fmt, ...) printk(KERN_ERR "BUG: " pr_fmt(fmt) "\n", ##__VA_ARGS__)
 
@@ -46,6 +49,7 @@ enum kind {
 	KIND_TIMER,
 	KIND_HRTIMER,
 	KIND_WORK,
+	KIND_EVENT_HANDLER,
 	NR_KINDS
 };
 
@@ -81,11 +85,32 @@ struct record {
 	};
 };
 
-/* Each file calls only those that come before it here. calls.c and main.c come last. */
+enum lock_type { LOCK_MUTEX, LOCK_RWSEM, LOCK_SPINNING, LOCK_RCU };
+
+/* A lock that is held */
+struct hold {
+	unsigned long owner;
+	unsigned long lock;	/* 0 for an RCU read side */
+	unsigned long ip;
+	enum lock_type type;
+};
+
+/* Each file calls only those that come before it here. main.c comes last. */
 
 /* spinlock.c */
 unsigned long records_lock(void);
 void records_unlock(unsigned long flags);
+
+/* probes.c */
+struct probe {
+	const char *name;
+	void *function;
+	struct tracepoint *tracepoint;
+	bool is_attached;
+};
+
+int probes_attach(struct probe *probes);
+void probes_detach(struct probe *probes);
 
 /* outbox.c */
 void outbox_send(const char *kind, const char *subject, const void *data, u32 len);
@@ -162,6 +187,7 @@ void record_remove(struct rb_root *tree, struct record *record);
 struct record *record_from(struct rb_root *tree, unsigned long address);
 struct record *record_upto(struct rb_root *tree, unsigned long address);
 struct record *record_at(struct rb_root *tree, unsigned long address);
+bool is_first_report(unsigned long ip);
 extern unsigned long *watched_pages;
 
 #define for_each_site(site) for (site = next_site(NULL); site; site = next_site(site))
@@ -185,7 +211,6 @@ static inline bool is_watched(unsigned long address)
 
 /* counters.c */
 void counters_add(struct module *module);
-void counters_add_earlier(void);
 void counters_remove(const struct module *module);
 void counters_send(void);
 
@@ -227,6 +252,7 @@ int shadow_init(void);
 void shadow_exit(void);
 void check_access(unsigned long address, size_t size, bool write, unsigned long ip);
 void check_null_percpu(void);
+void shadow_guard_globals(struct module *module, bool is_coming);
 
 /* timers.c */
 void timers_note(unsigned long address, enum kind kind, unsigned long ip);
@@ -236,7 +262,29 @@ void timers_check_module(struct module *module);
 /* locks.c */
 void locks_check_mutex(struct mutex *lock, unsigned long ip);
 void locks_exempt(struct module *module);
+bool locks_is_exempt(unsigned long lock);
 bool locks_holds_exempt(void);
+
+/* order.c */
+bool order_add(const struct hold *outer, const struct hold *inner);
+void order_report(const struct hold *outer, const struct hold *inner);
+void order_forget(const struct module *module);
+
+/* holds.c */
+void holds_add(unsigned long lock, enum lock_type type, bool waits, unsigned long ip);
+void holds_remove(unsigned long lock);
+void holds_check_freed(unsigned long start, unsigned long end);
+int holds_init(void);
+void holds_exit(void);
+
+/* undefined.c: the compiler calls these. */
+void __ubsan_handle_out_of_bounds(void *place, void *index);
+void __ubsan_handle_shift_out_of_bounds(void *place, void *value, void *count);
+void __ubsan_handle_load_invalid_value(void *place, void *value);
+
+/* sleep.c */
+void sleep_init(void);
+void sleep_exit(void);
 
 /* deadlock.c */
 void deadlock_init(void);
@@ -248,16 +296,21 @@ void handle_put(unsigned long address, enum kind first, enum kind last);
 void sites_retire(struct module *module, bool only_init);
 unsigned int leaks_count(void);
 void leaks_report(void);
-int leaks_init(void);
+void leaks_follow_devices(struct device *one);
+void leaks_forget_devices(const struct module *module);
 void leaks_exit(void);
 
 /* heap.c */
 int heap_init(void);
 void heap_exit(void);
 void heap_adopt(unsigned long address, unsigned long ip);
+bool heap_is_invalid_free(unsigned long address, bool may_be_virtual, unsigned long ip);
 bool heap_quarantine(unsigned long address, struct kmem_cache *cache, unsigned long ip);
 void heap_release(unsigned long inside);
 void heap_check_quarantine(void);
 void heap_drain(struct kmem_cache *cache);
+
+/* calls.c */
+void calls_link(struct module *module);
 
 #endif /* ULP_CHECK_H */

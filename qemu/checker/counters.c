@@ -15,7 +15,7 @@ static struct counted *find(const struct module *module)
 	return NULL;
 }
 
-/* While a module comes it has all its symbols, and later only with CONFIG_KALLSYMS_ALL. */
+/* While a module comes, it still has all its symbols. */
 void counters_add(struct module *module)
 {
 	unsigned long start = ULONG_MAX, end = 0, flags;
@@ -40,20 +40,6 @@ void counters_add(struct module *module)
 	else
 		out_of_room();
 	records_unlock(flags);
-}
-
-/* The RDMA core is there before the checker. The kernel lists the latest module first. */
-void counters_add_earlier(void)
-{
-	struct module *module = THIS_MODULE;
-
-	rcu_read_lock();
-	list_for_each_entry_continue_rcu(module, &THIS_MODULE->list, list) {
-		if (!is_in_a_module((unsigned long)module))
-			break;
-		counters_add(module);
-	}
-	rcu_read_unlock();
 }
 
 /* From the first counter to the last, with whatever lies between them. */

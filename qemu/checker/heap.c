@@ -6,7 +6,7 @@
 #include "check.h"
 
 #include <linux/poison.h>
-#include <linux/tracepoint.h>
+#include <linux/sched/task_stack.h>
 
 #define MAX_QUARANTINE	(16 << 20)
 #define MAX_SUMMED	8192
@@ -122,8 +122,10 @@ static void on_kfree(void *data, unsigned long ip, const void *pointer)
 		}
 	}
 	records_unlock(flags);
-	if (object)
+	if (object) {
 		timers_check_freed(address, end);
+		holds_check_freed(address, end);
+	}
 	/* For the code that has no shadow, such as the core's when a ULP hands it this again. */
 	memset64((u64 *)address, REPEAT_BYTE(POISON_FREE), poisoned);
 }
@@ -249,6 +251,30 @@ void heap_drain(struct kmem_cache *cache)
 		;
 }
 
+static bool is_inside_an_object(unsigned long address)
+{
+	unsigned long flags = records_lock();
+	struct record *object = record_upto(&objects, address);
+	bool is_inside = object && !object->is_released && address > object->address &&
+			 address < object->address + object->size;
+
+	records_unlock(flags);
+	return is_inside;
+}
+
+/* Reports a free of what no allocator has returned, which the caller then leaves out. */
+bool heap_is_invalid_free(unsigned long address, bool may_be_virtual, unsigned long ip)
+{
+	if (is_watched(address) ? !is_inside_an_object(address) :
+	    !is_in_a_module(address) && !object_is_on_stack((void *)address) &&
+	    (may_be_virtual || !is_vmalloc_addr((void *)address)))
+		return false;
+	report("invalid-free in %pS", (void *)ip);
+	dump_stack();
+	pr_err("end of report\n");
+	return true;
+}
+
 /* Takes the place of a ULP's call to free an object, if it returns true. */
 bool heap_quarantine(unsigned long address, struct kmem_cache *cache, unsigned long ip)
 {
@@ -263,6 +289,7 @@ bool heap_quarantine(unsigned long address, struct kmem_cache *cache, unsigned l
 		was = *object;
 	if (was.site && !was.is_freed) {
 		census_free(address, object->size, ip);
+		forget_range(&handles, address, address + 1);
 		mark_freed(object, ip);
 		object->cache = cache;
 		object->sum = sum(object);
@@ -280,56 +307,28 @@ bool heap_quarantine(unsigned long address, struct kmem_cache *cache, unsigned l
 		pr_err("end of report\n");
 	}
 	timers_check_freed(address, address + was.size);
+	holds_check_freed(address, address + was.size);
 	while (evict(NULL, MAX_QUARANTINE))
 		;
 	return true;
 }
 
-static struct probe {
-	const char *name;
-	void *function;
-	struct tracepoint *tracepoint;
-} probes[] = {
+static struct probe probes[] = {
 	{ "mm_page_free", on_page_free },
 	{ "kfree", on_kfree },
 	{ "kmem_cache_free", on_cache_free },
 	{ "kmalloc", on_kmalloc },
 	{ "kmem_cache_alloc", on_cache_alloc },
+	{}
 };
-
-/* Not all of them are exported. */
-static void look_up(struct tracepoint *tracepoint, void *data)
-{
-	for (int i = 0; i < ARRAY_SIZE(probes); i++)
-		if (!strcmp(tracepoint->name, probes[i].name))
-			probes[i].tracepoint = tracepoint;
-}
-
-static void detach(int count)
-{
-	while (count--)
-		tracepoint_probe_unregister(probes[count].tracepoint, probes[count].function, NULL);
-	tracepoint_synchronize_unregister();
-}
 
 int heap_init(void)
 {
-	for_each_kernel_tracepoint(look_up, NULL);
-	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
-		struct probe *probe = &probes[i];
-		int err = !probe->tracepoint ? -ENOENT :
-			  tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
-
-		if (err) {
-			detach(i);
-			return err;
-		}
-	}
-	return 0;
+	return probes_attach(probes);
 }
 
 void heap_exit(void)
 {
 	heap_drain(NULL);
-	detach(ARRAY_SIZE(probes));
+	probes_detach(probes);
 }

@@ -198,25 +198,22 @@ static void device_goes(struct device *device)
 /* Older kernels pass a second argument. */
 static struct class_interface interface = { .remove_dev = (void *)device_goes };
 
-/* The core does not export its class. */
-static int learn_class(struct ib_device *device)
+/* The core does not export its class, so it is taken from the first device that is used. */
+void leaks_follow_devices(struct device *one)
 {
-	if (!cmpxchg(&interface.class, NULL, device->dev.class) &&
+	if (!READ_ONCE(interface.class) && !cmpxchg(&interface.class, NULL, one->class) &&
 	    class_interface_register(&interface))
 		interface.class = NULL;
-	return -EOPNOTSUPP;
 }
 
-static struct ib_client client = { .name = "ulp_check", .add = learn_class };
-
-int leaks_init(void)
+void leaks_forget_devices(const struct module *module)
 {
-	return ib_register_client(&client);
+	if (within_module((unsigned long)interface.class, module))
+		interface.class = NULL;
 }
 
 void leaks_exit(void)
 {
-	ib_unregister_client(&client);
 	if (interface.class)
 		class_interface_unregister(&interface);
 }

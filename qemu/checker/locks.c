@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the kernel's mutex debugging would say, where it has none. And as lockdep stops at its first
- * report, a lock with a known false one is kept from its sight.
+ * What the kernel's mutex debugging would say, where it has none. And a lock with a known false
+ * report of its order is kept out of sight, since lockdep stops at its first.
  */
 #include "check.h"
 
@@ -47,7 +47,7 @@ void locks_check_mutex(struct mutex *lock, unsigned long ip)
 static char *unordered[16];
 static unsigned int nr_unordered;
 module_param_array(unordered, charp, &nr_unordered, 0444);
-MODULE_PARM_DESC(unordered, "Static locks of the ULP whose order lockdep is not to check");
+MODULE_PARM_DESC(unordered, "Static locks of the ULP whose order is not to be checked");
 
 #ifdef CONFIG_LOCKDEP
 
@@ -66,21 +66,6 @@ static void exempt(const char *name, void *lock, size_t size)
 	}
 }
 
-/* Before the module's code has run. */
-void locks_exempt(struct module *module)
-{
-	struct mod_kallsyms *symbols = rcu_dereference_raw(module->kallsyms);
-
-	for (unsigned int i = 0; i < symbols->num_symtab; i++) {
-		const Elf_Sym *symbol = &symbols->symtab[i];
-		const char *name = symbols->strtab + symbol->st_name;
-
-		if (nr_unordered && ELF_ST_TYPE(symbol->st_info) == STT_OBJECT &&
-		    match_string((const char * const *)unordered, nr_unordered, name) >= 0)
-			exempt(name, (void *)symbol->st_value, symbol->st_size);
-	}
-}
-
 bool locks_holds_exempt(void)
 {
 	for (int i = 0; i < current->lockdep_depth; i++)
@@ -92,8 +77,35 @@ bool locks_holds_exempt(void)
 
 #else
 
-void locks_exempt(struct module *module)
+static void exempt(const char *name, void *lock, size_t size)
 {
 }
 
 #endif
+
+static struct code_range exempted[ARRAY_SIZE(unordered)];
+
+/* Before the module's code has run. */
+void locks_exempt(struct module *module)
+{
+	const Elf_Sym *symbol;
+	const char *name;
+
+	for_each_symbol(module, symbol, name) {
+		int index = nr_unordered && ELF_ST_TYPE(symbol->st_info) == STT_OBJECT ?
+			    match_string((const char * const *)unordered, nr_unordered, name) : -1;
+
+		if (index >= 0) {
+			exempted[index] = (struct code_range){ symbol->st_value, symbol->st_size };
+			exempt(name, (void *)symbol->st_value, symbol->st_size);
+		}
+	}
+}
+
+bool locks_is_exempt(unsigned long lock)
+{
+	for (unsigned int i = 0; i < nr_unordered; i++)
+		if (is_within(&exempted[i], lock))
+			return true;
+	return false;
+}

@@ -10,15 +10,21 @@ static int module_event(struct notifier_block *block, unsigned long state, void 
 		stalls_check_module(module);
 		timers_check_module(module);
 		heap_check_quarantine();
+		shadow_guard_globals(module, false);
+		order_forget(module);
 	}
 
-	if (state == MODULE_STATE_COMING)
+	if (state == MODULE_STATE_COMING) {
+		calls_link(module);
 		counters_add(module);
-	else if (state == MODULE_STATE_GOING)
+	} else if (state == MODULE_STATE_GOING) {
 		counters_remove(module);
+		leaks_forget_devices(module);
+	}
 
 	mutex_lock(&modules_lock);
 	if (state == MODULE_STATE_COMING && checked_add(module)) {
+		shadow_guard_globals(module, true);
 		locks_exempt(module);
 		census_send_symbols(module);
 	} else if (state == MODULE_STATE_GOING && is_checked(module)) {
@@ -99,19 +105,19 @@ static int __init ulp_check_init(void)
 	err = heap_init();
 	if (err)
 		goto exit_shadow;
-	err = leaks_init();
+	err = holds_init();
 	if (err)
 		goto exit_heap;
 	err = register_module_notifier(&notifier);
 	if (err)
-		goto exit_leaks;
-	counters_add_earlier();
+		goto exit_holds;
+	sleep_init();
 	deadlock_init();
 	atomic_notifier_chain_register(&panic_notifier_list, &panic_notifier);
 	return 0;
 
-exit_leaks:
-	leaks_exit();
+exit_holds:
+	holds_exit();
 exit_heap:
 	heap_exit();
 exit_shadow:
@@ -125,10 +131,12 @@ static void __exit ulp_check_exit(void)
 {
 	atomic_notifier_chain_unregister(&panic_notifier_list, &panic_notifier);
 	deadlock_exit();
+	sleep_exit();
 	unregister_module_notifier(&notifier);
 	census_exit();
 	outbox_exit();
 	leaks_exit();
+	holds_exit();
 	heap_exit();
 	shadow_exit();
 	records_exit();
@@ -137,5 +145,5 @@ static void __exit ulp_check_exit(void)
 module_init(ulp_check_init);
 module_exit(ulp_check_exit);
 
-MODULE_DESCRIPTION("Memory, timer and leak checks for a module that is built against it");
+MODULE_DESCRIPTION("Memory, locking and leak checks for a module that is built against it");
 MODULE_LICENSE("GPL");

@@ -8,6 +8,7 @@
 #define MAX_RECORDS	(1 << 17)
 #define MAX_SITES	8192
 #define SITE_HASH_BITS	14
+#define MAX_REPORTS	16
 
 struct rb_root objects, handles, armed;
 unsigned long nr_pages;
@@ -128,6 +129,20 @@ struct record *record_at(struct rb_root *tree, unsigned long address)
 	struct record *record = record_upto(tree, address);
 
 	return record && record->address == address ? record : NULL;
+}
+
+/* A loop would otherwise flood the log. */
+bool is_first_report(unsigned long ip)
+{
+	static unsigned long reported[MAX_REPORTS];
+
+	for (int i = 0; i < MAX_REPORTS && reported[i] != ip; i++) {
+		if (!reported[i]) {
+			reported[i] = ip;
+			return true;
+		}
+	}
+	return false;
 }
 
 int records_init(void)

@@ -10,12 +10,23 @@
 #define GRANULE		8
 #define SHADOW_SIZE	(PAGE_SIZE / GRANULE)
 #define MAX_SHADOWS	16384
-#define MAX_REPORTS	16
+/* Where modules are loaded. The kernel fills that space from its start. */
+#define MODULE_PAGES	32768
+#define NO_PAGE		ULONG_MAX
 
-/* For each page; NULL if all of it may be used. */
+/* For each page of the direct map, and then of the modules; NULL if all of it may be used. */
 static u8 **shadows;
 static u8 *room, *spare;
 static unsigned int nr_used;
+
+static __always_inline unsigned long index_of(unsigned long address)
+{
+	unsigned long of_modules = (address - MODULES_VADDR) >> PAGE_SHIFT;
+
+	if (page_of(address) < nr_pages)
+		return page_of(address);
+	return of_modules < MODULE_PAGES ? nr_pages + of_modules : NO_PAGE;
+}
 
 static u8 *shadow_new(void)
 {
@@ -36,8 +47,8 @@ static u8 *shadow_new(void)
 /* @start may be within a granule only where the bytes before it may be used. */
 void shadow_set(unsigned long start, unsigned long end, u8 value)
 {
-	while (HAS_SHADOW && start < end && page_of(start) < nr_pages) {
-		unsigned long page = page_of(start), stop = min(end, PAGE_ALIGN(start + 1));
+	while (HAS_SHADOW && start < end && index_of(start) != NO_PAGE) {
+		unsigned long page = index_of(start), stop = min(end, PAGE_ALIGN(start + 1));
 		u8 *shadow = shadows[page] ?: value ? shadow_new() : NULL;
 
 		if (shadow) {
@@ -47,7 +58,8 @@ void shadow_set(unsigned long start, unsigned long end, u8 value)
 			if (start % GRANULE && value)
 				*first = start % GRANULE;
 			shadows[page] = shadow;
-			__set_bit(page, watched_pages);
+			if (page < nr_pages)
+				__set_bit(page, watched_pages);
 		}
 		start = stop;
 	}
@@ -64,18 +76,19 @@ void shadow_drop(unsigned long page)
 	}
 }
 
-/* A loop would otherwise flood the log. */
-static bool is_first_report(unsigned long ip)
+static void bad_global_access(unsigned long address, size_t size, bool write, unsigned long ip)
 {
-	static unsigned long reported[MAX_REPORTS];
+	unsigned long flags = records_lock();
+	bool is_first = is_first_report(ip);
 
-	for (int i = 0; i < MAX_REPORTS && reported[i] != ip; i++) {
-		if (!reported[i]) {
-			reported[i] = ip;
-			return true;
-		}
-	}
-	return false;
+	records_unlock(flags);
+	if (!is_first)
+		return;
+	report("global-out-of-bounds in %pS", (void *)ip);
+	pr_err("%s of size %zu, behind the variable %ps\n", write ? "write" : "read", size,
+	       (void *)address);
+	dump_stack();
+	pr_err("end of report\n");
 }
 
 static noinline void bad_access(unsigned long address, size_t size, bool write, unsigned long ip)
@@ -109,16 +122,19 @@ void check_access(unsigned long address, size_t size, bool write, unsigned long 
 {
 	unsigned long at = address, end = address + size;
 
-	while (HAS_SHADOW && at < end && page_of(at) < nr_pages) {
+	while (HAS_SHADOW && at < end && index_of(at) != NO_PAGE) {
 		unsigned long stop = min(end, PAGE_ALIGN(at + 1));
-		u8 *shadow = READ_ONCE(shadows[page_of(at)]);
+		u8 *shadow = READ_ONCE(shadows[index_of(at)]);
 
 		for (; shadow && at < stop; at = round_down(at, GRANULE) + GRANULE) {
 			s8 usable = shadow[offset_in_page(at) / GRANULE];
 			unsigned long bad = round_down(at, GRANULE) + max_t(s8, usable, 0);
 
-			if (usable && bad < end)
-				return bad_access(max(at, bad), size, write, ip);
+			if (!usable || bad >= end)
+				continue;
+			if (is_in_a_module(at))
+				return bad_global_access(max(at, bad), size, write, ip);
+			return bad_access(max(at, bad), size, write, ip);
 		}
 		at = stop;
 	}
@@ -151,11 +167,27 @@ void check_null_percpu(void)
 #endif
 }
 
+/*
+ * The compiler gives each file a constructor and a destructor that tell of its variables. A kernel
+ * without KASAN may call neither. Those of the counters do nothing.
+ */
+void shadow_guard_globals(struct module *module, bool is_coming)
+{
+	const Elf_Sym *symbol;
+	const char *name;
+
+	if (!HAS_SHADOW)
+		return;
+	for_each_symbol(module, symbol, name)
+		if (name[0] == '_' && str_has_prefix(name, is_coming ? "_sub_I_" : "_sub_D_"))
+			((void (*)(void))symbol->st_value)();
+}
+
 int shadow_init(void)
 {
 	if (!HAS_SHADOW)
 		return 0;
-	shadows = vzalloc(nr_pages * sizeof(*shadows));
+	shadows = vzalloc((nr_pages + MODULE_PAGES) * sizeof(*shadows));
 	room = vmalloc(MAX_SHADOWS * SHADOW_SIZE);
 	if (shadows && room)
 		return 0;
@@ -175,9 +207,9 @@ static __always_inline void check(unsigned long address, size_t size, bool write
 {
 	u8 *shadow;
 
-	if (page_of(address) >= nr_pages)
+	if (index_of(address) == NO_PAGE)
 		return;
-	shadow = shadows[page_of(address)];
+	shadow = shadows[index_of(address)];
 	if (address % GRANULE + size > GRANULE ||
 	    (shadow && shadow[offset_in_page(address) / GRANULE]))
 		check_access(address, size, write, ip);
@@ -206,6 +238,35 @@ DEFINE_CHECK(__asan_store16_noabort, 16, true);
 DEFINE_CHECK(__asan_storeN_noabort, size, true, size_t size);
 DEFINE_CHECK(ulp_check_read, size, false, unsigned int size);
 DEFINE_CHECK(ulp_check_write, size, true, unsigned int size);
+
+/* As the compiler describes a variable. The padding follows it. */
+struct global {
+	unsigned long start, size, padded_size;
+	unsigned long unused[5];
+};
+
+static void set_padding(const struct global *globals, size_t count, u8 value)
+{
+	unsigned long flags = records_lock();
+
+	for (const struct global *one = globals; one < globals + count; one++)
+		shadow_set(one->start + one->size, one->start + one->padded_size, value);
+	records_unlock(flags);
+}
+
+void __asan_register_globals(void *globals, ssize_t count);
+void __asan_register_globals(void *globals, ssize_t count)
+{
+	set_padding(globals, count, SHADOW_PADDING);
+}
+EXPORT_SYMBOL(__asan_register_globals);
+
+void __asan_unregister_globals(void *globals, ssize_t count);
+void __asan_unregister_globals(void *globals, ssize_t count)
+{
+	set_padding(globals, count, 0);
+}
+EXPORT_SYMBOL(__asan_unregister_globals);
 
 void __asan_handle_no_return(void);
 void __asan_handle_no_return(void)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Timers and work items that are still pending when their memory or their code goes. */
+/* Timers, work items and event handlers that are pending when their memory or their code goes. */
 #include "check.h"
 
 #include <linux/hrtimer.h>
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <rdma/ib_verbs.h>
 
 struct state {
 	bool is_pending;
@@ -18,9 +19,11 @@ static struct state state_of(unsigned long address, enum kind kind)
 		struct timer_list timer;
 		struct hrtimer hrtimer;
 		struct work_struct work;
+		struct ib_event_handler handler;
 	} copy;
 	size_t size = kind == KIND_TIMER ? sizeof(copy.timer) :
-		      kind == KIND_WORK ? sizeof(copy.work) : sizeof(copy.hrtimer);
+		      kind == KIND_WORK ? sizeof(copy.work) :
+		      kind == KIND_HRTIMER ? sizeof(copy.hrtimer) : sizeof(copy.handler);
 
 	if (copy_from_kernel_nofault(&copy, (void *)address, size))
 		return (struct state){};
@@ -29,6 +32,10 @@ static struct state state_of(unsigned long address, enum kind kind)
 				       (unsigned long)copy.timer.function };
 	if (kind == KIND_WORK)
 		return (struct state){ work_pending(&copy.work), (unsigned long)copy.work.func };
+	/* The RDMA core would follow its list into the freed memory, where we cannot see it. */
+	if (kind == KIND_EVENT_HANDLER)
+		return (struct state){ copy.handler.list.next != LIST_POISON1,
+				       (unsigned long)copy.handler.handler };
 	return (struct state){ hrtimer_is_queued(&copy.hrtimer),
 			       (unsigned long)ACCESS_PRIVATE(&copy.hrtimer, function) };
 }
@@ -84,7 +91,8 @@ void timers_check_freed(unsigned long start, unsigned long end)
 	struct record taken;
 
 	while (take_pending(start, end, NULL, &taken)) {
-		report("pending timer or work freed");
+		report("%s freed", taken.site->kind == KIND_EVENT_HANDLER ?
+		       "registered event handler" : "pending timer or work");
 		dump_stack();
 		pr_err("armed by %pS\n", (void *)taken.site->ip);
 		pr_err("to call %pS\n", (void *)taken.detail);
@@ -97,7 +105,8 @@ void timers_check_module(struct module *module)
 	struct record taken;
 
 	while (take_pending(0, ULONG_MAX, module, &taken)) {
-		report("%s left pending", taken.site->kind == KIND_WORK ? "work" : "timer");
+		report("%s left pending", taken.site->kind == KIND_WORK ? "work" :
+		       taken.site->kind == KIND_EVENT_HANDLER ? "event handler" : "timer");
 		pr_err("armed by %pS\n", (void *)taken.site->ip);
 		pr_err("to call %pS\n", (void *)taken.detail);
 		pr_err("end of report\n");

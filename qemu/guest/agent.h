@@ -160,7 +160,7 @@ op_fn op_wait;
 
 /* steps.c */
 op_fn op_limit, op_allow, op_allow_refusal, op_exec, op_step, op_start, op_join, op_finish;
-op_fn op_steps_if_set_up, op_end_round;
+op_fn op_idle_for, op_steps_if_set_up, op_end_round;
 
 /* setup.c */
 void random_init(void);

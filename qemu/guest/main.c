@@ -78,6 +78,7 @@ static const struct {
 	{ "expect-log", op_expect_log },
 	{ "finish", op_finish },
 	{ "fire", op_fire },
+	{ "idle-for", op_idle_for },
 	{ "insmod", op_insmod },
 	{ "join", op_join },
 	{ "limit", op_limit },

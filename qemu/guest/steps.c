@@ -29,6 +29,13 @@ int op_limit(char **args)
 	return 0;
 }
 
+/* idle-for MS */
+int op_idle_for(char **args)
+{
+	idle_time = number(args[0]);
+	return 0;
+}
+
 /* allow MS: a rule may keep a task from running for this long, which is no hang. */
 int op_allow(char **args)
 {
@@ -431,11 +438,18 @@ static int remove_links_job(char **args)
 
 static int finish_job(char **args)
 {
-	return everywhere(rules_remove) ||
-	       everywhere(op_rmmod, args[0]);
+	if (everywhere(rules_remove))
+		return 1;
+	for (char **module = args; *module; module++)
+		if (everywhere(op_rmmod, *module))
+			return 1;
+	return args[1] && everywhere(ulp_check_leaks);
 }
 
-/* finish MODULE: the driver goes last, so that its own leaks show too. */
+/*
+ * finish DRIVER [MODULE...]: the driver is unloaded, so that its own leaks show too. If it or the
+ * RDMA core is built against the checker, the MODULEs are those that have to go for that to report.
+ */
 int op_finish(char **args)
 {
 	rules_disarm_overdue();

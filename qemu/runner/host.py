@@ -39,7 +39,8 @@ def run(*command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | 
         env={**os.environ, "LC_ALL": "C", **(env or {})}, capture_output=True))
 
 
-def make(*words: str | Path, env: Mapping[str, str] | None = None) -> str:
+def make(*words: str | Path, env: Mapping[str, str] | None = None, with_warnings: bool = False
+         ) -> str:
     """
     Runs make without the caller's variables, and has it ended with us. The compilers that it has
     started may live longer, so they inherit the cache's locks and keep other commands out.
@@ -47,13 +48,14 @@ def make(*words: str | Path, env: Mapping[str, str] | None = None) -> str:
     inherited = {name: value for name, value in os.environ.items() if _FOR_MAKE.fullmatch(name)}
     return _output(("make", *words), subprocess.run(
         [which("setpriv"), "--pdeathsig", "TERM", which("make"), *words], input="", text=True,
-        errors="replace", env={**inherited, "LC_ALL": "C", **(env or {})}, capture_output=True,
-        close_fds=False))
+        errors="replace", env={**inherited, "LC_ALL": "C", **(env or {})}, close_fds=False,
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT if with_warnings else subprocess.PIPE))
 
 
 def _output(command: Iterable[str | Path], done: "subprocess.CompletedProcess[str]") -> str:
     if done.returncode:
-        tail = (done.stdout.splitlines()[-5:] + done.stderr.splitlines())[-_TAIL_LINES:]
+        said = done.stdout.splitlines()
+        tail = (said[-5:] + done.stderr.splitlines() if done.stderr else said)[-_TAIL_LINES:]
         raise UserError("\n  ".join([f"{shlex.join(map(str, command))[:300]} failed:", *tail]))
     return done.stdout
 

@@ -2,6 +2,7 @@
 """Building ulp_check.ko, and what it takes to build a ULP against it."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 
 from .. import paths
@@ -22,7 +23,11 @@ _PLACE_FLAGS = "-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls"
 _COVERAGE_FLAGS = ("-fprofile-arcs -ftest-coverage -fno-tree-loop-im -frandom-seed=0 "
                    "-fprofile-exclude-files=include/ -dumpdir /ulp/ -fprofile-note=$(@:.o=.gcno)")
 _ACCESS_FLAGS = ("-fsanitize=kernel-address --param asan-instrumentation-with-call-threshold=0 "
-                 "--param asan-stack=0 --param asan-globals=0 --param asan-instrument-allocas=0")
+                 "--param asan-stack=0 --param asan-globals=1 --param asan-instrument-allocas=0")
+_UNDEFINED_FLAGS = "-fsanitize=bounds-strict -fsanitize=shift -fsanitize=bool"
+# With this, redirect.h leaves the functions of the RDMA core alone.
+_BELOW = "ULP_CHECK_BELOW_ULPS"
+MARK = "ulp_check_mark"
 
 
 def _table() -> list[tuple[str, str]]:
@@ -38,13 +43,11 @@ def allocators() -> set[str]:
 def synchronisers() -> set[str]:
     """The calls that let another task go on, or wait for one. Those that add an object do too."""
     return {name for row, name in _table()
-            if row.startswith(("none", "lock_", "arm_")) or row == f"{_FAILS}error"}
+            if row.startswith(("none", "lock_", "unlock", "arm_")) or row == f"{_FAILS}error"}
 
 
-def _calls(kernel: Kernel) -> dict[str, tuple[str, str]]:
+def _calls(kernel: Kernel, exported: Container[str]) -> dict[str, tuple[str, str]]:
     """Each function as this kernel names it, with its hook and the way in which it fails."""
-    exported = set(re.findall(r"^\S+\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
-                              re.MULTILINE))
     needless = ["copy", "fill"] if kernel.has("KASAN") else []
     if not kernel.has("LOCKDEP"):
         needless.append("unordered")
@@ -60,12 +63,17 @@ def _calls(kernel: Kernel) -> dict[str, tuple[str, str]]:
 
 def headers(kernel: Kernel) -> dict[str, bytes]:
     """Those that are not in its folder."""
-    calls = _calls(kernel)
-    return {"watch.h": _WATCH.read_bytes(),
-            "wrappers.h": "".join(f"WRAP({hook}, {failure}, {name});\n"
-                                  for name, (hook, failure) in calls.items()).encode(),
-            "redirect.h": "".join(f"#pragma redefine_extname {name} {MODULE}_{name}\n"
-                                  for name in calls).encode()}
+    owners = dict(re.findall(r"^\S+\t(\S+)\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
+                             re.MULTILINE))
+    wrappers, late, redirects = [], [], []
+    for name, (hook, failure) in _calls(kernel, owners).items():
+        is_late = owners[name] != "vmlinux"
+        wrappers.append(f"{'WRAP_LATE' if is_late else 'WRAP'}({hook}, {failure}, {name});\n")
+        late += [f"LATE({name}),\n"] * is_late
+        pragma = f"#pragma redefine_extname {name} {MODULE}_{name}\n"
+        redirects.append(f"#ifndef {_BELOW}\n{pragma}#endif\n" if is_late else pragma)
+    return {"watch.h": _WATCH.read_bytes(), "wrappers.h": "".join(wrappers).encode(),
+            "late.h": "".join(late).encode(), "redirect.h": "".join(redirects).encode()}
 
 
 def module(kernel: Kernel) -> Path:
@@ -79,19 +87,24 @@ def module(kernel: Kernel) -> Path:
                              f"building the checker for {kernel.name}", prepare)
 
 
-def instrumentation(kernel: Kernel) -> Instrumentation:
+def instrumentation(kernel: Kernel, is_below_ulps: bool = False) -> Instrumentation:
+    """For a ULP or, below those, for the RDMA core or rxe."""
     built = module(kernel)
     files = {f"{MODULE}/{name}": (built / name).read_bytes()
              for name in ("ulp.h", "counted.h", "redirect.h", "Module.symvers")}
-    flags = (f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h "
-             f"{_PLACE_FLAGS} {_COVERAGE_FLAGS}")
-    return Instrumentation(files, flags if kernel.has("KASAN") else f"{flags} {_ACCESS_FLAGS}")
+    return Instrumentation(files, " ".join([
+        f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h", _PLACE_FLAGS, _COVERAGE_FLAGS,
+        *([] if kernel.has("KASAN") else [_ACCESS_FLAGS]), _UNDEFINED_FLAGS,
+        *([f"-D{_BELOW}"] if is_below_ulps else [])]))
 
 
-def counting(kernel: Kernel) -> Instrumentation:
-    """For code that is no ULP's. The checker finds its counters by their symbols."""
-    if not kernel.has("KALLSYMS_ALL"):
-        return Instrumentation()
+def sees_sleeps(kernel: Kernel) -> bool:
+    """As in sleep.c."""
+    return all(map(kernel.has, ("PREEMPT_DYNAMIC", "HAVE_STATIC_CALL_INLINE", "STACKTRACE")))
+
+
+def counting() -> Instrumentation:
+    """For code that is not checked."""
     return Instrumentation({f"{MODULE}/counted.h": (_SOURCE / "counted.h").read_bytes()},
                            f"-include $(KBUILD_EXTMOD)/{MODULE}/counted.h {_COVERAGE_FLAGS}")
 

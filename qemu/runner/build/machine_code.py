@@ -16,6 +16,8 @@ from . import elf
 Spelling = Callable[[str], str]
 
 _DATA = re.compile(r"(\.init|\.ref)?\.(data|rodata|bss)\b")
+# Padding before a function, and the constructors that the compiler's checks add.
+_NO_CODE_OF_OURS = ("__pfx_", "_sub_I_", "_sub_D_")
 _STRINGS = re.compile(r"\.rodata.*\.str")
 _SECTION = re.compile(r"^Disassembly of section (\S+):$", re.MULTILINE)
 _LABEL = re.compile(r"^([0-9a-f]+) <(\S+)>:$", re.MULTILINE)
@@ -24,6 +26,8 @@ _RELOCATION = re.compile(r"([0-9a-f]+): (R_\w+)\t(\S+?)([+-]0x[0-9a-f]+)?$", re.
 _JUMP = re.compile(r"[0-9a-f]+ <([^+>]+)(\+0x[0-9a-f]+)?>")
 # The compiler and the kernel's macros number these through a whole file.
 _SERIAL = re.compile(r"\.\d+\b|(?<=__UNIQUE_ID_)(\w*?)_?\d+\b")
+# With checks of variables, a string is a constant of its own, with padding behind it.
+_PADDED_STRING = re.compile(rb"[^\0]*(?=\0{32})")
 # KASAN describes a stack frame by its variables' names and lines.
 _STACK_FRAME = re.compile(r"\d+( \d+ \d+ \d+ \S+)+")
 
@@ -68,6 +72,12 @@ class Binary:
             return symbols[index]
         return None
 
+    def _is_string(self, address: int) -> bool:
+        pointers = self._pointers[".rodata"]
+        return bool(_PADDED_STRING.match(self._bytes[".rodata"], address)) and not (
+            self._holder(".rodata", address) or bisect.bisect_left(pointers, (address,))
+            < bisect.bisect_left(pointers, (address + 32,)))
+
     def _contents(self, section: str, symbol: _Symbol, spell: Spelling) -> str:
         """A digest of a variable, and of all the variables that it points to."""
         parts, waiting, seen = [], [(section, symbol)], {(section, symbol)}
@@ -92,7 +102,7 @@ class Binary:
         if name not in self._defined:
             return f"{spell(name)}+{offset}", None
         section, address = self._defined[name][0], self._defined[name][1] + offset
-        if _STRINGS.match(section):
+        if _STRINGS.match(section) or section == ".rodata" and self._is_string(address):
             data = self._bytes[section]
             text = data[address:data.find(b"\0", address)].decode("latin-1")
             return "" if _STACK_FRAME.fullmatch(text) else repr(spell(text)), None
@@ -113,7 +123,7 @@ class Binary:
             _, *parts = _LABEL.split(text)
             for start, name, body in zip(parts[::3], parts[1::3], parts[2::3]):
                 symbol = self._holder(section, int(start, 16))
-                if symbol and not name.startswith("__pfx_"):
+                if symbol and not name.startswith(_NO_CODE_OF_OURS):
                     yield name, symbol.start + symbol.size, body
 
     def functions(self, spell: Spelling) -> dict[str, list[str]]:

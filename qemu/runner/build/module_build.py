@@ -27,6 +27,8 @@ _FORK = "build/rxe"
 _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
 _RUNNING = "make-started"
+_WARNINGS = ".warnings"
+_COMPILED = re.compile(r"^  CC \[M\] +(\S+)\.o\n((?:(?!  [A-Z]+ ).*\n)*)", re.MULTILINE)
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
 
 
@@ -47,6 +49,20 @@ class Instrumentation:
         if not (objects and self.flags):
             return Instrumentation()
         return Instrumentation(self.files, f"$(if $(filter {objects},/$@),{self.flags})")
+
+    def only_in(self, folder: str) -> "Instrumentation":
+        return Instrumentation(self.files, f"$(if $(findstring /{folder}/,/$@),{self.flags})"
+                               if self.flags else "")
+
+    def only_for_modules_with(self, files: Collection[str]) -> "Instrumentation":
+        """A file that is not compiled by itself, such as a header, may be any module's."""
+        if not (files and self.flags):
+            return Instrumentation()
+        if not all(name.endswith(".c") for name in files):
+            return self
+        objects = " ".join(sorted(f"{Path(name).stem}.o" for name in files))
+        return Instrumentation(self.files,
+                               f"$(if $(filter {objects},$($(modname)-y)),{self.flags})")
 
 
 def source_name(name: str) -> str:
@@ -75,6 +91,21 @@ def _drop_unfinished(work: Path) -> None:
         for path in [*work.rglob("*.o"), *work.rglob("*.ko")]:
             if path.stat().st_mtime_ns >= started:
                 path.unlink()
+
+
+def _keep_warnings(work: Path, output: str) -> None:
+    """Beside each object, since a later build need not compile that again."""
+    for name, text in _COMPILED.findall(output):
+        path = work / f"{name}{_WARNINGS}"
+        if ": warning: " in text:
+            path.write_text(text)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def warnings(build: Path) -> str:
+    """What the compiler said of the files that it found fault with."""
+    return "".join(path.read_text() for path in sorted(build.rglob(f"*{_WARNINGS}")))
 
 
 def _files_read(work: Path) -> set[str]:
@@ -109,13 +140,16 @@ def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cac
             _drop_unfinished(work)
             (work / _RUNNING).touch()
             sync(work, tree)
-            host.make("-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", *variables,
-                      f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=",
-                      "modules")
+            _keep_warnings(work, host.make(
+                "-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", "--output-sync", *variables,
+                f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules",
+                with_warnings=True))
             (work / _RUNNING).unlink()
             built = [(work / line).with_suffix(".ko")
                      for line in (work / "modules.order").read_text().split()]
             for path in (*built, work / "Module.symvers", *work.rglob("*.gcno"),
+                         *(path for path in work.rglob(f"*{_WARNINGS}")
+                           if path.with_suffix(".c").exists()),
                          *(work / name for name in tree)):
                 copy = folder / path.relative_to(work)
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -145,8 +179,11 @@ def driver_variables() -> dict[str, str]:
 
 
 def driver(kernel: Kernel, changes: Changes | None = None,
-           counting: Instrumentation = Instrumentation()) -> Path:
-    """rxe_fi.ko, in a folder of its own, from an rxe with those of the `changes` that are in it."""
+           checking: Instrumentation = Instrumentation()) -> Path:
+    """
+    rxe_fi.ko, in a folder of its own, from an rxe with those of the `changes` that are in it. If
+    there are any, rxe's files get the `checking`.
+    """
     files = [path for folder in ("rxe_fi", "include")
              for path in workload.files_below(paths.ROOT / folder)
              if path.suffix not in (".o", ".mod", ".ko", ".gcno")]
@@ -154,7 +191,7 @@ def driver(kernel: Kernel, changes: Changes | None = None,
     tree = _read(paths.ROOT, files)
     variables = [f"{name}={value}" for name, value in driver_variables().items()]
     changed = {name: data for name, data in (changes or {}).items() if is_within(name, [RXE])}
-    if (added := counting.only_for(changed)).flags:
+    if changed and (added := checking.only_in(_FORK)).flags:
         tree = {**tree, **added.files, "Kbuild": tree["Kbuild"] + added.lines.encode()}
 
     def prepare() -> tuple[Tree, Sequence[str]]:
@@ -243,18 +280,16 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], ena
 
 def from_source(kernel: Kernel, folders: Sequence[str], others: Sequence[str],
                 needed: Collection[str], changes: Changes, added: Instrumentation,
-                counting: Instrumentation, enabled: Options) -> Path:
+                counted: Instrumentation, enabled: Options) -> Path:
     """
     The modules of the workload's `folders` of the kernel's source, with their subfolders, and of
-    the `others`. Of a folder that the kernel has built, only the `needed` ones are made. Only the
-    workload's are instrumented, and never the RDMA core, on which the checker itself rests. Of the
-    rest, the files that have changed get the `counting`.
+    the `others`. Of a folder that the kernel has built, only the `needed` ones are made. The
+    workload's get what is `added`, and the others what is `counted`.
     """
     def is_checked(name: str) -> bool:
         return is_within(name, folders) and not is_within(name, [CORE])
 
     ours = {name: data for name, data in changes.items() if is_within(name, [*folders, *others])}
-    counted = counting.only_for(name for name in ours if not is_checked(name))
 
     def prepare() -> tuple[Tree, Sequence[str]]:
         source = kernel.source()

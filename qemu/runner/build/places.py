@@ -14,6 +14,7 @@ from typing import NamedTuple
 from .. import host
 from ..spec import schema
 from . import cache, checker, elf, flow, symbols
+from .module_build import source_name
 
 _HOOKS = ("__asan_load", "__asan_store", f"{checker.MODULE}_")
 # From the address in a call instruction to the instruction after it.
@@ -55,7 +56,7 @@ def _frames(binary: Path, section: str, addresses: Iterable[int]) -> Iterator[tu
     def own(path: str) -> str:
         """The kernel's headers are not in the build. A relative name starts from their folder."""
         parts = Path(os.path.normpath(path)).parts
-        names = (os.path.join(*parts[start:]) for start in range(1, len(parts)))
+        names = (source_name(os.path.join(*parts[start:])) for start in range(1, len(parts)))
         return next((name for name in names if (build / name).is_file()), "")
 
     for block in re.split(r"^0x.*\n", text, flags=re.MULTILINE)[1:]:

@@ -30,6 +30,10 @@ class Line:
     workload: str = ""
     why: str = ""
 
+    @property
+    def signature(self) -> str:
+        return f"not run: {self.file}:{self.line}"
+
 
 def workload_of(pair: Pair, case: Candidate) -> str:
     return "+".join(filter(None, [case.workload, case.variant or pair.new.rig.workload.variant]))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """One workload on the old code or on the new, and the cases that have run on it."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +11,7 @@ from ..coverage.parser import Source
 from ..run.rig import Rig
 from ..search.candidate import Candidate
 from ..search.executor import Executor
+from ..search.guests import GuestExecutor
 from ..search.loop import Workers
 from ..search.outcome import Outcome
 from ..search.plan import Scope
@@ -45,6 +47,12 @@ class Side:
         """The case's outcome outside a batch. This is for a worker."""
         known = self._known(case)
         return known if known and not known.is_batched else self.executor.run_alone(case).bare
+
+    def without_checker(self, case: Candidate) -> Outcome:
+        """The case's outcome on another build of the same source."""
+        executor = GuestExecutor(dataclasses.replace(self.rig.target, checker=False),
+                                 self.rig.workload, case.seed, excuses_stock_bugs=False)
+        return executor.recall(case) or executor.run_alone(case, in_new_qemu=True)
 
     def outcomes(self, cases: Sequence[Candidate]) -> list[Outcome]:
         """As far as they can, the cases share a batch. This is for a worker."""

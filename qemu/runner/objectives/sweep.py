@@ -22,7 +22,7 @@ from ..search.executor import Executor
 from ..search.investigate import Investigation
 from ..search.loop import Limits, Workers
 from ..search.outcome import Outcome
-from ..search.plan import Scope
+from ..search.plan import Scope, long_idle
 from ..search.planner import Planner
 from ..search.queue import Queue
 from ..spec import stored
@@ -103,7 +103,8 @@ class Sweep:
             self._queue = Queue(work / "queue.db",
                                 (record.id for record in folder.records([self._out])))
             try:
-                self._queue.add(planner.start for planner in self._planners.values())
+                self._queue.add(case for planner in self._planners.values()
+                                for case in (planner.start, long_idle(planner.start)))
                 self._started = time.monotonic()
                 loop.search(self, self._queue, workers, limits)
                 self._count_left()

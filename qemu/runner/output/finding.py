@@ -22,7 +22,7 @@ from ..vm import machine
 from . import reproducer
 
 GROUP = "group.json"
-_SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon")
+_SWITCHES = ("seed", "census", "pcap", "kmemleak", "abandon", "idle")
 # What a maintainer would ask of a kernel's configuration.
 _DEBUG_OPTIONS = ("PREEMPT", "PREEMPT_DYNAMIC", "KASAN", "UBSAN", "PROVE_LOCKING", "DEBUG_LIST",
                   "DEBUG_ATOMIC_SLEEP", "DEBUG_OBJECTS", "DEBUG_KMEMLEAK")
@@ -34,7 +34,8 @@ def command(rig: Rig, case: Case) -> str:
     words = ["rxe-fi", "run", *([str(case.scenario.path)] if case.scenario else
                                 rig.workload.made_by or [rig.workload.argument])]
     for option, value, default in (("--kernel", target.kernel, Target.kernel),
-                                   ("--cpus", target.cpus, 1), ("--seed", case.seed, 0)):
+                                   ("--cpus", target.cpus, 1), ("--seed", case.seed, 0),
+                                   ("--idle", case.idle, 0)):
         if value != default:
             words += [option, str(value)]
     for option, on in (("--diagnostics", target.diagnostics), ("--abandon", case.abandon),
@@ -195,11 +196,12 @@ class _Record:
     strict: bool
     release: str
     debugging: list[str]
+    idle: int
 
     def __post_init__(self) -> None:
         if not (0 < self.cpus <= machine.MAX_CPUS and 0 <= self.live_guests <= 2
-                and self.seed >= 0 and isinstance(self.result.get("digest"), str)):
-            raise ValueError("its cpus, live_guests, seed or digest cannot be")
+                and min(self.seed, self.idle) >= 0 and isinstance(self.result.get("digest"), str)):
+            raise ValueError("its cpus, live_guests, seed, idle or digest cannot be")
 
 
 def load(folder: Path) -> Finding:

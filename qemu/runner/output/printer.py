@@ -76,6 +76,11 @@ def lines(result: Result) -> Iterator[str]:
     if said := _said(result):
         yield "the ULP and the workload said:"
         yield from said
+    if figures := result.measures:
+        noticed = figures.seconds_to_notice
+        yield (f"measures: failed operations {figures.failed_operations}, connections "
+               f"{figures.connections}, without traffic {figures.seconds_without_traffic:.3f} s"
+               + ("" if noticed is None else f", noticed after {noticed:.3f} s"))
     for failure in result.failures:
         yield from _failure(failure, result.workload)
     for failure in result.known:

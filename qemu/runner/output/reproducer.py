@@ -66,7 +66,7 @@ def write(folder: Path, rig: Rig, case: Case) -> None:
     body = [
         *_packed_files(rig), "# The case",
         *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
-        f"recovery={load.recovery} idle={load.idle}",
+        f"recovery={load.recovery} idle={case.idle or load.idle}",
         f"devices={shlex.quote(' '.join(end.device for end in ends))}",
         f"ulps={shlex.quote(' '.join(reversed(rig.ulps)))}",
         "load_ulp() {",

@@ -3,13 +3,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..build import checker
 from ..build.kernel import Kernel
 
-_OPTIONS = {
-    "PROVE_LOCKING": "lock order",
-    "DEBUG_ATOMIC_SLEEP": "sleeping in atomic context",
-    "UBSAN": "undefined behaviour",
-    "DETECT_HUNG_TASK": "hung tasks that no step waits for",
+# What the checker sees in the code that is built against it, and the option that does so for all.
+_CHECKED = {
+    "memory errors": "KASAN",
+    "leaked memory": "MEM_ALLOC_PROFILING",
+    "timers in freed memory": "DEBUG_OBJECTS_FREE",
+    "lock order": "PROVE_LOCKING",
+    "sleeping in atomic context": "DEBUG_ATOMIC_SLEEP",
+    "undefined behaviour": "UBSAN",
 }
 
 
@@ -20,18 +24,18 @@ def can_count_dma(kernel: Kernel) -> bool:
 def of(kernel: Kernel, unchecked_modules: Sequence[str], unordered: Sequence[str],
        kmemleak: bool) -> Iterator[str]:
     """`unchecked_modules` are those of the ULP that were not built against the checker."""
-    if unchecked_modules:
-        lacking = {"memory errors": "KASAN", "leaked memory": "MEM_ALLOC_PROFILING",
-                   "timers in freed memory": "DEBUG_OBJECTS_FREE"}
-        if missed := [text for text, option in lacking.items() if not kernel.has(option)]:
-            yield f"{', '.join(missed)} in {', '.join(unchecked_modules)}, which lack the checker"
+    missed = [text for text, option in _CHECKED.items() if not kernel.has(option)]
+    if unchecked_modules and missed:
+        yield f"{', '.join(missed)} in {', '.join(unchecked_modules)}, which lack the checker"
     if not kernel.has("KASAN"):
-        yield "memory errors outside the ULP's code or outside the slab"
+        yield "memory errors outside the checked code, in whole pages, or on the stack by a pointer"
         if not kernel.has("SLUB_DEBUG"):
             yield "overruns into the next object"
-    yield from (text for option, text in _OPTIONS.items() if not kernel.has(option))
-    if kernel.has("PROVE_LOCKING"):
-        yield from (f"the order of the lock {name}" for name in unordered)
+    if not (kernel.has("DEBUG_ATOMIC_SLEEP") or checker.sees_sleeps(kernel)):
+        yield "sleeping in atomic context"
+    if not kernel.has("DETECT_HUNG_TASK"):
+        yield "hung tasks that no step waits for"
+    yield from (f"the order of the lock {name}" for name in unordered)
     if not can_count_dma(kernel):
         yield "leaked DMA mappings"
     if not kmemleak:

@@ -47,7 +47,8 @@ def start(machine: Machine, rig: Rig, modules: Sequence[str], ops: Iterable[Op],
 def _one_guest(rig: Rig, case: Case) -> Transcript:
     with Machine() as machine:
         start(machine, rig, (), [*rig.preparation(), *rig.resolve(case, case.preamble()),
-                                 *case.steps(rig.target.diagnostics), *case.ending()],
+                                 *case.steps(rig.target.diagnostics),
+                                 *case.ending(rig.unloaded_last)],
               words=["kmemleak=on"] if case.kmemleak else [])
         return watchdog.wait(machine, SILENCE_SECONDS)
 
@@ -101,7 +102,7 @@ def _two_guests(rig: Rig, case: Case) -> Transcript:
                     [*preamble, ("serve", _CONTROL_ADDRESSES["server"])])
         _start_side(client, rig, "client", [link[0] for link in links],
                     [*preamble, ("peer", _CONTROL_ADDRESSES["server"]), compare_clocks,
-                     *case.steps(rig.target.diagnostics), *case.ending()])
+                     *case.steps(rig.target.diagnostics), *case.ending(rig.unloaded_last)])
         # Whichever ends first ends the case.
         serving = pool.submit(watchdog.wait, server, SILENCE_SECONDS)
         serving.add_done_callback(lambda _: client.process.kill())

@@ -3,13 +3,14 @@
 
 import functools
 import os
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import paths, progress
-from ..build import checker, flow, kernel as kernels, module_build, patch_reach, patches
+from ..build import checker, elf, flow, kernel as kernels, module_build, patch_reach, patches
 from ..build.kernel import Kernel
+from ..build.module_build import Instrumentation
 from ..build.module_library import Library
 from ..build.patches import Patch
 from ..build.places import Places
@@ -78,23 +79,25 @@ class Modules:
         kernel = self._below_ulp = module_build.with_headers(self.kernel, self._changes)
         beyond = [file for patch in self._patches
                   for file in patch_reach.beyond_sources(patch, load)]
+        watcher = [checker.module(kernel)] if self._is_checked else []
         core = []
         if module_build.CORE in self._other_folders:
             # By itself, so that one build serves every workload.
-            core = [module_build.from_source(
-                kernel, [], [module_build.CORE], stack.RDMA_CORE, self._changes,
-                module_build.Instrumentation(), self._counting, {})]
+            checking = self._instrumentation(is_below_ulps=True).only_for_modules_with(
+                self._changed_in([module_build.CORE]))
+            core = [module_build.from_source(kernel, [], [module_build.CORE], stack.RDMA_CORE,
+                                             self._changes, Instrumentation(), checking, {})]
             kernel = self._below_ulp = module_build.with_symbols(kernel, core[0])
         elif "rdma_rxe" not in self._changed_modules:
             kernel = self.kernel        # no changed header is the driver's
         rebuilds = bool(beyond and load.sources or self._other_folders - {module_build.CORE})
         if rebuilds and self._other_folders:
             kernel = module_build.with_symbols(kernel, self.ulp_build)
-        self.driver = module_build.driver(kernel, self._changes, self._counting)
-        self._ulp_builds = [module_build.own(kernel, path, self._instrumentation)
+        self.driver = module_build.driver(kernel, self._changes,
+                                          self._instrumentation(is_below_ulps=True))
+        self._ulp_builds = [module_build.own(kernel, path, self._instrumentation())
                             for path in load.kbuilds]
-        self.built = [self.driver, *([checker.module(kernel)] if self._is_checked else []),
-                      *core, *self._ulp_builds]
+        self.built = [self.driver, *watcher, *core, *self._ulp_builds]
         self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         lacking = not all(self.library.has(module.name) for module in load.ulps)
         differs = self._patches or self._is_checked or load.enabled
@@ -137,14 +140,12 @@ class Modules:
         return {name for name in self.kernel.modules
                 if folders and self.kernel.folder_of(name) in folders}
 
-    @functools.cached_property
-    def _instrumentation(self) -> module_build.Instrumentation:
-        return (checker.instrumentation(self.kernel) if self._is_checked
-                else module_build.Instrumentation())
+    def _instrumentation(self, is_below_ulps: bool = False) -> Instrumentation:
+        return (checker.instrumentation(self.kernel, is_below_ulps) if self._is_checked
+                else Instrumentation())
 
-    @property
-    def _counting(self) -> module_build.Instrumentation:
-        return checker.counting(self.kernel) if self._is_checked else module_build.Instrumentation()
+    def _changed_in(self, folders: Collection[str]) -> list[str]:
+        return [file for file in self._changes if patches.is_within(file, folders)]
 
     @functools.cached_property
     def _loaded(self) -> list[str]:
@@ -168,11 +169,16 @@ class Modules:
     def ulp_build(self) -> Path:
         """The folder with our build of the ULP, its sources as patched, and its gcov notes."""
         load = self.workload
-        names = [module.name for module in (*load.modules, *load.ulps)]
+        others = sorted(self._other_folders - {module_build.CORE})
+        counted = checker.counting().only_for(self._changed_in(others) if self._is_checked else [])
+        # Workloads that differ only in other modules share the build.
+        needed = {name for name in (*self._loaded, *self._under_changed_makefiles,
+                                    *(module.name for module in (*load.modules, *load.ulps)))
+                  if name not in self.kernel.modules or patches.is_within(
+                      f"{self.kernel.folder_of(name)}/{name}", [*load.sources, *others])}
         return module_build.from_source(
-            self._below_ulp, load.sources, sorted(self._other_folders - {module_build.CORE}),
-            {*self._loaded, *names, *self._under_changed_makefiles}, self._changes,
-            self._instrumentation, self._counting, load.enabled)
+            self._below_ulp, load.sources, others, needed, self._changes,
+            self._instrumentation(), counted, load.enabled)
 
     def _check_modules(self) -> None:
         lacking = [f"{module.name} (as a module)" for module in self.workload.ulps
@@ -188,7 +194,7 @@ class Modules:
         locks = ",".join(self.workload.unordered)
         watcher = [Module(checker.MODULE, locks and f"unordered={locks}")]
         optional = map(Module, filter(self.library.has, self.workload.optional))
-        return [*core_modules(self.library), *(watcher if self._is_checked else []), _DRIVER,
+        return [*(watcher if self._is_checked else []), *core_modules(self.library), _DRIVER,
                 *optional, *self.workload.modules]
 
     @property
@@ -196,15 +202,40 @@ class Modules:
         return checker.boot_words(self.kernel) if self._is_checked else ()
 
     @functools.cached_property
+    def _checked_below(self) -> dict[str, Path]:
+        """Those of the RDMA core and the driver that a patch changes."""
+        built = {name: path for build in self.built if self._patches and self._is_checked
+                 for name, path in module_build.modules_in(build).items()}
+        return {name: path for name, path in built.items()
+                if name in (*stack.RDMA_CORE, cases.DRIVER)
+                and any(one.name == checker.MARK for one in elf.read(path).symbols)}
+
+    @functools.cached_property
+    def unloaded_last(self) -> list[str]:
+        """Those, whose leaks show only when they go, and first all that need them."""
+        if not self._checked_below:
+            return []
+        loaded = self.library.closure(module.name for module in self.resident)
+        return [name for name in reversed(loaded)
+                if not self._checked_below.keys().isdisjoint(self.library.closure([name]))]
+
+    @functools.cached_property
     def _ulp_modules(self) -> dict[str, Path]:
         """Those that we built, and which so have debug data."""
-        return {name: path for build in self._ulp_builds
-                for name, path in module_build.modules_in(build).items()}
+        return {**{name: path for build in self._ulp_builds
+                   for name, path in module_build.modules_in(build).items()}, **self._checked_below}
+
+    @property
+    def compiler_output(self) -> str:
+        return "".join(map(module_build.warnings, self.built))
 
     @property
     def _unchecked_modules(self) -> list[str]:
-        return [name for name in self.ulps if name not in stack.RDMA_CORE
-                and not (self._is_checked and name in self._ulp_modules)]
+        """A library that a checked ULP needs is left out, as is the rest of the kernel."""
+        if not self._is_checked:
+            return [name for name in self.ulps if name not in stack.RDMA_CORE]
+        return [module.name for module in self.workload.ulps
+                if module.name not in (*stack.RDMA_CORE, *self._ulp_modules)]
 
     @functools.cached_property
     def ulps(self) -> list[str]:
@@ -217,7 +248,8 @@ class Modules:
     def checked_modules(self) -> dict[str, Path]:
         """Those that have places."""
         return {name: path for name, path in self._ulp_modules.items() if self._is_checked
-                and name not in stack.RDMA_CORE and self.library.paths[name] == path}
+                and self.library.paths[name] == path
+                and (name not in stack.RDMA_CORE or name in self._checked_below)}
 
     @property
     def counted_modules(self) -> dict[str, Path]:

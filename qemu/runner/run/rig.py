@@ -221,8 +221,8 @@ class Rig(Modules):
         return self._plain_times[0]
 
     def _storm_limit(self, case: Case, warm: bool) -> list[Op]:
-        """A scenario says itself how much the guest is to do."""
-        if not case.rules or case.scenario or case.kmemleak:
+        """A scenario says itself how much the guest is to do, and so does a long idle step."""
+        if not case.rules or case.scenario or case.kmemleak or case.idle:
             return []
         if (time := self._plain_time(warm)) is None:
             return []
@@ -244,7 +244,7 @@ class Rig(Modules):
             first.append(("write", f"{checker.PARAMETERS}/census", "1"))
         if "RXE_FI_GCOV" in module_build.driver_variables():
             first.append(("collect-at-end", GCOV))
-        return guest, self.resolve(case, [*first, *ops, *case.ending()])
+        return guest, self.resolve(case, [*first, *ops, *case.ending(self.unloaded_last)])
 
     def _output(self, case: Case, warm: bool) -> Transcript:
         guest, ops = self.script(case, warm)
@@ -258,7 +258,7 @@ class Rig(Modules):
 
     def baseline(self, case: Case, warm: bool = False) -> frozenset[str]:
         """The signatures with which the same run fails without its faults."""
-        plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon)
+        plain = Case(seed=case.seed, kmemleak=case.kmemleak, abandon=case.abandon, idle=case.idle)
         if plain not in self._baselines:
             output = self._output(plain, warm)
             failures = judge.failures(output, plain, console.parse(self._log(output)))

@@ -2,6 +2,7 @@
 """A candidate: a case that the search may run, and what its place in the queue depends on."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..spec import schema
@@ -35,6 +36,10 @@ class Fault(NamedTuple):
         return Rule(self.kind, self.kind, "", "", dict(self.settings)).grade.grade
 
     @property
+    def goes_unnoticed(self) -> bool:
+        return Rule(self.kind, self.kind, "", "", dict(self.settings)).goes_unnoticed
+
+    @property
     def is_stall(self) -> bool:
         return "place" in schema.load().kinds[self.kind].events
 
@@ -65,6 +70,8 @@ class Candidate(NamedTuple):
     kmemleak: bool = False
     abandon: bool = False
     census: bool = False
+    pcap: bool = False
+    idle: int = 0
 
     scout: bool = False
     site: str = ""
@@ -79,7 +86,8 @@ class Candidate(NamedTuple):
     @property
     def id(self) -> str:
         return stable_hash(self.workload, self.rules, self.seed, self.cpus, self.kmemleak,
-                           self.abandon, self.census, self.variant)
+                           self.abandon, self.census, self.variant,
+                           *([self.pcap, self.idle] if self.pcap or self.idle else []))
 
     @property
     def rules(self) -> list[str]:
@@ -129,13 +137,22 @@ class Candidate(NamedTuple):
     @property
     def complexity(self) -> tuple[int, ...]:
         """Of several cases that show something, the one with the lowest is kept."""
-        return len(self.faults), self.cpus, self.abandon, self.kmemleak, bool(self.variant)
+        return (len(self.faults), self.cpus, self.abandon, self.kmemleak, bool(self.variant),
+                self.idle, self.pcap)
 
     def with_fault(self, index: int, fault: Fault) -> "Candidate":
         return self._replace(faults=(*self.faults[:index], fault, *self.faults[index + 1:]))
 
     def reseeded(self, count: int) -> list["Candidate"]:
         return [self._replace(seed=self.seed + step) for step in range(1, count + 1)]
+
+    def neighbours(self) -> Iterator["Candidate"]:
+        """With the first fault at the events before and after."""
+        for fault in self.faults[:1]:
+            for nth in (int(dict(fault.settings).get("nth", 1)) + step for step in (-1, 1, 2)):
+                if nth > 0 and "fire" not in dict(fault.settings):
+                    yield self.with_fault(0, fault.with_setting("nth", str(nth)) if nth > 1
+                                          else fault.without("nth"))
 
     def is_of_shard(self, shard: int, shards: int) -> bool:
         """Every shard needs the runs without faults."""

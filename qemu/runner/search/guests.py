@@ -20,7 +20,7 @@ from ..run.rig import Rig, write_files
 from ..spec import rules, workload as workloads
 from ..spec.case import Case
 from ..spec.workload import Workload
-from ..verdict import console, judge, timeline
+from ..verdict import console, judge, measures, timeline, wire
 from ..verdict.console import Line
 from ..verdict.failure import Failure
 from ..verdict.result import Result
@@ -57,7 +57,8 @@ class _Evidence:
 
 def _case(candidate: Candidate, is_batch: bool = False) -> Case:
     return Case(rules.parse_all(candidate.rules), seed=candidate.seed, census=candidate.census,
-                kmemleak=candidate.kmemleak, abandon=candidate.abandon, is_batch=is_batch)
+                pcap=candidate.pcap, kmemleak=candidate.kmemleak, abandon=candidate.abandon,
+                idle=candidate.idle, is_batch=is_batch)
 
 
 def _hits(result: Result, rule: rules.Rule) -> list[Event]:
@@ -151,6 +152,7 @@ class GuestExecutor(Executor):
             is_whole=judge.OUT_OF_ROOM not in result.unchecked, is_lost=result.is_lost,
             is_batched=case.is_batch, digest=result.digest, guest_seconds=result.guest_seconds,
             recovery_seconds=result.recovery_seconds, host_seconds=time.monotonic() - started,
+            measures=result.measures, wire=wire.of(result.events) if case.pcap else {},
             work=result.work + _HOST_WORK), result
 
     def _run_case(self, candidate: Candidate, in_new_qemu: bool) -> Outcome:
@@ -180,11 +182,16 @@ class GuestExecutor(Executor):
         outcomes = []
         for one, rule, fault, arcs, begin, end in zip(batch, case.rules, result.faults, rounds,
                                                       ends, ends[1:]):
-            moments = timeline.build([line for line in result.lines if begin < line.time <= end],
-                                     [hit for hit in result.events if begin < hit.time <= end], [])
+            lines = [line for line in result.lines if begin < line.time <= end]
+            events = [event for event in result.events if begin < event.time <= end]
+            moments = timeline.build(lines, events, [])
+            # Only the case by itself can fail for that.
+            is_noticed = rule.goes_unnoticed and any(measures.failed_steps(lines))
             outcomes.append(dataclasses.replace(
                 whole, candidate=one, arcs=before | arcs | after, fired=bool(fault.injected),
-                is_tested=bool(fault.injected) and _struck_as_planned(one, _hits(result, rule)),
+                is_tested=bool(fault.injected) and not is_noticed
+                and _struck_as_planned(one, _hits(result, rule)),
+                measures=measures.of(lines, events),
                 guest_seconds=end - begin, recovery_seconds=timeline.recovery_seconds(moments),
                 host_seconds=whole.host_seconds / len(batch), work=whole.work / len(batch)))
         return Rounds(outcomes, None)

@@ -10,7 +10,9 @@ from typing import Protocol
 from ..results.folder import Cause, Record
 from ..verdict.console import Line
 from ..verdict.failure import Failure, Signature, independent
+from ..verdict.measures import Measures
 from ..verdict.result import verdict_of
+from ..verdict.wire import Wire
 from .candidate import Candidate
 from .census import Census
 
@@ -44,6 +46,8 @@ class Outcome:
     guest_seconds: float = 0.0
     recovery_seconds: float | None = None
     host_seconds: float = 0.0
+    measures: Measures | None = None
+    wire: Wire = field(default_factory=dict)    # of a case with a packet capture
     work: float = 0.0           # its cost in seconds, in a measure that is the same on any host
     # Of a census: by phase or, if the case has faults, for the RECOVERY from the last.
     censuses: Mapping[str, Census] = field(default_factory=dict)

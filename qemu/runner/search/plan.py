@@ -22,6 +22,8 @@ VARIANT_FLOOR = 2.0
 # A variant reaches more new code without a fault than the workload does with most faults.
 VARIANT_CENSUS_FLOOR = 1.3
 LEAK_FLOOR = 3.0
+# Longer than the ULPs' timers for idle connections, of which NFS's has five minutes.
+LONG_IDLE_SECONDS = 360
 
 
 @dataclass(frozen=True)
@@ -198,6 +200,18 @@ def first_faults(base: Candidate, censuses: Mapping[str, Census], devices: Seque
 def variant_census(base: Candidate, variant: str) -> Candidate:
     return base._replace(variant=variant, census=True, group=f"variant {variant}",
                          floor=VARIANT_CENSUS_FLOOR)
+
+
+def long_idle(base: Candidate) -> Candidate:
+    return base._replace(census=False, idle=LONG_IDLE_SECONDS, group="idle",
+                         floor=VARIANT_CENSUS_FLOOR)
+
+
+def unnoticed(base: Candidate) -> Candidate:
+    """With the lightest of the faults that the application must not notice: one lost packet."""
+    faults = (Fault(way.kind, way.settings, "run") for way in Scope().ways())
+    return base._replace(faults=(next(one for one in faults if one.goes_unnoticed),),
+                         group="unnoticed")
 
 
 def of_variant(candidates: Iterable[Candidate], planned: Container[str]) -> Iterator[Candidate]:

@@ -2,7 +2,7 @@
 """A case: what is done to a workload, as a script for the agent."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -46,6 +46,7 @@ class Case:
     pcap: bool = False
     kmemleak: bool = False
     abandon: bool = False       # tear down straight after `run`, with the faults still armed
+    idle: int = 0               # seconds, in place of the workload's
     scenario: "Scenario | None" = None
     is_batch: bool = False      # each rule gets a round of its own
 
@@ -97,6 +98,8 @@ class Case:
             return 0
         if self.seed:
             return STEPS.index("setup")
+        if self.idle:
+            return STEPS.index("run")
         return STEPS.index("teardown" if self.rules and not self.scenario else "run")
 
     def preamble(self) -> Iterator[Op]:
@@ -110,13 +113,16 @@ class Case:
             yield enable_tracepoint("event")
         if self.pcap:
             yield enable_tracepoint("packet")
+        if self.idle:
+            yield ("idle-for", str(self.idle * 1000))
         if stalled := sum(rule.stall_ms for rule in self.rules):
             yield ("setenv", "STALL_MS", str(stalled))
         for rule in self.rules:
             yield from make_rule(rule, self.seed)
 
-    def ending(self) -> list[Op]:
-        return [*(("disarm", rule.directory) for rule in self.rules), ("finish", DRIVER)]
+    def ending(self, checked: Sequence[str] = ()) -> list[Op]:
+        """`checked` are the modules to unload for a last look for leaks."""
+        return [*(("disarm", rule.directory) for rule in self.rules), ("finish", DRIVER, *checked)]
 
 
 def enable_tracepoint(name: str) -> Op:

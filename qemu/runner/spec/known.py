@@ -24,9 +24,13 @@ class Known(frozenset[str]):
         return isinstance(signature, str) and super().__contains__(normal(signature))
 
 
+def entry(text: str) -> str:
+    """Without its comment."""
+    return normal(re.sub(r"\s#.*", "", text, flags=re.DOTALL))
+
+
 def load(files: Iterable[Path]) -> Known:
-    return Known(normal(re.sub(r"\s#.*", "", line.text))
-                 for path in files for line in textfile.read(path))
+    return Known(entry(line.text) for path in files for line in textfile.read(path))
 
 
 def _bare(code: str) -> str:

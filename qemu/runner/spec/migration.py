@@ -14,7 +14,7 @@ Fields = dict[str, Any]
 
 # Commit cff0c80 had no checker, no strict queues and no variants.
 _CASE_DEFAULTS: Fields = {"command": "", "configs": [], "variant": "", "checker": False,
-                          "strict": False, "release": "", "debugging": []}
+                          "strict": False, "release": "", "debugging": [], "idle": 0}
 
 
 def _command(command: object, is_strict: object) -> object:

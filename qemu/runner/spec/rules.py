@@ -50,6 +50,11 @@ class Rule:
         return any(map(self.meets, schema.load().kinds[self.kind].breaks_promises))
 
     @property
+    def goes_unnoticed(self) -> bool:
+        """Whether a reliable connection has to hide this fault from the application."""
+        return any(map(self.meets, schema.load().kinds[self.kind].unnoticed))
+
+    @property
     def grade(self) -> schema.Grade:
         return next(item for item in schema.load().kinds[self.kind].grades if self.meets(item.when))
 

@@ -192,6 +192,7 @@ class Kind:
     requires: tuple[str, ...]
     conflicts: tuple[Conflict, ...]
     breaks_promises: tuple[Condition, ...]
+    unnoticed: tuple[Condition, ...]
     ways: tuple[Way, ...]
     slows: tuple[Way, ...]
     slows_setup: tuple[Way, ...]
@@ -242,6 +243,7 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
         tuple(Conflict(_condition(item["when"]), tuple(item["forbids"]), item["doc"])
               for item in spec.get("conflicts", ())),
         tuple(map(_condition, spec.get("breaks_promises", ()))),
+        tuple(map(_condition, spec.get("unnoticed", ()))),
         tuple(Way(name, text, way["weight"], tuple(way.get("by", ())),
                   way.get("thorough", False), way.get("can_last", False),
                   (way["at"],) if "at" in way else tuple(spec["events"]), way.get("cue", ""))

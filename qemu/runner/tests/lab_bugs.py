@@ -21,6 +21,7 @@ PATHS = re.findall(r"\w+", re.search(r"paths\[\]\)\(bool bug\) = {(.*?)}",
 AFTER = " after fail_verb alloc_pd in io"
 NOISE = re.compile(r"\] +(\? |Code: |R[A-Z\d]+: [\da-f]{16})")
 FREED, OVERRUN = "KASAN slab-use-after-free in {}", "KASAN slab-out-of-bounds in {}"
+KEPT = "lockdep: lock held when returning to user space in {}"
 
 # {} is the path's name.
 ON_ANY_KERNEL = {
@@ -55,18 +56,32 @@ ON_ANY_KERNEL = {
     "locks_destroyed": ["mutex locked while not initialised in {}"],
     "destroys_locked": ["locked mutex destroyed in {}"],
 }
+# The checker reports these where the kernel has no check of its own.
+AS_WITH_DEBUGGING = {
+    **dict.fromkeys(["inverts_locks", "inverts_classes", "locks_in_a_ring"],
+                    ["lockdep: possible circular locking dependency detected in {}"]),
+    "keeps_lock": [KEPT],
+    "frees_held_lock": ["lockdep: held lock freed in {}"],
+    **dict.fromkeys(["allocates_atomic", "waits_in_rcu"], ["sleeping function in {}"]),
+    **dict.fromkeys(["indexes_too_far", "overruns_stack"],
+                    ["UBSAN array-index-out-of-bounds in {}"]),
+    "shifts_too_far": ["UBSAN shift-out-of-bounds in {}"],
+    "loads_no_bool": ["UBSAN invalid-load in {}"],
+    "overruns_global": ["KASAN global-out-of-bounds in {}"],
+    **dict.fromkeys(["frees_inside", "frees_global"], ["KASAN invalid-free in {}"]),
+    "frees_handler": ["registered event handler freed in {}"],
+}
 WITH_DEBUGGING = {
-    "inverts_locks": ["lockdep: possible circular locking dependency detected in {}"],
     "nests_wrongly": ["sleeping function in {}", "lockdep: invalid wait context in {}"],
     "nests_deeply": ["lockdep: MAX_LOCK_DEPTH too low" + AFTER],
-    "indexes_too_far": ["UBSAN array-index-out-of-bounds in {}"],
 }
-# The debug kernel has no kprobes, and its lockdep reports this first.
-ON_DEBIAN = {"locks_twice": ["CPU spins in {}"]}
+# The debug kernel has no kprobes, and its lockdep goes on to report what follows from these.
+ON_DEBIAN = {"locks_twice": ["CPU spins in {}"], "keeps_rcu": [KEPT],
+             "work_keeps_lock": ["BUG workqueue leaked atomic in locking_work"]}
 ON_LINUX_6 = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"],
               "counts_nowhere": ["write through a null per-CPU pointer" + AFTER]}
 SIGNATURES = {name: [text.format(name) for text in texts]
-              for name, texts in (ON_ANY_KERNEL | WITH_DEBUGGING | ON_DEBIAN
+              for name, texts in (ON_ANY_KERNEL | AS_WITH_DEBUGGING | WITH_DEBUGGING | ON_DEBIAN
                                   | ON_LINUX_6).items()}
 # The reports that the kernel itself words.
 LOGGED = ["use_after_free", "double_free", "leak_slab", "leak_netdev", "work_freed",
@@ -78,11 +93,12 @@ def seen_by(kernel):
     """Linux 7.3 has no stall warning for the flavour of RCU that a module can hold up, and
     its per-CPU addresses do not count from zero."""
     more = WITH_DEBUGGING if "debug" in kernel else ON_LINUX_6 if "6." in kernel else {}
-    return [*ON_ANY_KERNEL, *more, *(() if "debug" in kernel else ON_DEBIAN)]
+    return [*ON_ANY_KERNEL, *AS_WITH_DEBUGGING, *more, *(() if "debug" in kernel else ON_DEBIAN)]
 
 
 def logged(kernel):
-    return [name for name in seen_by(kernel) if name in LOGGED]
+    return [name for name in seen_by(kernel) if name in LOGGED
+            or "debug" in kernel and name in ("inverts_locks", "indexes_too_far")]
 
 
 def rig(kernel, **more):

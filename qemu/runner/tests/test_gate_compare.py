@@ -278,7 +278,7 @@ DOUBT, UNRUN = Doubt("lab", "BUG in f", "why", "command"), Line("a.c", 1, False,
     ({"lines": [UNRUN]}, True, "pass", 0), ({"undecided": [DOUBT]}, False, "undecided", 3),
     ({"undecided": [DOUBT], "lines": [UNRUN]}, True, "undecided", 3),
     ({"errors": [DOUBT], "undecided": [DOUBT]}, True, "error", 2),
-    ({"new": ["a finding"], "errors": [DOUBT]}, True, "fail", 1)])
+    ({"new": [LEAK], "errors": [DOUBT]}, True, "fail", 1)])
 def test_only_a_change_with_nothing_in_doubt_passes(fields, accepts_unrun, verdict, status):
     found = dataclasses.replace(Answer(None, [], [], [], [], [], 0, {}, Extent(0, 0, 0, 0)),
                                 **fields)

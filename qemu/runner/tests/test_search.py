@@ -26,6 +26,7 @@ from runner.search.loop import Limits, Workers
 from runner.search.outcome import Outcome
 from runner.search.plan import Scope
 from runner.search.store import Store
+from runner.spec.known import Known
 
 LEAK = "memory leaked from make_queue"
 LEAKY = ULP.replace('    put("make_queue"); /* undo */\n', "")
@@ -177,7 +178,7 @@ def gate(build, executor, workers, tmp_path, monkeypatch):
         load = SimpleNamespace(name="fake", variant="")
         rig = SimpleNamespace(reads=lambda file: True, built=[], workload=load,
                               places=SimpleNamespace(find=lambda *_: int("none")),
-                              blind_spots=lambda kmemleak: [])
+                              blind_spots=lambda kmemleak: [], compiler_output="")
         choice = SimpleNamespace(
             families={"fake": [load]}, changed_options=[],
             pair=lambda *_: Pair(change, [Side(side, rig, executors[side], workers)
@@ -185,7 +186,8 @@ def gate(build, executor, workers, tmp_path, monkeypatch):
         out = tmp_path / f"gate{next(numbers)}"
         answer = Gate(choice, Settings(out, **settings), workers, limits, lambda *_: None).run()
         return SimpleNamespace(
-            **vars(answer), verdict=Summary(answer, out, False).verdict, executors=executors,
+            **vars(answer), executors=executors,
+            verdict=Summary(answer, out, False, settings.get("accepted", Known())).verdict,
             signatures=sorted(found.signature for found in answer.new))
     return run
 
@@ -203,6 +205,28 @@ def test_it_finds_every_failure_when_asked_to_keep_going(gate):
     assert gate(ULP, TWO_LEAKS, keeps_going=True).signatures == [LEAK, "memory leaked from other3"]
 
 
+def test_it_goes_on_past_a_failure_that_is_accepted(gate):
+    both = [LEAK, "memory leaked from other3"]
+    for meant, other in both, both[::-1]:
+        result = gate(ULP, TWO_LEAKS, accepted=Known([meant]))
+        assert result.verdict == "fail" and other in result.signatures
+    assert gate(ULP, TWO_LEAKS, accepted=Known(both)).verdict == "pass"
+
+
+def test_it_aims_at_the_other_way_of_a_changed_condition(gate):
+    old = ULP.replace("    return other0()", "    int err = other0()").replace(
+        "int set_up(", 'int last(void)\n{\n    return call("alloc_pd", "last@u");\n}\nint set_up(')
+    old = old.replace("connect_it();", """connect_it();
+    if (err)
+        return err;
+    say("going on", 0);
+    if (last())
+        say("it failed", 0);
+    return 0;""")
+    new = old.replace("if (last())", 'if (last() && (get("set_up"), 1))')
+    assert gate(old, new, Limits(cases=1)).signatures == ["memory leaked from set_up"]
+
+
 def test_a_fix_is_named_and_passes(gate):
     result = gate(LEAKY, ULP)
     assert (result.verdict, [found.signature for found in result.fixed]) == ("pass", [LEAK])
@@ -211,8 +235,8 @@ def test_a_fix_is_named_and_passes(gate):
 def test_the_new_code_runs_only_the_cases_that_pass_through_the_change(gate):
     result = gate(ULP, HARMLESS)
     assert result.verdict == "pass" and 0 < result.plan.near_done <= result.plan.near
-    assert {dict(case.faults[0].settings)["verb"] for case in result.executors[NEW].cases} == {
-        "create_cq"}
+    assert {dict(case.faults[0].settings)["verb"] for case in result.executors[NEW].cases
+            if case.group != "unnoticed"} == {"create_cq"}
 
 
 def test_a_line_that_no_case_reaches_does_not_pass(gate):

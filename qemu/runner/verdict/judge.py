@@ -3,13 +3,14 @@
 
 import dataclasses
 import hashlib
+import itertools
 import re
 from collections.abc import Callable, Container, Iterator, Sequence, Set
 
 from ..protocol.transcript import End, Transcript
 from ..spec import schema
 from ..spec.case import KMEMLEAK, Case
-from . import agent_reports, console, hits, kernel_reports, signals, timeline, trace
+from . import agent_reports, console, hits, kernel_reports, measures, signals, timeline, trace
 from .console import Line
 from .failure import ON, SPINS, Failure, Signature
 from .hits import Hit
@@ -61,6 +62,18 @@ def _lost_a_qp(lines: list[Line], events: Sequence[trace.Event]) -> bool:
     """Every QP fails at the last teardown."""
     end = max((begin for name, begin, _ in timeline.phases(lines) if name == "teardown"), default=0)
     return any(event.name == "rxe_fi_qp_error" and event.time < end for event in events)
+
+
+def _noticed(case: Case, fired: Sequence[Hit], lines: list[Line], events: Sequence[trace.Event]
+             ) -> Iterator[Failure]:
+    """Programs may use unreliable QPs, and a scenario says itself which steps may fail."""
+    if case.scenario or case.is_batch or len(fired) != 1 or not fired[0].rule.goes_unnoticed or any(
+            event.name == "rxe_fi_inject" and event.fields["ulp"] == "user" for event in events):
+        return
+    for line, step, _ in itertools.islice(measures.failed_steps(lines), 1):
+        yield Failure("recovery", Signature("the application sees an error"), time=line.time,
+                      detail=f"The {step} step failed, although the transport has to hide this "
+                      "fault.", is_placed=False)
 
 
 def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[str]],
@@ -145,7 +158,8 @@ def judge(transcript: Transcript, case: Case, accepted: Container[str] = frozens
     faults = [hits.count(rule, lines, events) for rule in case.rules]
     fired = hits.first(case.rules, lines, events)
     found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
-             for failure in failures(transcript, case, lines)]
+             for failure in (failures(transcript, case, lines)
+                             + list(_noticed(case, fired, lines, events)))]
     new = [failure for failure in found if failure.signature not in accepted]
     error, notes = _error(transcript, lines), list(_notes(transcript, lines))
     # A workload need not foresee that configuring its ULP can fail, but has then tested nothing.
@@ -158,4 +172,4 @@ def judge(transcript: Transcript, case: Case, accepted: Container[str] = frozens
         notes, list(_unchecked(lines)),
         lines[-1].time if lines else 0, digest(transcript), moments,
         timeline.recovery_seconds(moments), timeline.phases(lines), events, files, lines, error,
-        work=transcript.work)
+        work=transcript.work, measures=measures.of(lines, events))

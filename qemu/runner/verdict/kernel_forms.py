@@ -40,7 +40,12 @@ _MEMORY = Trait.ACCESS | Trait.LONG
 FORMS = (
     Form(r"BUG: (?:KASAN|ulp_check): (?:slab-)?use-after-free in ", "KASAN slab-use-after-free",
          _MEMORY),
-    Form(r"BUG: ulp_check: (slab-out-of-bounds|double-free) in ", r"KASAN \1", _MEMORY),
+    Form(r"BUG: ulp_check: ((?:slab|global)-out-of-bounds|double-free|invalid-free) in ",
+         r"KASAN \1", _MEMORY),
+    Form(r"BUG: ulp_check: UBSAN: ([\w-]+) in ", r"UBSAN \1", Trait.LONG),
+    Form(rf"BUG: ulp_check: ({_LOCKDEP})", r"lockdep: \1", Trait.LONG),
+    Form(r"BUG: ulp_check: (sleeping function)", r"\1", Trait.LONG),
+    Form(r"BUG: ulp_check: workqueue leaked a lock", "BUG workqueue leaked atomic", Trait.LONG),
     Form(r"BUG: ulp_check: (.+ leaked)$", r"\1", Trait.LONG, "leaks"),
     Form(r"BUG: ulp_check: (.+ left pending)$", r"\1", Trait.LONG, "leaks"),
     Form(r"BUG: ulp_check: (code still runs at unload) in ", r"\1", _MEMORY),

@@ -29,6 +29,7 @@ _LEFT_ON_DEVICE = ("rxe_pool_cleanup", "rdma_restrack_clean")
 _HELD = "ulp_check: held by a leak from "
 # The titles of the reports after which memory is, or will be, used in a wrong way.
 _CORRUPTING = ("KASAN", "list corruption", "WARNING (refcount_t", "pending timer or work freed",
+               "registered event handler freed", "lockdep: held lock freed",
                "call into an unloaded module")
 
 # What one kernel reports in another way than the next: a line of the report, and the one title.

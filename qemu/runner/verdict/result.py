@@ -10,6 +10,7 @@ from . import console, trace
 from .console import Line
 from .failure import Failure
 from .hits import Fault
+from .measures import Measures
 from .timeline import Moment
 
 EXIT_STATUS = {"pass": 0, "fail": 1, "error": 2, "not-injected": 3}
@@ -48,6 +49,7 @@ class Result:
     observed: Mapping[str, bytes] = field(default_factory=dict)     # by the checker
     text: bytes = b""       # the log
     work: float = 0.0       # as in the transcript
+    measures: Measures | None = None
 
     @property
     def verdict(self) -> str:
@@ -67,5 +69,6 @@ class Result:
                 "notes": self.notes, "unchecked": self.unchecked, "warnings": self.warnings,
                 "error": self.error or None,
                 "guest_seconds": self.guest_seconds, "recovery_seconds": self.recovery_seconds,
+                "measures": self.measures._asdict() if self.measures else None,
                 "timeline": [vars(moment) for moment in self.timeline], "digest": self.digest,
                 "log": str(self.log)}

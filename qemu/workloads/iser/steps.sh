@@ -71,3 +71,6 @@ step_teardown() {
 	done
 	on_server step stop_server
 }
+
+# shellcheck source=qemu/workloads/lib/bad-store.sh
+[ "${VARIANT:-}" != bad-store ] || . ./bad-store.sh

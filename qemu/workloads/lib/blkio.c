@@ -28,6 +28,9 @@
 #define BURST_SECTORS 2
 #define BURST_GAP_US 200000
 #define VERIFY_SECTORS 128
+/* As in bad-store.sh. It lies beyond the ledger's sectors. */
+#define BAD_SECTOR 1024
+#define BAD_BYTES 4096
 
 static const char usage[] =
 	"usage: blkio [-f] run TARGET LEDGER            writes and reads of mixed sizes\n"
@@ -35,6 +38,7 @@ static const char usage[] =
 	"       blkio [-f] pace TARGET LEDGER SECONDS   a few small ones, five times a second\n"
 	"       blkio [-f] verify TARGET LEDGER         check every sector\n"
 	"       blkio [-f] verify-store TARGET <LEDGER  the same, on the server's backing store\n"
+	"       blkio [-f] bad-sector TARGET LEDGER     I/O that the server's store fails\n"
 	"TARGET is a block device, or with -f a regular file.";
 
 static struct extent random_extent(uint64_t *random, uint32_t sectors)
@@ -144,6 +148,24 @@ static int open_target(const char *path, bool regular, int mode)
 	return fd;
 }
 
+/* A file's store is only full, so it can still be read. */
+static int try_bad_sector(const char *path, bool regular)
+{
+	static char buffer[BAD_BYTES] __attribute__((aligned(BAD_BYTES)));
+	int fd = open_target(path, regular, O_RDWR);
+	off_t at = (off_t)BAD_SECTOR * SECTOR_BYTES;
+	bool is_written = pwrite(fd, buffer, BAD_BYTES, at) == BAD_BYTES;
+	bool is_read = !regular && pread(fd, buffer, BAD_BYTES, at) == BAD_BYTES;
+
+	/* A file system may report the error only here, or would report it here again later. */
+	is_written &= !fdatasync(fd);
+	close(fd);
+	if (is_written || is_read)
+		step_bad_data("a %s that the store failed has succeeded", is_written ? "write" : "read");
+	printf("run: the store's error reached the client\n");
+	return STEP_DONE;
+}
+
 static int do_command(int argc, char **argv)
 {
 	bool regular = argc > 1 && !strcmp(argv[1], "-f");
@@ -156,6 +178,8 @@ static int do_command(int argc, char **argv)
 	struct ioqueue queue;
 	int fd;
 
+	if (count == 3 && !strcmp(command, "bad-sector"))
+		return try_bad_sector(args[1], regular);
 	if (!(reading || paced || full || probe) || count != 3 - store + paced)
 		step_broken("bad arguments\n%s", usage);
 	fd = open_target(args[1], regular, reading ? O_RDONLY : O_RDWR);

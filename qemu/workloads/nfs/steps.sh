@@ -71,3 +71,6 @@ step_run() {
 step_teardown() {
 	disconnect_after_io unmount "$MOUNT" && on_server step stop_server
 }
+
+# shellcheck source=qemu/workloads/lib/bad-store.sh
+[ "${VARIANT:-}" != bad-store ] || . ./bad-store.sh

@@ -3,3 +3,5 @@
 . ./rnbd.sh
 # shellcheck source=qemu/workloads/rnbd/admin.sh
 [ "${VARIANT:-}" != admin ] || . ./admin.sh
+# shellcheck source=qemu/workloads/lib/bad-store.sh
+[ "${VARIANT:-}" != bad-store ] || . ./bad-store.sh

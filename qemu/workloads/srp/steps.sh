@@ -83,3 +83,6 @@ log_out() {
 step_teardown() {
 	disconnect_after_io log_out && on_server step stop_server
 }
+
+# shellcheck source=qemu/workloads/lib/bad-store.sh
+[ "${VARIANT:-}" != bad-store ] || . ./bad-store.sh

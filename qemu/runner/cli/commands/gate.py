@@ -14,7 +14,8 @@ from ...change.choice import Choice
 from ...change.edits import Change
 from ...errors import UserError
 from ...html import page
-from ...objectives.gate.answer import FOLDERS
+from ...objectives.gate import accepted
+from ...objectives.gate.answer import CONTRAST_FOLDERS, FOLDERS
 from ...objectives.gate.search import Gate, Settings
 from ...objectives.gate.summary import RESULT, Summary
 from ...output.ci_formats import printable, write
@@ -45,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all", action="store_true", help="run the whole plan, and keep going")
     options.add_search(add)
     add = parser.add_argument_group("results").add_argument
+    add("--accept", type=Path, action="append", default=[], metavar="FILE",
+        help="signatures of what the change is meant to do, one to a line; may be repeated")
     add("--accept-unrun", action="store_true", help="pass although some changed lines never ran")
     add("--out", type=Path, metavar="DIR", help="the folder (default: in rxe-fi-results)")
     options.add_formats(add)
@@ -57,7 +60,7 @@ def _clear(args: argparse.Namespace) -> Path:
     out: Path = args.out or Path("rxe-fi-results", f"gate-{name}")
     if (out / RESULT).exists():
         stored.write(out / RESULT, {"verdict": "error"})
-        for name in FOLDERS:
+        for name in (*FOLDERS, *CONTRAST_FOLDERS):
             shutil.rmtree(out / name, ignore_errors=True)
         for name in _FILES:
             (out / name).unlink(missing_ok=True)
@@ -101,8 +104,9 @@ def main(args: argparse.Namespace) -> int:
     stored.write(out / RESULT, {"verdict": "error"})
 
     change, description = _change(args, target, out)
+    meant = accepted.load(args.accept, description)
     choice = Choice(change, target, loads, args.seed, out)
-    settings = Settings(out, description, args.keep_going or args.all, args.all, args.shard)
+    settings = Settings(out, description, args.keep_going or args.all, args.all, args.shard, meant)
     try:
         with progress.Cases("gate", args.budget, args.cases) as shown, (
                 Workers(args.jobs)) as workers:
@@ -111,7 +115,7 @@ def main(args: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         progress.say("interrupted; the same command does not run the finished cases again")
         raise
-    summary = Summary(answer, out, args.accept_unrun)
+    summary = Summary(answer, out, args.accept_unrun, meant)
     ktap, junit, report = (out / name for name in _FILES)
     write(args.ktap or ktap, summary.write_ktap)
     write(args.junit or junit, summary.write_junit)

@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help="vary the workload's data and the schedule (default: 0)")
     parser.add_argument("--abandon", action="store_true",
                         help="tear down straight after the run step, with the faults still armed")
+    parser.add_argument("--idle", type=options.number(1, 3600), default=0, metavar="SECONDS",
+                        help="how long the idle step lasts, in place of the workload's time")
     parser.add_argument("--kmemleak", action="store_true",
                         help="also scan for leaked memory, which is slow; needs a debug kernel")
     parser.add_argument("--known", type=Path, action="append", default=[], metavar="FILE",
@@ -47,13 +49,13 @@ def _workload(name: str) -> workload.Workload:
 def main(args: argparse.Namespace) -> int:
     pair = options.pair(args, args.name is not None)
     script = None if pair else scenario.find(args.name)
-    if script and (args.fault or args.abandon or args.kmemleak):
+    if script and (args.fault or args.abandon or args.kmemleak or args.idle):
         raise UserError(f"{script.name} is a scenario, which has its own rules and steps; "
                         "copy it and change those")
     load = script.workload if script else pair or _workload(args.name)
     case = Case(script.rules(args.diagnostics) if script else rules.parse_all(args.fault),
                 args.seed, census=args.census, pcap=args.pcap, kmemleak=args.kmemleak,
-                abandon=args.abandon, scenario=script)
+                abandon=args.abandon, idle=args.idle, scenario=script)
     rules.check_devices(case.rules, load.devices)
     one_case.check_folder(args.out)
     rig = Rig(options.target(args), load, known.load(args.known))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ...change.edits import NEW, OLD
 from ...change.pair import Pair
+from ...change.spots import Spot
 from ...coverage.code import union
 from ...coverage.distance import AIMED, BELOW, Barrier, Distance, barriers
 from ...coverage.parser import Statement
@@ -22,8 +23,14 @@ _NAMED = -3.0
 _NEEDLESS_VARIANT = 1.5
 
 
+def _goals(spot: Spot, side: int) -> list[Statement]:
+    """A condition runs in any case, and shows its mistake only in one for which it holds."""
+    return [*spot.goals[side], *(goal.body[0] for goal in spot.goals[side]
+                                 if goal.tokens[0] == "if" and goal.body)]
+
+
 class Nearness:
-    """For one ULP. The goals are the statements that have to run on each side."""
+    """For one ULP. The goals are the statements that the gate tries to run on each side."""
 
     def __init__(self, pair: Pair) -> None:
         self._pair = pair
@@ -72,13 +79,13 @@ class Nearness:
         return bool(arcs & self._covered[side]) or not arcs
 
     def goals(self, side: int) -> list[Statement]:
-        return [goal for spot in self._pair.spots.all for goal in spot.goals[side]]
+        return [goal for spot in self._pair.spots.all for goal in _goals(spot, side)]
 
     def _missed(self, side: int) -> list[Statement]:
         """The new code's goals wait until the old code, which leads, has come near them."""
-        return [goal for spot in self._pair.spots.all for goal in spot.goals[side]
+        return [goal for spot in self._pair.spots.all for goal in _goals(spot, side)
                 if not self.has_run(side, goal) and (
-                    side == OLD or all(self.has_run(OLD, old) for old in spot.goals[OLD]))]
+                    side == OLD or all(self.has_run(OLD, old) for old in _goals(spot, OLD)))]
 
     def update(self) -> bool:
         """Returns whether the distances have changed."""

@@ -3,15 +3,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from ...change.edits import Change
+from ...change.edits import NEW, Change
 from ...change.lines import Line, workload_of
 from ...change.pair import Pair
 from ...results.folder import Finding
 from ...search.candidate import Candidate
+from ...search.investigate import folder_name
+from .behaviour import Shift
 from .compare import Difference
 
+# For what only the old code has, and only the new.
 FOLDERS = ("fixed", "new")
+CONTRAST_FOLDERS = ("better", "worse")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,18 @@ class Doubt:
     signature: str
     why: str
     command: str
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A difference in behaviour. If a case shows it, `path` has its folders "old" and "new"."""
+
+    workload: str
+    signature: str
+    old: float | str
+    new: float | str
+    command: str = ""
+    path: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,10 +62,24 @@ class Answer:
     cases: int      # that ran on both sides
     unchecked: dict[str, list[str]]
     plan: Extent
+    worse: Sequence[Contrast] = ()
+    better: Sequence[Contrast] = ()
 
 
 def _doubt(pair: Pair, case: Candidate, signature: str, why: str) -> Doubt:
     return Doubt(workload_of(pair, case), signature, why, pair.new.executor.command(case))
+
+
+def contrast(pair: Pair, shift: Shift, out: Path) -> Contrast:
+    """Saves its case, as it runs on each side, below `out`."""
+    if not (case := shift.case):
+        return Contrast(pair.new.base().workload, shift.signature, shift.old, shift.new)
+    path = out / folder_name((case.workload, "", shift.signature))
+    for side, twin, name in (pair.old, pair.twin(NEW, case), "old"), (pair.new, case, "new"):
+        if evidence := side.executor.run_alone(twin).evidence:
+            evidence.save(path / name)
+    return Contrast(workload_of(pair, case), shift.signature, shift.old, shift.new,
+                    pair.new.executor.command(case), str(path))
 
 
 def _errors(pair: Pair) -> Iterator[Doubt]:

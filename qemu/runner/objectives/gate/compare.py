@@ -19,7 +19,6 @@ ENOUGH = 4
 _CASES = 3
 _AKIN = 12
 _RARE = 4
-_STEPS = (-1, 1, 2)
 # What tells one call from another.
 _CALL = ("device", "verb", "state", "caller", "at")
 
@@ -73,15 +72,6 @@ def _is_same_bug(failure: Failure, case: Candidate, other_failure: Failure, othe
     if _needs_no_fault(other_failure):
         return _names_its_code(failure) and case.variant == other_case.variant
     return not _calls(other_case) and not _kinds(case).isdisjoint(_kinds(other_case))
-
-
-def _neighbours(case: Candidate) -> Iterator[Candidate]:
-    """The same fault at the events before and after."""
-    for fault in case.faults[:1]:
-        for nth in (int(dict(fault.settings).get("nth", 1)) + step for step in _STEPS):
-            if nth > 0 and "fire" not in dict(fault.settings):
-                yield case.with_fault(0, fault.with_setting("nth", str(nth)) if nth > 1
-                                      else fault.without("nth"))
 
 
 class Comparison:
@@ -206,7 +196,7 @@ class Comparison:
         # A race that takes no fault may show on the other side only with another seed.
         if _needs_no_fault(failure) and _names_its_code(failure):
             alike += self._other.base(twin.variant).reseeded(MORE_SEEDS)
-        shifted = self._other.start([*alike, *_neighbours(twin),
+        shifted = self._other.start([*alike, *twin.neighbours(),
                                      *(self._old_races(twin) if self._side == NEW else ())])
         first = suspect.candidate._replace(seed=self._here.base().seed)
         is_steady = all(self._key(failure) in self._keys(twins[self._side])

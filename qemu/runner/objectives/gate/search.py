@@ -3,7 +3,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,10 +20,12 @@ from ...search.investigate import Investigation
 from ...search.loop import Limits, Workers
 from ...search.outcome import RECOVERY, Outcome
 from ...search.queue import Aim, Queue
+from ...spec.known import Known
 from ...spec.workload import Workload
-from . import answer
+from . import answer, behaviour
 from .aim import Nearness
-from .answer import Answer, Extent
+from .answer import Answer, Contrast, Extent
+from .behaviour import Behaviour, Shift
 from .compare import Comparison, Difference
 
 # Unless it is given a limit, the gate spends so many seconds of the guests' work on each ULP: at
@@ -40,6 +42,7 @@ class Settings:
     keeps_going: bool = False   # after a new failure
     runs_all: bool = False
     shard: tuple[int, int] = (1, 1)
+    accepted: Known = Known()
 
 
 class _Examined(NamedTuple):
@@ -62,6 +65,8 @@ class Gate:
         self._pairs: dict[str, Pair] = {}
         self._nearness: dict[str, Nearness] = {}
         self._comparisons: dict[str, Comparison] = {}
+        self._behaviours: dict[str, Behaviour] = {}
+        self._wire: list[tuple[Pair, Shift]] = []
         self._has_failed = self._is_aiming = False
         self._taken = 0
         self._started = time.monotonic()
@@ -73,6 +78,7 @@ class Gate:
         if not any(map(pair.reads, pair.change.edits)):
             return
         self._pairs[name], self._comparisons[name] = pair, Comparison(pair, NEW)
+        self._behaviours[name] = Behaviour(pair, NEW)
         twins = pair.run(OLD, [pair.old.base()])
         if not (first and all(one.statements is other.statements
                               for one, other in zip(first.sides, pair.sides))):
@@ -129,11 +135,21 @@ class Gate:
                    for outcome in side.seen.values() if outcome.candidate.faults
                    and (side is pair.new or not outcome.is_recalled)) / effort
 
+    def _note_failures(self, signatures: Iterable[str]) -> None:
+        self._has_failed |= any(one not in self._settings.accepted for one in signatures)
+
+    @property
+    def _wants_all(self) -> bool:
+        """The first failure may be one that is accepted."""
+        return self._settings.keeps_going or bool(self._settings.accepted)
+
+    @property
+    def _is_cut_short(self) -> bool:
+        return self._has_failed and not self._settings.keeps_going
+
     @property
     def is_answered(self) -> bool:
-        if self._has_failed and not self._settings.keeps_going:
-            return True
-        return self._is_quick and self._effort_spent >= 1
+        return self._is_cut_short or self._is_quick and self._effort_spent >= 1
 
     def batch_size(self, first: Candidate) -> int:
         return self._pairs[first.workload].old.executor.batch_size(first)
@@ -183,12 +199,15 @@ class Gate:
             for number, outcome in enumerate(twins):
                 nearness.note(number, outcome)
         if any(twins[NEW].failures for twins in examined.twins) or side == NEW:
-            self._has_failed |= any(not one.doubt for one in self._comparisons[name].differences(
-                self._settings.keeps_going))
+            self._note_failures(
+                one.failure.signature for one in self._comparisons[name].differences(
+                    self._wants_all) if not one.doubt)
+        if examined.twins and not self._is_cut_short:
+            self._note_failures(one.signature for one in self._behaviours[name].shifts())
         if nearness.update():
             self._queue.rerank()
         self._is_aiming = self._has_unrun_goals()
-        if self._has_failed and not self._settings.keeps_going:
+        if self._is_cut_short:
             return
         censuses = () if pair.spots.is_same_code else nearness.censuses()
         # A guest with two CPUs takes longer to prepare than a quick gate has.
@@ -204,19 +223,25 @@ class Gate:
         self._on_cases(finished, left)
 
     def _run_baselines(self) -> None:
-        """No change passes before every workload and variant has run without a fault."""
+        """
+        No change passes before every workload and variant has run without a fault, and the first of
+        each ULP with a long idle step and with one lost packet.
+        """
         for name in self._loads.keys() - self._pairs.keys():
             if self._loads[name][1]:
                 self._open(name)
-        for pair in self._pairs.values():
+        for name, pair in self._pairs.items():
             pair.run(OLD, map(pair.old.base, pair.old.executor.variants))
+            if not (self._loads[name][1] or pair.spots.is_same_code):
+                pair.run(OLD, [plan.unnoticed(pair.old.base())])
+                self._wire += [(pair, shift) for shift in behaviour.of_wire(pair)]
 
     def _differences(self, side: int) -> Iterator[tuple[Pair, Difference]]:
         """A signature counts once, however many workloads show it."""
         best: dict[object, tuple[Pair, Difference]] = {}
         for name, pair in self._pairs.items():
             comparison = self._comparisons[name] if side == NEW else Comparison(pair, OLD)
-            for found in comparison.differences(self._settings.keeps_going or side == OLD):
+            for found in comparison.differences(self._wants_all or side == OLD):
                 key = found.failure.name.stable
                 if key not in best or best[key][1].doubt:
                     best[key] = pair, found
@@ -230,6 +255,20 @@ class Gate:
         ).conclude(outcome, outcome.cause(found.failure), found.is_steady)
         return saved and dataclasses.replace(saved, cases=found.cases)
 
+    def _contrasts(self, side: int, shifts: Iterable[tuple[Pair, Shift]]) -> list[Contrast]:
+        """A signature counts once, however many workloads show it."""
+        out = self._settings.out / answer.CONTRAST_FOLDERS[side]
+        first = {shift.signature: (pair, shift) for pair, shift in reversed(list(shifts))}
+        return [future.result() for future in [self._workers.submit(answer.contrast, *item, out)
+                                               for item in reversed(first.values())]]
+
+    def _worse(self) -> Iterator[tuple[Pair, Shift]]:
+        for name, pair in self._pairs.items():
+            yield from ((pair, shift) for shift in self._behaviours[name].shifts(
+                looks_further=not self._is_cut_short))
+            yield from ((pair, shift) for shift in behaviour.of_compiler(pair))
+        yield from self._wire
+
     def _extent(self) -> Extent:
         def is_near(aim: Aim) -> bool:
             return self._nearness[aim.workload].is_near(aim.functions)
@@ -237,18 +276,21 @@ class Gate:
         return Extent(*self._queue.progress(is_near), *self._queue.progress(lambda _: True))
 
     def run(self) -> Answer:
-        stops_early = not self._settings.keeps_going
         for loads in self._choice.families.values():
-            if not (self._has_failed and stops_early):
+            if not self._is_cut_short:
                 self._open_family(loads)
         if not self._pairs:
             raise self._choice.uncovered()
         loop.search(self, self._queue, self._workers, self._limits)
         differences: list[tuple[Pair, Difference]] = []
-        if not (self._has_failed and stops_early):
+        better: list[Contrast] = []
+        if not self._is_cut_short:
             self._run_baselines()
+            better = self._contrasts(OLD, [(pair, shift) for pair in self._pairs.values()
+                                           for shift in Behaviour(pair, OLD).shifts()])
             # The cases that confirm a cure may show a new failure too, so the new code comes last.
             differences += self._differences(OLD)
+        worse = self._contrasts(NEW, self._worse())
         differences += self._differences(NEW)
 
         sure = [item for item in differences if not item[1].doubt]
@@ -259,6 +301,7 @@ class Gate:
         differences += [(pair, dataclasses.replace(found, doubt="it did not come again"))
                         for (pair, found), finding in zip(sure, saved) if not finding]
         pairs = list(self._pairs.values())
-        return answer.of(
-            pairs, lines.of(pairs[0].change, pairs, self._choice.changed_options), new, fixed,
-            [item for item in differences if item[1].doubt and item[1].side == NEW], self._extent())
+        doubted = [item for item in differences if item[1].doubt and item[1].side == NEW]
+        return dataclasses.replace(
+            answer.of(pairs, lines.of(pairs[0].change, pairs, self._choice.changed_options), new,
+                      fixed, doubted, self._extent()), worse=worse, better=better)

@@ -2,21 +2,27 @@
 """A gate's answer, for people (the diff with a margin) and for CI (JSON, KTAP, JUnit XML)."""
 
 import dataclasses
+import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from ...change.lines import Line
 from ...output import ci_formats
 from ...output.ci_formats import Test
+from ...results.folder import Finding
 from ...results.summary import finding_lines
-from ...spec import stored
-from .answer import Answer
+from ...spec import known, stored
+from ...spec.known import Known
+from .accepted import TRAILER
+from .answer import Answer, Contrast, Doubt
 
 RESULT = "gate.json"
 STATUS = {"pass": 0, "fail": 1, "error": 2, "not-run": 3, "undecided": 3}
 NOT_RUN = "NOT RUN"
+
+_Signed = Finding | Contrast | Doubt | Line
 
 
 class Row(NamedTuple):
@@ -29,20 +35,33 @@ class Row(NamedTuple):
 
 
 class Summary:
-    def __init__(self, answer: Answer, out: Path, accepts_unrun: bool) -> None:
+    def __init__(self, answer: Answer, out: Path, accepts_unrun: bool, meant: Known = Known()
+                 ) -> None:
+        """`meant` has the signatures that are accepted one by one."""
         self.answer, self._out, self._accepts_unrun = answer, out, accepts_unrun
         self.unrun = [line for line in answer.lines if not line.ran]
+        found: list[_Signed] = [*answer.new, *answer.worse, *answer.undecided, *self.unrun]
+        self.accepted = list(dict.fromkeys(one.signature for one in found
+                                           if one.signature in meant))
+        self.needless = sorted(meant - set(map(known.normal, self.accepted)))
         self.cases = list(dict.fromkeys(_case(line) for line in answer.lines if line.ran))
+
+    def _open(self, items: Iterable[_Signed]) -> list[str]:
+        """The signatures of those that are not accepted."""
+        return [one.signature for one in items if one.signature not in self.accepted]
+
+    def _state(self, signature: str, otherwise: str = "failure") -> str:
+        return "skipped" if signature in self.accepted else otherwise
 
     @property
     def verdict(self) -> str:
-        if self.answer.new:
+        if self._open(self.answer.new) or self._open(self.answer.worse):
             return "fail"
         if self.answer.errors:
             return "error"
-        if self.unrun and not self._accepts_unrun:
+        if self._open(self.unrun) and not self._accepts_unrun:
             return "not-run"
-        return "undecided" if self.answer.undecided else "pass"
+        return "undecided" if self._open(self.answer.undecided) else "pass"
 
     @property
     def status(self) -> int:
@@ -55,7 +74,8 @@ class Summary:
                 **{name: [found.to_json() for found in getattr(answer, name)]
                    for name in ("new", "fixed")},
                 **{name: list(map(dataclasses.asdict, getattr(answer, name)))
-                   for name in ("undecided", "errors", "lines")},
+                   for name in ("worse", "better", "undecided", "errors", "lines")},
+                "accepted": self.accepted,
                 "unchecked": answer.unchecked, "plan": dataclasses.asdict(answer.plan)}
 
     def diff(self) -> Iterator[tuple[str, list[list[Row]]]]:
@@ -76,9 +96,14 @@ class Summary:
             yield f"{file}:{textwrap.shorten(', '.join(listed), 40)}: {why}"
 
     @property
+    def contrasts(self) -> list[tuple[str, Sequence[Contrast]]]:
+        return [("worse", self.answer.worse), ("better", self.answer.better)]
+
+    @property
     def totals(self) -> str:
         answer, lines, cases = self.answer, len(self.answer.lines), self.answer.cases
-        return (f"{len(answer.new)} new, {len(answer.fixed)} fixed; "
+        contrasts = "".join(f", {len(found)} {word}" for word, found in self.contrasts if found)
+        return (f"{len(answer.new)} new, {len(answer.fixed)} fixed{contrasts}; "
                 f"{lines - len(self.unrun)} of {lines} changed lines ran; "
                 f"{cases} {'case' if cases == 1 else 'cases'} of {', '.join(answer.unchecked)} "
                 "on both sides")
@@ -105,6 +130,13 @@ class Summary:
                 yield from ("", f"{heading}:", "  cases  finding")
             for found in findings:
                 yield from finding_lines(found)
+        for word, contrasts in self.contrasts:
+            if contrasts:
+                yield from ("", f"{word.capitalize()}:")
+            for one in contrasts:
+                yield from (f"  {one.workload}: {one.signature}", f"    {_figures(one)}")
+                if one.path:
+                    yield f"    rxe-fi replay {shlex.quote(one.path)}/new"
         for heading, doubts in ("Undecided", answer.undecided), ("Errors", answer.errors):
             if doubts:
                 yield from ("", f"{heading}:")
@@ -112,9 +144,13 @@ class Summary:
                 yield "  " + ": ".join(filter(None, [doubt.workload, doubt.signature, doubt.why]))
                 yield f"    {doubt.command}"
         yield ""
+        yield from (f"accepted: {signature}" for signature in self.accepted)
+        yield from (f"accepted, but not found: {signature}" for signature in self.needless)
+        for signature in self._open([*answer.worse, *answer.undecided])[:1]:
+            yield f'if that is meant, add the trailer "{TRAILER}: {signature}"'
         for text in dict.fromkeys(text for texts in answer.unchecked.values() for text in texts):
             yield from textwrap.wrap(f"unchecked: {text}", 100, subsequent_indent="    ")
-        if not answer.new:
+        if self.verdict != "fail":
             yield self.extent
         yield f"{self.totals}. Results: {self._out}"
         yield f"verdict: {self.verdict}" + (
@@ -124,19 +160,24 @@ class Summary:
         answer = self.answer
         for name in answer.unchecked:
             new = [found for found in answer.new if found.workload == name]
-            yield from (Test(name, "new", found.signature, "failure",
+            yield from (Test(name, "new", found.signature, self._state(found.signature),
                              f"{found.command} ({found.path})") for found in new)
             if not new:
                 yield Test(name, "new", "no new failure", "ok")
         for found in answer.fixed:
             yield Test(found.workload, "fixed", f"fixed: {found.signature}", "ok")
+        for word, contrasts in self.contrasts:
+            yield from (Test(one.workload, word, f"{word}: {one.signature}",
+                             self._state(one.signature) if word == "worse" else "ok",
+                             f"{_figures(one)} {one.path}".strip()) for one in contrasts)
         for state, doubts in ("failure", answer.undecided), ("error", answer.errors):
-            yield from (Test(doubt.workload, "undecided", doubt.signature or doubt.command, state,
-                             doubt.why) for doubt in doubts)
+            yield from (Test(doubt.workload, "undecided", doubt.signature or doubt.command,
+                             self._state(doubt.signature, state), doubt.why) for doubt in doubts)
         for line in answer.lines:
             yield Test("lines", line.file.rpartition("/")[2],
                        f"{line.file}:{line.line}{' (removed)' if line.removed else ''}",
-                       "ok" if line.ran else "skipped" if self._accepts_unrun else "failure",
+                       "ok" if line.ran else "skipped" if self._accepts_unrun
+                       else self._state(line.signature),
                        line.why and f"not run: {line.why}")
 
     def write_ktap(self, file: TextIO) -> None:
@@ -144,6 +185,10 @@ class Summary:
 
     def write_junit(self, file: TextIO) -> None:
         ci_formats.write_junit(file, self._tests, "rxe-fi gate")
+
+
+def _figures(one: Contrast) -> str:
+    return f"old code: {one.old}; new code: {one.new}"
 
 
 def _case(line: Line) -> str:

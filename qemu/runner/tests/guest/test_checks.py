@@ -24,10 +24,10 @@ def bugs(kernel, names, *marks):
 
 
 def others(kernel, names, *marks):
-    """What the kernel words itself differs most, so the rest is left to the soak."""
-    return [*bugs(kernel, [name for name in names if name in lab_bugs.logged(kernel)], *marks),
-            *bugs(kernel, [name for name in names if name not in lab_bugs.logged(kernel)],
-                  pytest.mark.soak)]
+    """What a kernel words itself differs most, so the rest is left to the soak."""
+    worded = {*lab_bugs.logged(kernel), *lab_bugs.AS_WITH_DEBUGGING}
+    return [*bugs(kernel, [name for name in names if name in worded], *marks),
+            *bugs(kernel, [name for name in names if name not in worded], pytest.mark.soak)]
 
 
 @pytest.mark.parametrize("kernel, name", [
@@ -80,9 +80,9 @@ def test_a_result_says_what_went_unchecked(run_json, tmp_path):
     checked = run(run_json, tmp_path, "leak_slab")
     plain = run(run_json, tmp_path, "leak_slab", "--no-checker")
     assert (checked["verdict"], plain["verdict"]) == ("fail", "pass")
-    assert "lock order" in checked["unchecked"]
-    assert [any("leaked memory" in text for text in result["unchecked"])
-            for result in (checked, plain)] == [False, True]
+    for words in "leaked memory", "lock order", "sleeping", "undefined behaviour":
+        assert [words in " ".join(result["unchecked"]) for result in (checked, plain)] == [
+            False, True]
 
 
 def test_a_leaked_mapping_is_counted_without_the_checker_too(run_json, tmp_path):

@@ -51,8 +51,10 @@ def test_each_of_two_leaks_is_new_and_replays(gate, rxe_fi, tmp_path):
             for line in result["lines"]] == [(CLIENT, False, True, "fail_alloc"),
                                              (RTRS, True, True, "fail_dma")]
     assert "digest is the same" in rxe_fi("replay", result["new"][0]["path"]).stdout
-    assert len(ElementTree.parse(tmp_path / "out/junit.xml").findall(".//failure")) == 2
-    assert (tmp_path / "out/results.ktap").read_text().count("\nnot ok") == 2
+    assert len(ElementTree.parse(tmp_path / "out/junit.xml").findall(".//failure")) == 3
+    assert (tmp_path / "out/results.ktap").read_text().count("\nnot ok") == 3
+    assert ["'err_free_con' defined but not used" in one["signature"]
+            for one in result["worse"]] == [True]
     assert "goto err_free_path;" in (tmp_path / "out/report.html").read_text()
 
 

@@ -16,8 +16,6 @@ IN_CHECK = {"rtrs-clt-write-refcount.patch", "rtrs-clt-unposted-invalidate.patch
             "rds-shutdown-mr-in-use.patch", "rds-remove-one-waits.patch",
             "rds-flush-paths-at-unload.patch", "rnbd-clt-flush-confirmations.patch",
             "KASAN slab-use-after-free in rtrs_srv_info_req_done"}
-# An address names a place in one build only. These are the same places with the fix.
-MOVED = {"rds_queue_reconnect+0x106": "threads.c:139"}
 
 
 def cases(bugs):
@@ -78,8 +76,7 @@ def test_the_patch_cures_it(rxe_fi, run_json, bug):
         done = rxe_fi("replay", run_json(*arguments(bug))["path"], "--patch", FIXES / bug.fixes[0])
         assert done.returncode == 0, done.stdout
         return
-    words = [re.sub(r"\w+\+0x\w+", lambda at: MOVED[at[0]], word) for word in arguments(bug)]
-    result = run_json(*words, *(f"--patch={FIXES / fix}" for fix in bug.fixes),
+    result = run_json(*arguments(bug), *(f"--patch={FIXES / fix}" for fix in bug.fixes),
                       *["--kernel=debian-7.3"] * bug.fixes[0].startswith("7.3/"))
     assert grades(result).keys().isdisjoint(bug.signatures)
     assert all(fault["injected"] for fault in result["faults"])

@@ -138,7 +138,8 @@ def test_a_killed_sweep_leaves_no_guest_and_goes_on_where_it_was(rxe_fi, tmp_pat
                           stdout=subprocess.DEVNULL) as process:
         try:
             guests = wait_for(lambda: process.poll() is not None or cases.exists()
-                              and cases.read_text().count("\n") >= 3 and children(process.pid), 900)
+                              and cases.read_text().count('"depth":1') >= 2
+                              and children(process.pid), 900)
             assert process.poll() is None
         finally:
             process.kill()
@@ -147,8 +148,8 @@ def test_a_killed_sweep_leaves_no_guest_and_goes_on_where_it_was(rxe_fi, tmp_pat
 
     result = sweep(rxe_fi, *FEW, "--out", cases.parent, "--cases", "2")
     ids = [json.loads(line)["id"] for line in cases.read_text().splitlines()]
-    assert cases.read_text().startswith(before)
-    assert len(set(ids)) == len(ids) == before.count("\n") + 2 == result["cases"] + 1
+    assert cases.read_text().startswith(before) and len(set(ids)) == len(ids)
+    assert result["cases"] == cases.read_text().count('"depth":1') == before.count('"depth":1') + 2
 
 
 @pytest.mark.soak

@@ -372,6 +372,186 @@ PATH(indexes_too_far)
 	hidden(&object);
 }
 
+PATH(shifts_too_far) { WRITE_ONCE(zero, (1U << (READ_ONCE(zero) + 31 + bug)) * zero); }
+
+PATH(loads_no_bool)
+{
+	static union { bool flag; u8 byte; } value;
+
+	value.byte = 1 + bug;
+	WRITE_ONCE(zero, *(bool *)hidden(&value.flag) * zero);
+}
+
+/* It only reads, so that the canary stays as it is. */
+PATH(overruns_stack)
+{
+	struct { int array[4], behind; } local = {};
+
+	hidden(&local);
+	WRITE_ONCE(zero, local.array[READ_ONCE(zero) + 3 + bug]);
+}
+
+PATH(overruns_global)
+{
+	static char name[13];
+
+	WRITE_ONCE(zero, READ_ONCE(((char *)hidden(name))[12 + bug]));
+}
+
+PATH(frees_inside)
+{
+	char *object = kzalloc(64, GFP_KERNEL);
+
+	kfree(bug ? hidden(object + 8) : NULL);
+	kfree(object);
+}
+
+PATH(frees_global)
+{
+	kfree(hidden(bug ? &zero : NULL));
+	barrier();
+}
+
+PATH(allocates_atomic)
+{
+	spin_lock_irq(&spinlock);
+	kfree(hidden(kmalloc(64, bug ? GFP_KERNEL : GFP_ATOMIC)));
+	spin_unlock_irq(&spinlock);
+}
+
+/* Only a function of the kernel's knows that it may sleep. */
+PATH(waits_in_rcu)
+{
+	static DECLARE_COMPLETION(done);
+
+	complete(&done);
+	rcu_read_lock();
+	if (bug)
+		wait_for_completion(&done);
+	rcu_read_unlock();
+}
+
+struct two_locks {
+	spinlock_t outer, inner;
+};
+
+static noinline struct two_locks *new_locks(void)
+{
+	struct two_locks *locks = kzalloc(sizeof(*locks), GFP_KERNEL);
+
+	spin_lock_init(&locks->outer);
+	spin_lock_init(&locks->inner);
+	return locks;
+}
+
+/* Each order is on an object of its own. The twin only tries the lock, which cannot deadlock. */
+PATH(inverts_classes)
+{
+	struct two_locks *one = new_locks(), *other = new_locks();
+
+	spin_lock(&one->outer);
+	spin_lock(&one->inner);
+	spin_unlock(&one->inner);
+	spin_unlock(&one->outer);
+
+	spin_lock(&other->inner);
+	if (bug)
+		spin_lock(&other->outer);
+	if (bug || spin_trylock(&other->outer))
+		spin_unlock(&other->outer);
+	spin_unlock(&other->inner);
+	kfree(one);
+	kfree(other);
+}
+
+PATH(locks_in_a_ring)
+{
+	static DECLARE_RWSEM(third);
+
+	mutex_lock(&first);
+	mutex_lock(&second);
+	mutex_unlock(&first);
+	down_write(&third);
+	mutex_unlock(&second);
+	if (!bug)
+		up_write(&third);
+	mutex_lock(&first);
+	mutex_unlock(&first);
+	if (bug)
+		up_write(&third);
+}
+
+PATH(keeps_lock)
+{
+	static DEFINE_MUTEX(lock);
+
+	mutex_lock(&lock);
+	if (!bug)
+		mutex_unlock(&lock);
+	barrier();
+}
+
+static bool work_has_bug;
+
+static void locking_work(struct work_struct *work)
+{
+	static DEFINE_MUTEX(lock);
+
+	mutex_lock(&lock);
+	if (!work_has_bug)
+		mutex_unlock(&lock);
+	barrier();
+}
+
+PATH(work_keeps_lock)
+{
+	static DECLARE_WORK(work, locking_work);
+
+	work_has_bug = bug;
+	schedule_work(&work);
+	flush_work(&work);
+}
+
+/* Sparse would see the bug in rcu_read_lock(). */
+PATH(keeps_rcu)
+{
+	__rcu_read_lock();
+	if (!bug)
+		__rcu_read_unlock();
+	barrier();
+}
+
+PATH(frees_held_lock)
+{
+	struct mutex *lock = kzalloc(sizeof(*lock), GFP_KERNEL);
+
+	mutex_init(lock);
+	mutex_lock(lock);
+	if (!bug)
+		mutex_unlock(lock);
+	kfree(lock);
+	barrier();
+}
+
+static void on_event(struct ib_event_handler *handler, struct ib_event *event)
+{
+}
+
+/* The bug's handler is taken off the list afterwards, so that nothing else follows from it. */
+PATH(frees_handler)
+{
+	struct ib_event_handler *handler = kzalloc(sizeof(*handler), GFP_KERNEL);
+	struct list_head *before;
+
+	INIT_IB_EVENT_HANDLER(handler, device, on_event);
+	ib_register_event_handler(handler);
+	before = handler->list.prev;
+	if (!bug)
+		ib_unregister_event_handler(handler);
+	kfree(handler);
+	__list_del(before, &device->event_handler_list);
+}
+
 #ifdef CONFIG_TASKS_TRACE_RCU
 static void on_grace(struct rcu_head *head)
 {
@@ -398,7 +578,10 @@ static void (*const paths[])(bool bug) = {
 	work_freed, work_left, timer_left, waits, warns_and_crashes, warns, hits_bug, resets, traps,
 	corrupts_list, names_twice, sleeps_atomic, inverts_locks, nests_wrongly, nests_deeply,
 	indexes_too_far, stalls_rcu_tasks, leak_mapping, locks_destroyed, destroys_locked,
-	counts_nowhere, locks_twice, storms, retries, leak_holder,
+	counts_nowhere, locks_twice, storms, retries, leak_holder, shifts_too_far, loads_no_bool,
+	overruns_stack, overruns_global, frees_inside, frees_global, allocates_atomic,
+	waits_in_rcu, inverts_classes, locks_in_a_ring, keeps_lock, work_keeps_lock, keeps_rcu,
+	frees_held_lock, frees_handler,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)
