@@ -191,7 +191,7 @@ class GuestExecutor(Executor):
                 whole, candidate=one, arcs=before | arcs | after, fired=bool(fault.injected),
                 is_tested=bool(fault.injected) and not is_noticed
                 and _struck_as_planned(one, _hits(result, rule)),
-                measures=measures.of(lines, events),
+                measures=measures.of(lines, events, is_round=True),
                 guest_seconds=end - begin, recovery_seconds=timeline.recovery_seconds(moments),
                 host_seconds=whole.host_seconds / len(batch), work=whole.work / len(batch)))
         return Rounds(outcomes, None)

@@ -19,7 +19,8 @@ from runner.protocol.transcript import End, Transcript, record
 from runner.search.outcome import Outcome
 from runner.spec import rules
 from runner.spec.case import Case
-from runner.verdict import wire
+from runner.verdict import measures, wire
+from runner.verdict.console import Line
 from runner.verdict.judge import judge
 from runner.verdict.measures import Measures
 from runner.verdict.trace import Event
@@ -45,6 +46,13 @@ def judged(rule, errors, ulp="rtrs"):
 
 def test_the_measures_leave_out_the_setup_the_idle_time_and_the_probes():
     assert judged("flush", 92).measures == Measures(92, 1, 6.0, 2.5)
+
+
+def test_a_round_whose_setup_fails_counts_up_to_that():
+    lines = [Line(1, "rxe-fi: begin setup"), Line(2, "rxe_fi: port1/flush: injecting on client0"),
+             Line(62, "rxe-fi: end setup 1"), Line(63, "rxe-fi: round")]
+    assert measures.of(lines, []) is None
+    assert measures.of(lines, [], is_round=True) == Measures(1, 0, 60, 60)
 
 
 @pytest.mark.parametrize("rule, errors, ulp, fails", [

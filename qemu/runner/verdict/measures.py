@@ -35,11 +35,15 @@ def failed_steps(lines: list[Line]) -> Iterator[tuple[Line, str, int]]:
             yield line, rest.rpartition(" ")[0], max(errors, 1)
 
 
-def of(lines: list[Line], events: Sequence[Event]) -> Measures | None:
-    """None if the workload never recovered, or its first fault came only afterwards."""
+def of(lines: list[Line], events: Sequence[Event], is_round: bool = False) -> Measures | None:
+    """
+    None if the workload never recovered, or its first fault came only afterwards. A batch's round
+    ends with its setup if that fails, and then counts up to there.
+    """
     steps, hit = timeline.phases(lines), timeline.first_hit(lines)
     start = hit.time if hit else min((end for name, _, end in steps if name == "setup"), default=0)
-    flows = max((line.time for line, _, _ in console.facts(lines, "recovered")), default=0)
+    flows = max((line.time for line, _, _ in console.facts(lines, "recovered")),
+                default=steps[-1][2] if is_round and steps else 0)
     if flows <= start:
         return None
     end = min((begin for name, begin, _ in steps if name == "teardown" and begin > flows),

@@ -72,15 +72,14 @@ class Behaviour:
         self._tried: set[tuple[str, str]] = set()
         self._found: dict[str, Shift] = {}
 
-    def _confirm(self, twins: Twins, measure: int) -> Twins | None:
+    def _is_confirmed(self, twins: Twins, measure: int) -> bool:
         """
         Every run on `side` has to be above every run on the other. A change of timing moves a fault
         to another request, so the other side is also tried with the events before and after.
         """
         side, case = self._side, twins[self._side].candidate
         other, twin = self._pair.sides[1 - side], twins[1 - side].candidate
-        first, = self._pair.run(side, [case])
-        high, low = _figures([first[side]], measure), _figures([first[1 - side]], measure)
+        high, low = _figures([twins[side]], measure), _figures([twins[1 - side]], measure)
 
         def holds() -> bool:
             return bool(high and low) and all(_is_above(one, two) for one in high for two in low)
@@ -93,23 +92,30 @@ class Behaviour:
                 both, = self._pair.run(side, [again])
                 high += _figures([both[side]], measure)
                 low += _figures([both[1 - side]], measure)
-        return first if holds() else None
+        return holds()
+
+    def _seems_higher(self, twins: Twins, measure: int) -> bool:
+        here, there = twins[self._side].measures, twins[1 - self._side].measures
+        return bool(here and there and _is_above(here[measure], there[measure])
+                    and _are_comparable(twins))
 
     def shifts(self, looks_further: bool = True) -> list[Shift]:
         """One for each signature. Runs what it takes to tell."""
-        for twins in filter(_are_comparable, self._pair.twins if looks_further else ()):
-            here, there = twins[self._side].measures, twins[1 - self._side].measures
-            assert here and there
+        for twins in self._pair.twins if looks_further else ():
             for measure in range(len(Measures._fields)):
                 name = _signature(measure, self._side, case := twins[NEW].candidate)
-                if (not _is_above(here[measure], there[measure]) or name in self._found
+                if (not self._seems_higher(twins, measure) or name in self._found
                         or (name, case.id) in self._tried
                         or sum(name == other for other, _ in self._tried) >= _CASES):
                     continue
+                # A round of a batch is only a hint, since it may lack the recovery.
+                twins, = self._pair.run(self._side, [twins[self._side].candidate])
+                if not self._seems_higher(twins, measure):
+                    continue
                 self._tried.add((name, case.id))
-                if confirmed := self._confirm(twins, measure):
-                    old, new = (figure or 0 for figure in _figures(confirmed, measure))
-                    self._found[name] = Shift(name, old, new, confirmed[NEW].candidate)
+                if self._is_confirmed(twins, measure):
+                    old, new = (figure or 0 for figure in _figures(twins, measure))
+                    self._found[name] = Shift(name, old, new, twins[NEW].candidate)
         return list(self._found.values())
 
 
