@@ -145,9 +145,19 @@ class Rig(Modules):
             *(path for folder in load.kbuilds for path in workloads.files_below(folder)
               if kernels.is_source(path))])
 
+    @functools.cached_property
+    def impossible_variants(self) -> dict[str, str]:
+        """Those that a search has to leave out, each with a module that the kernel lacks."""
+        load = self.workload
+        return {name: module.name for name in ([] if load.variant else load.variants)
+                for module in workloads.read(load.folder, name).modules
+                if not self.library.has(module.name)}
+
     def blind_spots(self, kmemleak: bool) -> list[str]:
-        return list(blind_spots.of(self.kernel, self._unchecked_modules,
-                                   self.workload.unordered if self._is_checked else [], kmemleak))
+        return [*blind_spots.of(self.kernel, self._unchecked_modules,
+                                self.workload.unordered if self._is_checked else [], kmemleak),
+                *(f"the variant {name}, since the kernel lacks {module}"
+                  for name, module in self.impossible_variants.items())]
 
     @property
     def has_kmemleak(self) -> bool:

@@ -108,7 +108,8 @@ class GuestExecutor(Executor):
         baseline = Candidate(workload.name, (), seed, target.cpus)
         self.rig = self._rig_for(baseline)
         self._modules = tuple(self.rig.counted_modules.items())
-        super().__init__(baseline, [] if workload.variant else workload.variants,
+        variants = [name for name in workload.variants if name not in self.rig.impossible_variants]
+        super().__init__(baseline, [] if workload.variant else variants,
                          Store.of_build(self.rig.key))
 
     @functools.cached_property

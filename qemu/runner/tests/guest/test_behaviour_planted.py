@@ -8,6 +8,10 @@ import pytest
 from test_gate import gate  # noqa: F401
 from test_patch_reach import edit
 
+from runner.run.modules import Target
+from runner.search.guests import GuestExecutor
+from runner.spec import workload
+
 RTRS = "drivers/infiniband/ulp/rtrs"
 RESET = "clt_path->s.hb_missed_cnt = 0;"
 
@@ -82,3 +86,12 @@ kfree(second);
     assert run_with(run_json, tmp_path, patch, "rnbd", "-f",
                     "fail_alloc:at=_destroy_id,nth=2,phase=teardown") == [
         "memory leaked from _destroy_id"]
+
+
+def test_a_variant_whose_module_the_kernel_lacks_is_left_out_and_named(tmp_path):
+    (tmp_path / "steps.sh").write_text("")
+    (tmp_path / "manifest").write_text(
+        "description Two variants\nvariant some module null_blk\nvariant none module no_such\n")
+    executor = GuestExecutor(Target(), workload.find(tmp_path), 0)
+    assert executor.variants == ["some"]
+    assert "the variant none, since the kernel lacks no_such" in executor.rig.blind_spots(False)
