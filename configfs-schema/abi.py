@@ -85,8 +85,8 @@ def kind(name: str, spec: Spec) -> Iterator[str]:
         *(f"{key} must be set before the rule starts." for key in spec.get("requires", ())),
         *(f"If {condition(item['when'])}, these must keep their defaults: "
           f"{', '.join(item['forbids'])}. {item['doc']}" for item in spec.get("conflicts", ())),
-        *(f"If {condition(when)}, the fault breaks a promise of the verbs."
-          for when in spec.get("breaks_promises", ())),
+        *(f"If {condition(when)}, the fault breaks a promise of the verbs." if when else
+          "The fault breaks a promise of the verbs." for when in spec.get("breaks_promises", ())),
         f"Grade: {'; '.join(grades(spec['grades']))}.")
     yield from attributes(folder, spec["attributes"])
 

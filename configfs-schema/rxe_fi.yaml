@@ -205,12 +205,73 @@ proof:
     default: 0
     doc: Faults injected since the rule was last enabled.
 
+# Filters that no event can pass together. A rule of one of the "kinds", or of any, that meets "when"
+# may have each attribute of "needs" only empty or with one of its values.
+never:
+  - when: {packet: request, <<: &on_packets {verb: "", state: "", caller: ""}}
+    needs:
+      opcode: &requests [send, send_with_imm, send_with_inv, rdma_write, rdma_write_with_imm,
+                         rdma_read, atomic_cmp_and_swp, atomic_fetch_and_add, atomic_write, flush]
+    doc: That never comes in a request; change packet.
+  - when: {packet: response, <<: *on_packets}
+    needs: {opcode: [rdma_read, ack, atomic_ack], imm: []}
+    doc: That never comes in a response; change packet.
+  - when: {packet: any, <<: *on_packets}
+    needs: {opcode: [*requests, ack, atomic_ack]}
+    doc: That never comes in a packet.
+  - when: {packet: [request, response, any], <<: *on_packets}
+    needs: &one_packet {min_len: {max: 4096}}
+    doc: A packet has at most 4096 bytes of payload.
+  - when: {queue: send}
+    needs: {opcode: &send_wrs [*requests, local_inv, reg_mr, bind_mw]}
+    doc: That never comes on the send queue; change queue.
+  - when: {queue: recv}
+    needs: {opcode: &receives [recv, recv_rdma_with_imm]}
+    doc: That never comes on the receive queue; change queue.
+  - when: {queue: any}
+    needs: {opcode: [*send_wrs, *receives]}
+    doc: That is no work request.
+  - when: {verb: post_send}
+    needs: {opcode: *send_wrs}
+    doc: post_send never has that.
+  - when: {verb: [post_recv, post_srq_recv]}
+    needs: {opcode: [recv], imm: []}
+    doc: A receive that is posted never has that.
+  - when: {verb: [alloc_mr, map_mr_sg], ulp: user}
+    needs: {ulp: []}
+    doc: Only the kernel has this verb.
+  - when: {verb: [open_device, query_device]}
+    needs: {ulp: [user]}
+    doc: Only programs have this verb.
+  - when: {message: [req, rtu]}
+    needs: {role: [server]}
+    doc: Only a server receives this message.
+  - when: {message: rep}
+    needs: {role: [client]}
+    doc: Only a client receives this message.
+  - kinds: [remote_access]
+    needs: {opcode: [rdma_write, rdma_write_with_imm, rdma_read, atomic_cmp_and_swp,
+                     atomic_fetch_and_add, atomic_write, flush]}
+    doc: That has no rkey.
+  - kinds: [rnr, malform]
+    needs: {opcode: [send, send_with_imm, send_with_inv, rdma_write_with_imm], <<: *one_packet}
+    doc: No packet that uses up a receive request has that.
+  - kinds: [invalid_request]
+    needs: {opcode: *requests}
+    doc: That never comes in a request.
+  - when:
+      opcode: [send, send_with_inv, rdma_write, rdma_read, atomic_cmp_and_swp, atomic_fetch_and_add,
+               atomic_write, flush, local_inv, reg_mr, bind_mw, ack, atomic_ack]
+    needs: {imm: []}
+    doc: This opcode has no immediate data.
+
 # Beside its attributes, a kind has:
 #
 #   grades          How real it is. The first entry whose "when" a rule meets gives its grade:
 #     hardware        the "function" of the "driver" does that, or reports it (as of Linux 7.3);
 #     contract        only the verbs' contract allows it;
 #     beyond          neither. A sweep does not plan these.
+#   from_peer       A failure under it may be one that a peer can cause at will.
 #   unnoticed       With such settings, an application on a reliable connection must see no error.
 #   names           Settings that are part of a signature, beside those that it requires.
 #   sweep           The ways to try it. Without any, its defaults are tried with weight 2.
@@ -218,6 +279,7 @@ proof:
 #                     where the ULP should notice nothing or has seen the like before. Up to 2, the
 #                     ULP has to recover, and a second fault is tried while it does.
 #     set             Settings, each tried by itself. 40 s outlasts the kernel's ULPs' timeouts.
+#     each            Settings with lists of values. Each combination is tried, with each of "set".
 #     at              The one of the kind's events that it is tried at.
 #     by              The fields of an event that tell sites apart.
 #     thorough        Several occurrences of a site are tried, and not one.
@@ -348,10 +410,13 @@ kinds:
       verb: &verb
         type: enum
         values: [post_send, post_recv, post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr,
-                 create_cq, create_qp, create_srq, modify_qp, query_qp]
+                 create_cq, create_qp, create_srq, modify_qp, query_qp, create_ah, open_device,
+                 query_device]
         prefixes: [IB_, IBV_]
         default: ""
-        doc: The verb.
+        doc: >-
+          The verb. A program's posts match only if it has qemu/guest/preload/posts.c preloaded,
+          as it has under the runner.
       errno:
         type: errno
         min: 0
@@ -378,21 +443,22 @@ kinds:
         min: 0
         max: 1000000
         default: 0
-        doc: How long the call takes first. The post verbs and map_mr_sg spin; the others sleep.
+        doc: How long the call takes first. Posts, map_mr_sg and create_ah spin; the others sleep.
     requires: [verb]
     conflicts:
       - when:
           verb: [post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr, create_cq, create_qp,
-                 create_srq]
+                 create_srq, create_ah, open_device, query_device]
         forbids: [role, service, peer, qpn]
         doc: This verb has no connected QP; pick by device, ulp or caller.
       - when:
           verb: [alloc_pd, alloc_mr, map_mr_sg, reg_user_mr, create_cq, create_qp, create_srq,
-                 modify_qp, query_qp]
+                 modify_qp, query_qp, create_ah, open_device, query_device]
         forbids: [opcode, imm]
         doc: This verb takes no work requests.
       - when:
-          verb: [alloc_pd, alloc_mr, create_cq, create_qp, create_srq, modify_qp, query_qp]
+          verb: [alloc_pd, alloc_mr, create_cq, create_qp, create_srq, modify_qp, query_qp,
+                 create_ah, open_device, query_device]
         forbids: [position, min_len, max_len]
         doc: This verb takes no list and has no length.
       - when:
@@ -401,13 +467,16 @@ kinds:
         doc: This verb takes no list.
       - when:
           verb: [post_send, post_recv, post_srq_recv, alloc_pd, alloc_mr, map_mr_sg, reg_user_mr,
-                 create_cq, create_qp, create_srq, query_qp]
+                 create_cq, create_qp, create_srq, query_qp, create_ah, open_device, query_device]
         forbids: [state]
         doc: Only modify_qp asks for a state.
     grades:
       - {when: {errno: "0", delay_us: {max: 1000}, verb: [post_send, post_recv, post_srq_recv]},
          grade: hardware, driver: mlx5, function: mlx5_ib_post_send}
       - {when: {verb: [post_send, post_recv, post_srq_recv, map_mr_sg]}, grade: contract}
+      - {when: {errno: ETIMEDOUT, verb: create_ah}, grade: hardware, driver: ib_core,
+         function: rdma_addr_find_l2_eth_by_grh}
+      - {when: {verb: [create_ah, query_device]}, grade: contract}
       - {when: {errno: "0"}, grade: hardware, driver: mlx5, function: mlx5_cmd_exec}
       - {when: {errno: ETIMEDOUT, verb: [alloc_mr, create_cq, create_qp, create_srq, modify_qp,
                                          query_qp]},
@@ -483,6 +552,12 @@ kinds:
         <<: *queue
         default: send
         doc: The work queue that the request is on.
+      vendor_err:
+        type: int
+        min: 0
+        max: 4294967295
+        default: 0
+        doc: The vendor's syndrome in that completion. The flush errors after it have 0.
     grades:
       - {when: {status: wr_flush_err}, grade: beyond}
       - {when: {queue: [send, any], status: loc_access_err}, grade: beyond}
@@ -500,7 +575,7 @@ kinds:
       - {grade: hardware, driver: mlx5, function: mlx5_handle_error_cqe}
     sweep:
       - {weight: 1, by: [queue, opcode, size], thorough: true, can_last: true}
-      - {weight: 6, set: [status=retry_exc_err], by: [queue, opcode]}
+      - {weight: 6, set: ["status=retry_exc_err,vendor_err=129"], by: [queue, opcode]}
 
   rnr:
     doc: The responder has no receive buffer.
@@ -826,6 +901,119 @@ kinds:
     grades: *qp_event
     sweep:
       - {weight: 2, by: [opcode], thorough: true, can_last: true}
+
+  fail_resolve:
+    doc: The RDMA CM cannot resolve an address or a route.
+    unit: resolution
+    events: [resolve]
+    filters: [ulp, service, peer]
+    attributes:
+      event:
+        type: enum
+        values: [addr_error, route_error]
+        prefixes: [RDMA_CM_EVENT_]
+        default: addr_error
+        doc: The event that the client gets in place of ADDR_RESOLVED or of ROUTE_RESOLVED.
+      errno:
+        type: errno
+        min: 1
+        max: 4095
+        default: ETIMEDOUT
+        doc: The event's status.
+    names: [event]
+    grades:
+      - {when: {event: addr_error, errno: ETIMEDOUT}, grade: hardware, driver: ib_core,
+         function: process_one_req}
+      - {when: {errno: ETIMEDOUT}, grade: hardware, driver: rdma_cm, function: cma_query_handler}
+      - {grade: contract}
+    sweep:
+      - {weight: 1, by: [event], thorough: true, can_last: true}
+
+  malform:
+    doc: A message arrives as a peer of another version, or one with a bug, would have sent it.
+    unit: message
+    events: [receive, cm]
+    filters: *data_filters
+    attributes:
+      message:
+        type: enum
+        values: [req, rep]
+        default: ""
+        doc: >-
+          The CM message whose private data changes. If empty, a packet that uses up a receive
+          request does: the first of a SEND, or the last of a WRITE with immediate.
+      part:
+        type: enum
+        values: [payload, imm]
+        default: payload
+        doc: The payload, or the four bytes of immediate data, the most significant first.
+      offset:
+        type: int
+        min: -4096
+        max: 4095
+        default: 0
+        doc: >-
+          The byte of that part that changes; -1 is its last. A message that has no such byte
+          matches, but is not hit.
+      flip:
+        type: int
+        min: 1
+        max: 255
+        default: 128
+        doc: The bits of that byte that are inverted.
+      length:
+        type: int
+        min: 0
+        max: 4095
+        default: ""
+        doc: >-
+          If set, no byte changes, and the message is cut to this many. Only private data and a
+          SEND of one packet can be cut.
+    conflicts:
+      - when: {message: [req, rep]}
+        forbids: [part, qpn, opcode, imm, min_len, max_len]
+        doc: A CM message has only private data.
+      - when: {part: [imm]}
+        forbids: [length]
+        doc: Immediate data cannot be cut short.
+    breaks_promises: [{}]
+    from_peer: true
+    grades:
+      - {grade: contract}
+    # A protocol has its magic, version and type in its first bytes or, after data, in its last.
+    sweep:
+      - {weight: 2.05, at: cm, by: [message], each: {offset: [0, 1, 2, 3, 4, 5, 6, 7]}}
+      - {weight: 2.05, at: cm, by: [message], each: {length: [0, 4]}}
+      - {weight: 2.05, at: receive, by: [opcode, size], each: {offset: [0, 1, 3, 7, -4]}}
+      - {weight: 2.05, at: receive, by: [opcode, size], each: {length: [1]}}
+      - {weight: 2.05, at: receive, by: [opcode], set: [part=imm], each: {offset: [0, 1]}}
+      - {weight: 3, at: cm, by: [message], each: {offset: [8, 9, 11, 12, 13, 15, 17, 19, 23]}}
+      - weight: 3
+        at: receive
+        by: [opcode, size]
+        each: {offset: [2, 4, 5, 11, 15, 16, 19, 23, 24, 27, 28, 31, 35, 39, -3, -18, -24]}
+      - {weight: 3, at: receive, by: [opcode, size], each: {length: [0, 16, 28]}}
+
+  capability:
+    doc: A device registered from now on can do something that rxe cannot.
+    unit: device registration
+    events: [register]
+    filters: []
+    defaults: {times: -1}
+    attributes:
+      attribute:
+        type: enum
+        values: [sg_gaps]
+        default: ""
+        doc: >-
+          With sg_gaps the device has IBK_SG_GAPS_REG, and registers a list whose entries begin
+          and end anywhere in a page.
+    requires: [attribute]
+    unnoticed: [{}]
+    grades:
+      - {grade: hardware, driver: mlx5, function: mlx5_ib_sg_to_klms}
+    sweep:
+      - {weight: 1, set: [attribute=sg_gaps]}
 
   fail_alloc:
     doc: >-

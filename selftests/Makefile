@@ -34,7 +34,7 @@ include $(KSELFTEST)/lib.mk
 CFLAGS += -Wall -Wextra -Werror -D_GNU_SOURCE= -isystem $(KSELFTEST) -I$(OUTPUT)/obj
 LDLIBS += -Wl,--as-needed -lrdmacm -libverbs -lmnl -pthread
 
-HEADERS := $(wildcard lib/*.h kverbs/*.h)
+HEADERS := $(wildcard lib/*.h kverbs/*.h) ../qemu/guest/preload/posts.c
 LIBRARY := $(OUTPUT)/obj/library.a
 
 $(OUTPUT)/obj/%.o: lib/%.c $(HEADERS) | $(OUTPUT)/obj
@@ -68,7 +68,8 @@ endif
 install_runner:
 	mkdir -p $(INSTALL_ROOT)/kselftest
 	cp $(KSELFTEST)/run_kselftest.sh $(INSTALL_ROOT)
-	cp $(addprefix $(KSELFTEST)/kselftest/,runner.sh prefix.pl) $(INSTALL_ROOT)/kselftest
+	cp $(wildcard $(addprefix $(KSELFTEST)/kselftest/,runner.sh prefix.pl ktap_helpers.sh)) \
+		$(INSTALL_ROOT)/kselftest
 	printf 'rxe_fi:%s\n' $(notdir $(TEST_GEN_PROGS)) \
 		> $(INSTALL_ROOT)/kselftest-list.txt
 

@@ -171,10 +171,7 @@ TEST(cm_messages)
 
 TEST(a_rule_that_cannot_match_is_refused)
 {
-	expect_not_enabled("any/fail_verb verb=post_send ulp=user", "use wc_error");
-	expect_not_enabled("any/fail_verb verb=post_recv ulp=USER", "use wc_error");
-	expect_not_enabled("any/fail_verb verb=post_srq_recv ulp=user", "use wc_error");
-	expect_not_enabled("any/device_dead verb=post_send ulp=user", "use wc_error");
+	expect_not_enabled("any/fail_verb verb=open_device ulp=rds", "only programs have");
 	expect_not_enabled("any/fail_verb verb=alloc_mr ulp=user", "only the kernel has alloc_mr");
 	expect_not_enabled("any/fail_verb verb=post_send opcode=recv", "never has the opcode recv");
 	expect_not_enabled("any/fail_verb verb=post_send opcode=ack", "ack never comes");

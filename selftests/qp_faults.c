@@ -277,6 +277,15 @@ TEST(wc_error_fails_a_receive)
 	expect_counts("server/wc_error", 2, 1);
 }
 
+TEST(wc_error_has_its_syndrome_and_the_flush_errors_have_none)
+{
+	connect_pair();
+	arm("client/wc_error vendor_err=0x81 status=retry_exc_err");
+	post(client, RDMA_WRITE, .count = 3);
+	expect(client, .send = "retry_exc_err wr_flush_err*2", .state = "err");
+	expect_equal(client->vendor_errs, 0x81);
+}
+
 TEST(wc_error_fails_a_registration)
 {
 	NEED_KVERBS();

@@ -153,7 +153,7 @@ static const struct {
 	{ TYPE_PERCENT, "0.0001", "0.0001" }, { TYPE_PERCENT, "2.50", "2.5" },
 	{ TYPE_ERRNO, "enomem", "ENOMEM" }, { TYPE_ERRNO, "-EINVAL", "EINVAL" },
 	{ TYPE_ERRNO, "110", "ETIMEDOUT" }, { TYPE_ERRNO, "-5", "EIO" },
-	{ TYPE_ERRNO, "4095", "4095" }, { TYPE_ERRNO, "0", "0" },
+	{ TYPE_ERRNO, "4095", "4095" },
 	{ TYPE_ADDRESS, "2001:DB8:0::1", "2001:db8::1" },
 	{ TYPE_MASK, "16", "0x10/0xffffffff" }, { TYPE_MASK, "0X1F/255", "0x1f/0xff" },
 	{ TYPE_HEX, "00C0FFEE", "00C0FFEE" },
@@ -169,6 +169,8 @@ static void give_good_values(const char *dir, const struct attribute *attribute)
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
 		if (spellings[i].type == attribute->type)
 			takes(dir, attribute, spellings[i].value, spellings[i].reads);
+	if (attribute->type == TYPE_ERRNO && !attribute->min)
+		takes(dir, attribute, "0", "0");
 	if (attribute->type == TYPE_INT) {
 		takes(dir, attribute, text("%lld", attribute->min), text("%lld", attribute->min));
 		takes(dir, attribute, text("%lld", attribute->max), text("%lld", attribute->max));

@@ -51,6 +51,8 @@ static const struct {
 	{ "addr_change", "move_gids", { "0", "0", "0", "1" } },
 	{ "corrupt", "silent", { "0", "1", "0", "1" } },
 	{ "async_event", "event", { "cq_err", "srq_err", "comm_est", "gid_change" } },
+	{ "capability", "attribute", { "sg_gaps", "sg_gaps", "sg_gaps", "sg_gaps" } },
+	{ "malform", "offset", { "0", "-1", "63", "4000" } },
 	{ "limit", "attribute", { "max_qp", "max_cq", "max_mr", "max_pd" } },
 	{ "limit", "value", { "100", "200", "500", "1000" } },
 };
@@ -320,6 +322,8 @@ TEST(nothing_breaks_or_leaks)
 	arm("standing/hold times=-1 probability=20 delay_us=30000");
 	/* These kinds have few chances, and a passing rule would often miss them all. */
 	arm("standing/limit attribute=max_srq value=1000");
+	arm("standing/capability attribute=sg_gaps");
+	arm("standing/fail_resolve times=-1 nth=3 interval=7");
 	arm("standing/fail_dma times=-1 nth=5 interval=23");
 	arm("standing/refuse_connect nth=2 interval=5");
 	arm("standing/drop_cm times=-1 message=any nth=3 interval=11");

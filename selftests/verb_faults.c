@@ -15,8 +15,16 @@ static int user_call(const char *verb)
 		.qp_type = IBV_QPT_RC,
 	};
 	struct ibv_qp_attr attr = { .min_rnr_timer = 1 };
+	struct ibv_ah_attr path = {
+		.grh = { .dgid = server->gid, .sgid_index = client->gid_index, .hop_limit = 1 },
+		.is_global = 1,
+		.port_num = 1,
+	};
+	struct ibv_device_attr_ex device;
 	const void *made = NULL;
 
+	if (!strcmp(verb, "query_device"))
+		return ibv_query_device_ex(client->context, NULL, &device);
 	if (!strcmp(verb, "query_qp"))
 		return ibv_query_qp(client->qp, &attr, IBV_QP_STATE, &qp);
 	if (!strcmp(verb, "modify_qp"))
@@ -31,6 +39,8 @@ static int user_call(const char *verb)
 		made = ibv_create_qp(client->pd, &qp);
 	if (!strcmp(verb, "create_srq"))
 		made = ibv_create_srq(client->pd, &srq);
+	if (!strcmp(verb, "create_ah"))
+		made = ibv_create_ah(client->pd, &path);
 	return made ? 0 : errno;
 }
 
@@ -38,10 +48,10 @@ TEST(each_user_verb_fails_once_and_alone)
 {
 	static const char * const verbs[] = {
 		"alloc_pd", "reg_user_mr", "create_cq", "create_qp", "create_srq", "modify_qp",
-		"query_qp",
+		"query_qp", "create_ah", "query_device",
 	};
 
-	connect_pair();
+	connect_pair(.without_cm = true);
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		arm(RULE " verb=%s ulp=user", verbs[i]);
 		check_equal("another verb", user_call(verbs[(i + 1) % ARRAY_SIZE(verbs)]), 0);
@@ -50,6 +60,17 @@ TEST(each_user_verb_fails_once_and_alone)
 		expect_counts(RULE, 2, 1);
 	}
 	expect_traffic();
+}
+
+TEST(a_device_cannot_be_opened)
+{
+	struct ibv_device *device = open_device(CLIENT)->device;
+
+	arm(RULE " verb=open_device times=-1 errno=EIO");
+	ASSERT_FALSE(ibv_open_device(device));
+	ASSERT_TRUE(injected(RULE));
+	disarm(RULE);
+	ASSERT_TRUE(ibv_open_device(device));
 }
 
 TEST(each_kernel_verb_fails_once)
@@ -136,7 +157,7 @@ TEST(post_srq_recv_fails)
 	fail_receives("post_srq_recv");
 }
 
-TEST(user_posts_bypass_the_verb)
+TEST(user_posts_bypass_the_verb_without_the_preloaded_library)
 {
 	connect_pair();
 	arm("any/fail_verb.send verb=post_send times=-1");

@@ -19,6 +19,12 @@
 #define RXE_FI_RESPST_BAD_RKEY(pkt) \
 	((pkt)->mask & RXE_IMMDT_MASK ? RESPST_ERR_RKEY_VIOLATION : RXE_FI_RESPST_WITH_EVENT)
 
+#ifdef RXE_FI_HAVE_UNSIGNED_COPY
+#define rxe_fi_copy_length unsigned int
+#else
+#define rxe_fi_copy_length int
+#endif
+
 /* On while a rule or a tracepoint needs to see the data path. */
 DECLARE_STATIC_KEY_FALSE(rxe_fi_key);
 #define rxe_fi_active() static_branch_unlikely(&rxe_fi_key)
@@ -63,6 +69,8 @@ bool rxe_fi_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_receive(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_rdma_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_recv_wqe(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
+int rxe_fi_copy_with_gaps(struct rxe_mr *mr, u64 iova, void *addr, unsigned int length,
+			  bool to_mr);
 
 static inline enum rxe_fi_fate rxe_fi_hook_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
 {
@@ -128,6 +136,13 @@ static inline void rxe_fi_hook_rnr_nak(struct rxe_qp *qp)
 {
 	if (READ_ONCE(rxe_fi_retries_are_finite))
 		qp->comp.retry_cnt = qp->attr.retry_cnt;
+}
+
+/* rxe's atomic operations would look for the pages of an MR with gaps, which has none. */
+static inline u32 rxe_fi_hook_access(const struct rxe_mr *mr, u32 access)
+{
+	return mr->gaps ? access & (IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE |
+				    IB_ACCESS_REMOTE_READ) : access;
 }
 
 #endif /* RXE_FI_HOOKS_H */

@@ -359,6 +359,8 @@ FAILS(table)
 	return -ENOMEM;
 }
 
+#define fails_chained fails_table
+
 /* This has to become a jump, so that the allocators see the ULP as their caller. */
 HOOK(none)
 {
@@ -366,36 +368,49 @@ HOOK(none)
 }
 
 /* @gfp is the number of the argument that has the flags, from 1, or 0. */
-static __always_inline bool is_to_fail(const struct call *call, const char *name, int gfp)
+static __always_inline bool is_to_fail(const struct call *call, const char *name,
+				       const char *failure, int gfp)
 {
+	if (!__builtin_strcmp(failure, "never"))
+		return false;
+	/* A table that fits into its first chunk needs no memory. */
+	if (!__builtin_strcmp(failure, "chained") && (u32)call->arg[1] <= (u32)call->arg[3])
+		return false;
 	return unlikely(is_within(&wanted_allocations, call->ip)) &&
 	       !(gfp && call->arg[gfp - 1] & (__force unsigned long)__GFP_NOFAIL) &&
 	       visit_allocation(call->ip, name);
 }
 
-#define WRAPPER(hook, failure, name)							\
-	unsigned long ulp_check_##name(WORDS);						\
-	notrace unsigned long ulp_check_##name(WORDS)					\
+#define WRAPPER(failure, name, result, ...)						\
+	unsigned long ulp_check_##name(__VA_ARGS__);					\
+	notrace unsigned long ulp_check_##name(__VA_ARGS__)				\
 	{										\
 		struct call call = { real_##name, _RET_IP_, { a, b, c, d, e, f, g, h } };	\
 											\
 		reach(call.ip, #name, 0, false);					\
-		if (__builtin_strcmp(#failure, "never") &&				\
-		    is_to_fail(&call, #name, GFP_OF_##name))				\
+		if (is_to_fail(&call, #name, #failure, GFP_OF_##name))			\
 			return fails_##failure(&call);					\
-		return hook_##hook(&call);						\
+		return result;								\
 	}										\
 	EXPORT_SYMBOL(ulp_check_##name)
 
-#define WRAP(hook, failure, name)			\
-	unsigned long real_##name(WORDS) asm(#name);	\
-	WRAPPER(hook, failure, name)
+#define WRAP(hook, failure, name) WRAPPER(failure, name, hook_##hook(&call), WORDS)
 
+#define MORE_WORDS WORDS, unsigned long i, unsigned long j, unsigned long k, unsigned long l
+
+static __always_inline unsigned long pass_more(void *function, MORE_WORDS)
+{
+	return ((unsigned long (*)(MORE_WORDS))function)(a, b, c, d, e, f, g, h, i, j, k, l);
+}
+
+#define WRAP_WIDE(hook, failure, name) \
+	WRAPPER(failure, name, pass_more(call.function, a, b, c, d, e, f, g, h, i, j, k, l), MORE_WORDS)
+
+#define REAL(name) unsigned long real_##name(WORDS) asm(#name)
 /* For a function of a module. The RDMA core may be checked itself, so it is loaded after us. */
-#define WRAP_LATE(hook, failure, name)			\
-	static unsigned long (*real_##name)(WORDS);	\
-	WRAPPER(hook, failure, name)
+#define REAL_LATE(name) static unsigned long (*real_##name)(WORDS)
 
+#include "real.h"
 #include "gfp.h"
 #include "wrappers.h"
 

@@ -296,6 +296,7 @@ void handle_put(unsigned long address, enum kind first, enum kind last);
 void sites_retire(struct module *module, bool only_init);
 unsigned int leaks_count(void);
 void leaks_report(void);
+void leaks_show_holders(void);
 void leaks_follow_devices(struct device *one);
 void leaks_forget_devices(const struct module *module);
 void leaks_exit(void);

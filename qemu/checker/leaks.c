@@ -3,7 +3,8 @@
 #include "check.h"
 
 #include <linux/pid.h>
-#include <rdma/ib_verbs.h>
+#include <linux/uaccess.h>
+#include <rdma/rdma_cm.h>
 
 static const char *const names[NR_KINDS] = {
 	[KIND_SLAB] = "memory",
@@ -193,6 +194,54 @@ static void device_goes(struct device *device)
 	else if (left)
 		pr_info("%s still has a %s from %pS\n", dev_name(device), names[left->kind],
 			(void *)left->ip);
+}
+
+static struct ib_device *device_of(const struct record *handle)
+{
+	switch (handle->site->kind) {
+	case KIND_DEVICE:
+		return container_of((struct device *)handle->address, struct ib_device, dev);
+	case KIND_CM_ID:
+		return ((struct rdma_cm_id *)handle->address)->device;
+	default:
+		return (struct ib_device *)handle->detail;
+	}
+}
+
+/* A handle that has leaked may have outlived its device. */
+static bool is_being_removed(struct ib_device *device, char name[IB_DEVICE_NAME_MAX])
+{
+	struct mutex lock; /* a copy of the device's */
+
+	return !copy_from_kernel_nofault(&lock, &device->unregistration_lock, sizeof(lock)) &&
+	       mutex_is_locked(&lock) &&
+	       !copy_from_kernel_nofault(name, device->name, IB_DEVICE_NAME_MAX);
+}
+
+/* What checked code still has of a device whose removal has begun and not ended. */
+void leaks_show_holders(void)
+{
+	char name[IB_DEVICE_NAME_MAX + 1] = "";
+	struct record *record;
+	struct site *site;
+
+	for_each_site(site) {
+		unsigned int count = 0;
+		unsigned long flags;
+
+		if (site->kind < KIND_DEVICE || site->kind == KIND_DMA || !site->live)
+			continue;
+		flags = records_lock();
+		for (record = record_from(&handles, 0); record; record = record_next(record))
+			count += record->site == site && is_being_removed(device_of(record), name);
+		records_unlock(flags);
+		if (count && site->is_retired)
+			pr_info("%s is held by %u %s from %s\n", name, count, names[site->kind],
+				site->name);
+		else if (count)
+			pr_info("%s is held by %u %s from %pS\n", name, count, names[site->kind],
+				(void *)site->ip);
+	}
 }
 
 /* Older kernels pass a second argument. */

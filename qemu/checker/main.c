@@ -65,6 +65,15 @@ static int leaks_set(const char *value, const struct kernel_param *parameter)
 module_param_call(leaks, leaks_set, leaks_get, NULL, 0600);
 MODULE_PARM_DESC(leaks, "Reads as the count of what unloaded modules have left; a write reports it");
 
+static int holders_set(const char *value, const struct kernel_param *parameter)
+{
+	leaks_show_holders();
+	return 0;
+}
+
+module_param_call(holders, holders_set, NULL, NULL, 0200);
+MODULE_PARM_DESC(holders, "A write logs the objects of each device that is being removed");
+
 static int flush_set(const char *value, const struct kernel_param *parameter)
 {
 	unsigned long flags = records_lock();

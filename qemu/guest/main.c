@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent.h"
@@ -177,6 +178,8 @@ static void mount_all(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++)
 		mount(mounts[i][0], mounts[i][1], mounts[i][0], 0, NULL);
+	mkdir("/dev/shm", 01777);
+	mount("tmpfs", "/dev/shm", "tmpfs", 0, NULL);
 }
 
 int main(int argc, char **argv)

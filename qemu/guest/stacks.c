@@ -48,12 +48,13 @@ static void ask_program(const struct task *task, int64_t unused)
 /*
  * Takes the first task of the step that hangs, or 0. It shows that step's tasks, marked with +,
  * those that block or are in the middle of a work item, and programs that are inside a module.
- * Then the programs show their own.
+ * Then the programs show their own, and the checker what holds up the removal of a device.
  */
 int stacks_show(char **args)
 {
 	tasks_each(show_task, number(args[0]));
 	tasks_each(ask_program, 0);
 	usleep(ANSWER_US);
+	write_file("1", "/sys/module/ulp_check/parameters/holders");
 	return 0;
 }

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from . import terminal
 
 _QUIET_SECONDS = 2
+_QUIET_RERUN_SECONDS = 8
 _REMINDER_SECONDS = 60
 _ESTIMATE_SECONDS = 30
 
@@ -63,7 +64,7 @@ class Cases:
 
 
 @contextlib.contextmanager
-def step(text: str) -> Iterator[None]:
+def step(text: str, quiet_seconds: float = _QUIET_SECONDS) -> Iterator[None]:
     """A running clock on a terminal, and elsewhere a line now and then."""
     done = threading.Event()
     started = time.monotonic()
@@ -74,7 +75,7 @@ def step(text: str) -> Iterator[None]:
                       leave=False) as line:
                 while not done.wait(0.5):
                     line.refresh()
-        elif not done.wait(_QUIET_SECONDS):
+        elif not done.wait(quiet_seconds):
             say(text)
             while not done.wait(_REMINDER_SECONDS):
                 say(f"{text} ({time.monotonic() - started:.0f} s so far)")
@@ -86,3 +87,8 @@ def step(text: str) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
+
+
+def rerun(text: str) -> contextlib.AbstractContextManager[None]:
+    """For the further runs of a case within a search, during which its count stands still."""
+    return step(text, _QUIET_RERUN_SECONDS)

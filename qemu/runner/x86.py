@@ -40,3 +40,14 @@ TRAP_FUNCTIONS = r"exc_|asm_|sysvec|do_user_addr|nmi|default_do_nmi|io_check|unk
 # that puts a number in a register.
 RELATIVE_RELOCATIONS = ("R_X86_64_PC32", "R_X86_64_PLT32")
 LOADS_NUMBER = r"mov +\$(0x[0-9a-f]+),(%\w+)"
+
+# The members of struct pt_regs, as far as gdb needs them.
+_SAVED = dict(zip("r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi".split(), range(15)),
+              rip=16, rsp=19)
+# For gdb, at the start of a function whose first argument is a pt_regs: shows the code that was
+# interrupted. The real registers come back before the guest goes on.
+GDB_TO_SAVED_REGISTERS = [
+    "set $saved = (unsigned long *)$rdi", *(f"set $real_{name} = ${name}" for name in _SAVED),
+    *(f"set ${name} = $saved[{index}]" for name, index in _SAVED.items()),
+    "define hook-continue", "if $saved", *(f"set ${name} = $real_{name}" for name in _SAVED),
+    "set $saved = 0", "end", "end"]

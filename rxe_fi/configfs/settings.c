@@ -39,6 +39,8 @@ static unsigned long filters_of(const struct rxe_fi_kind *kind)
 		return 0;
 	case RXE_FI_ON_CM:
 		return GENMASK(PEER, ULP);
+	case RXE_FI_ON_RESOLVE:
+		return BIT(ULP) | BIT(SERVICE) | BIT(PEER);
 	case RXE_FI_ON_DMA:
 		return BIT(ULP) | BIT(MIN_LEN) | BIT(MAX_LEN) | BIT(CALLER);
 	case RXE_FI_ON_ALLOC:

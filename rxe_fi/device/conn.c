@@ -65,19 +65,27 @@ static void add_unbound(struct rxe_fi_conn *conn)
 		forget(list_last_entry(&unbound, struct rxe_fi_conn, node));
 }
 
+/* The part of a REQ's private data that is the ULP's. */
+u8 *rxe_fi_req_data(struct cm_req_msg *req, size_t *len)
+{
+	size_t header = IS_IP_SERVICE(IBA_GET(CM_REQ_SERVICE_ID, req)) ? IP_HEADER_SIZE : 0;
+
+	*len = IB_CM_REQ_PRIVATE_DATA_SIZE - header;
+	return (u8 *)IBA_GET_MEM_PTR(CM_REQ_PRIVATE_DATA, req) + header;
+}
+
 static void parse_req(struct rxe_fi_conn *conn, struct cm_req_msg *req, bool sent)
 {
-	const u8 *data = IBA_GET_MEM_PTR(CM_REQ_PRIVATE_DATA, req);
 	u64 service_id = IBA_GET(CM_REQ_SERVICE_ID, req);
+	size_t len;
+	const u8 *data = rxe_fi_req_data(req, &len);
 
 	conn->client_id = IBA_GET(CM_REQ_LOCAL_COMM_ID, req);
 	conn->client_qpn = IBA_GET(CM_REQ_LOCAL_QPN, req);
 	conn->owner = rxe_fi_nobody;
 	conn->owner.role = sent ? RXE_FI_CLIENT : RXE_FI_SERVER;
-	if (IS_IP_SERVICE(service_id)) {
+	if (IS_IP_SERVICE(service_id))
 		conn->owner.service = (u16)service_id;
-		data += IP_HEADER_SIZE;
-	}
 	conn->rtrs = get_unaligned_le16(data + RTRS_MAGIC_OFFSET) == RXE_FI_RTRS_MAGIC;
 	memcpy(&conn->owner.peer, sent ? IBA_GET_MEM_PTR(CM_REQ_PRIMARY_REMOTE_PORT_GID, req) :
 					 IBA_GET_MEM_PTR(CM_REQ_PRIMARY_LOCAL_PORT_GID, req),

@@ -11,6 +11,7 @@
 
 #define RXE_FI_RTRS_MAGIC 0x1bbd
 
+u8 *rxe_fi_req_data(struct cm_req_msg *req, size_t *len);
 void rxe_fi_conn_requested(struct rxe_fi_dev *dev, struct cm_req_msg *req,
 			   const struct rxe_fi_qp *sender);
 bool rxe_fi_conn_identify(struct rxe_fi_dev *dev, u32 sender_id, u32 receiver_id,

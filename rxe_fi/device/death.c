@@ -7,6 +7,9 @@
 #define NEED_FIRMWARE	(BIT(RXE_FI_ALLOC_MR) | BIT(RXE_FI_CREATE_CQ) | BIT(RXE_FI_CREATE_QP) | \
 			 BIT(RXE_FI_CREATE_SRQ) | BIT(RXE_FI_MODIFY_QP) | BIT(RXE_FI_QUERY_QP))
 
+/* The models leave these out. */
+#define UNMODELLED	(BIT(RXE_FI_CREATE_AH) | BIT(RXE_FI_OPEN_DEVICE) | BIT(RXE_FI_QUERY_DEVICE))
+
 /*
  * mlx5_internal_err_ret_value() answers the firmware's commands. A user MR whose key comes from
  * the driver's cache needs no command, and fails at the post that would load its pages.
@@ -32,6 +35,8 @@ static int bnxt_re_error(const struct rxe_fi_call *call)
 /* What a verb returns in place of doing its work, or 0. */
 int rxe_fi_dead_error(const struct rxe_fi_dev *dev, struct rxe_fi_call *call)
 {
+	if (BIT(call->verb) & UNMODELLED)
+		return 0;
 	switch (READ_ONCE(dev->death)) {
 	case RXE_FI_AS_MLX5:
 		return mlx5_error(call);

@@ -98,6 +98,12 @@ struct rxe_fi_qp {
 	unsigned long flags;
 	int owed_event;			/* to be raised when the QP fails */
 
+	/* For the next completion with this status on the send queue, and on the receive queue */
+	struct rxe_fi_syndrome {
+		enum ib_wc_status status;
+		u32 vendor_err;
+	} syndromes[RXE_FI_ANY_QUEUE];
+
 	/* The user's handler, and the events on their way to it. async.c has the lock. */
 	void (*handler)(struct ib_event *event, void *context);
 	DECLARE_KFIFO(events, u8, RXE_FI_MAX_QP_EVENTS);
@@ -213,6 +219,11 @@ void rxe_fi_discard_withheld(struct rxe_fi_cq *cq, u32 qpn);
 /* address.c: @what is one of the device's flags that owe something. */
 void rxe_fi_readdress(struct rxe_fi_dev *dev, int what);
 void rxe_fi_readdress_work(struct work_struct *work);
+
+/* gaps.c */
+struct ib_mr *rxe_fi_alloc_mr_with_gaps(struct ib_pd *pd, u32 max_num_sg);
+int rxe_fi_map_with_gaps(struct ib_mr *ibmr, struct scatterlist *list, int nents,
+			 unsigned int *offset);
 
 /* strict.c */
 void rxe_fi_set_strict(bool on);

@@ -35,6 +35,7 @@ void rxe_fi_qp_reset(struct rxe_fi_qp *qp)
 	guard(mutex)(&rxe_fi_dev_of(qp)->qps_lock);
 	forget_failures(qp);
 	qp->owed_event = RXE_FI_NONE;
+	memset(qp->syndromes, 0, sizeof(qp->syndromes));
 	qp->epoch = 0;
 	qp->reaped = queue_get_consumer(qp->rxe.sq.queue, QUEUE_TYPE_FROM_CLIENT);
 	clear_bit(RXE_FI_QP_FAILED, &qp->flags);

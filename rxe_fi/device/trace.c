@@ -110,6 +110,10 @@ static void describe(char *buf, struct rxe_fi_event *event)
 	case RXE_FI_ON_CM:
 		snprintf(buf, MAX_DETAILS, " message=%s", rxe_fi_message_names[event->cm->message]);
 		break;
+	case RXE_FI_ON_RESOLVE:
+		snprintf(buf, MAX_DETAILS, " event=%s",
+			 rxe_fi_resolve_names[event->resolution->error_event]);
+		break;
 	case RXE_FI_ON_VERB:
 	case RXE_FI_ON_DMA:
 	case RXE_FI_ON_ALLOC:
@@ -150,7 +154,7 @@ void rxe_fi_trace_inject(const char *rule, const char *kind, struct rxe_fi_event
 		raddr = pkt->mask & RXE_RETH_MASK ? reth_va(pkt) : atmeth_va(pkt);
 		rkey = pkt->mask & RXE_RETH_MASK ? reth_rkey(pkt) : atmeth_rkey(pkt);
 	}
-	if (event->stack || event->cm)
+	if (event->stack || event->cm || event->resolution)
 		describe(details, event);
 	trace_rxe_fi_inject(rule, kind, event->dev ? event->dev->name : "-",
 			    DECIMAL(qpn(event->qp)), ulp(event->owner), role(event->owner),

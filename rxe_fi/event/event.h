@@ -26,6 +26,7 @@ enum rxe_fi_type {
 	RXE_FI_ON_REGISTER,
 	RXE_FI_ON_REQUEST,
 	RXE_FI_ON_DMA,
+	RXE_FI_ON_RESOLVE,
 	RXE_FI_ON_ALLOC,
 	RXE_FI_ON_PLACE,
 	RXE_FI_NR_TYPES
@@ -49,6 +50,7 @@ enum rxe_fi_point {
 	RXE_FI_AT_CM = RXE_FI_NR_QP_POINTS,
 	RXE_FI_AT_REGISTER,
 	RXE_FI_AT_DMA,
+	RXE_FI_AT_RESOLVE,
 	RXE_FI_AT_ALLOC,	/* these two are the ULP's, and have no device */
 	RXE_FI_AT_PLACE,
 	RXE_FI_NR_POINTS,
@@ -95,6 +97,9 @@ enum rxe_fi_verb {
 	RXE_FI_CREATE_SRQ,
 	RXE_FI_MODIFY_QP,
 	RXE_FI_QUERY_QP,
+	RXE_FI_CREATE_AH,
+	RXE_FI_OPEN_DEVICE,
+	RXE_FI_QUERY_DEVICE,
 	RXE_FI_NR_VERBS
 };
 
@@ -111,6 +116,9 @@ enum rxe_fi_message {
 	RXE_FI_CM_ANY,		/* only in settings */
 	RXE_FI_NR_MESSAGES
 };
+
+/* What the RDMA CM has resolved, by the event that tells of a failure to do so */
+enum { RXE_FI_ADDR_ERROR, RXE_FI_ROUTE_ERROR };
 
 enum rxe_fi_role {
 	RXE_FI_CLIENT,
@@ -146,6 +154,7 @@ struct rxe_fi_call {
 	const struct ib_send_wr *send_wr;
 	const struct ib_recv_wr *recv_wr;
 	unsigned int chain;			/* how many of those, or of entries to map */
+	bool is_question;			/* a program asks whether it may post */
 	struct rxe_fi_stack stack;
 
 	/* Set by a fault */
@@ -157,10 +166,18 @@ struct rxe_fi_call {
 struct rxe_fi_cm {
 	enum rxe_fi_message message;
 	bool rtrs;				/* the REQ had RTRS's magic */
+	u8 *data;				/* the ULP's private data in a REQ or a REP */
+	size_t len;
 
 	/* Set by a fault */
+	bool passes;				/* the CM gets the message all the same */
 	u16 reject_reason;			/* with 0, the message is only lost */
 	u8 reject_data[RXE_FI_REJ_DATA_SIZE];
+};
+
+struct rxe_fi_resolution {
+	int error_event;
+	int err;				/* set by a fault */
 };
 
 struct rxe_fi_event {
@@ -177,6 +194,7 @@ struct rxe_fi_event {
 	struct rxe_fi_call *call;
 	struct rxe_fi_stack *stack;
 	struct rxe_fi_cm *cm;
+	struct rxe_fi_resolution *resolution;
 	struct ulp_visit *visit;
 
 	u64 match;				/* its number, for the rule that hits it */
@@ -185,6 +203,7 @@ struct rxe_fi_event {
 	/* Set by a fault */
 	enum rxe_fi_fate fate;			/* of a packet or a completion */
 	enum ib_wc_status status;		/* of a work request */
+	u32 vendor_err;
 };
 
 static inline enum rxe_fi_type rxe_fi_type_of(enum rxe_fi_point point)
@@ -210,6 +229,8 @@ static inline enum rxe_fi_type rxe_fi_type_of(enum rxe_fi_point point)
 		return RXE_FI_ON_REQUEST;
 	case RXE_FI_AT_DMA:
 		return RXE_FI_ON_DMA;
+	case RXE_FI_AT_RESOLVE:
+		return RXE_FI_ON_RESOLVE;
 	case RXE_FI_AT_ALLOC:
 		return RXE_FI_ON_ALLOC;
 	case RXE_FI_AT_PLACE:
@@ -278,6 +299,7 @@ void rxe_fi_forget_symbols(void);
 bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function);
 bool rxe_fi_is_drain(struct rxe_fi_stack *stack);
 bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner);
+void rxe_fi_owner_of_handler(struct rxe_fi_owner *owner, const void *handler);
 void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_event *event);
 
 /* names.c: spelt as in the schema */
@@ -288,6 +310,7 @@ extern const char *const rxe_fi_queue_names[RXE_FI_ANY_QUEUE + 1];
 extern const char *const rxe_fi_opcode_names[RXE_FI_NR_OPCODES];
 extern const char *const rxe_fi_verb_names[RXE_FI_NR_VERBS];
 extern const char *const rxe_fi_message_names[RXE_FI_NR_MESSAGES];
+extern const char *const rxe_fi_resolve_names[RXE_FI_ROUTE_ERROR + 1];
 extern const char *const rxe_fi_role_names[RXE_FI_NR_ROLES];
 extern const char *const rxe_fi_state_names[IB_QPS_ERR + 1];
 extern const char *const rxe_fi_status_names[IB_WC_GENERAL_ERR + 1];

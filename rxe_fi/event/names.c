@@ -13,6 +13,7 @@ const char *const rxe_fi_type_names[RXE_FI_NR_TYPES] = {
 	[RXE_FI_ON_REGISTER] = "register",
 	[RXE_FI_ON_REQUEST] = "request",
 	[RXE_FI_ON_DMA] = "dma",
+	[RXE_FI_ON_RESOLVE] = "resolve",
 	[RXE_FI_ON_ALLOC] = "alloc",
 	[RXE_FI_ON_PLACE] = "place",
 };
@@ -20,6 +21,7 @@ const char *const rxe_fi_type_names[RXE_FI_NR_TYPES] = {
 const char *const rxe_fi_direction_names[] = { "rx", "tx", "any" };
 const char *const rxe_fi_packet_names[] = { "request", "response", "any", "none" };
 const char *const rxe_fi_queue_names[] = { "send", "recv", "any" };
+const char *const rxe_fi_resolve_names[] = { "addr_error", "route_error" };
 
 const char *const rxe_fi_opcode_names[RXE_FI_NR_OPCODES] = {
 	[RXE_FI_OP_SEND] = "send",
@@ -54,6 +56,9 @@ const char *const rxe_fi_verb_names[RXE_FI_NR_VERBS] = {
 	[RXE_FI_CREATE_SRQ] = "create_srq",
 	[RXE_FI_MODIFY_QP] = "modify_qp",
 	[RXE_FI_QUERY_QP] = "query_qp",
+	[RXE_FI_CREATE_AH] = "create_ah",
+	[RXE_FI_OPEN_DEVICE] = "open_device",
+	[RXE_FI_QUERY_DEVICE] = "query_device",
 };
 
 const char *const rxe_fi_message_names[RXE_FI_NR_MESSAGES] = {

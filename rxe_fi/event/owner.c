@@ -41,12 +41,16 @@ const char *rxe_fi_ulp_of_service(int service)
 	return "user";
 }
 
-/* The name is copied, because the module that it points into may be unloaded. */
+/*
+ * Without @res, the owner is a program. The name is copied, because the module that it points into
+ * may be unloaded.
+ */
 void rxe_fi_owner_init(struct rxe_fi_owner *owner, const struct rdma_restrack_entry *res)
 {
+	const char *module = res ? res->kern_name : NULL;
+
 	*owner = rxe_fi_nobody;
-	strscpy(owner->ulp, res->kern_name ? rxe_fi_ulp_of_module(res->kern_name) : "user",
-		sizeof(owner->ulp));
+	strscpy(owner->ulp, module ? rxe_fi_ulp_of_module(module) : "user", sizeof(owner->ulp));
 }
 
 void rxe_fi_format_address(char *buf, size_t size, const struct in6_addr *addr)

@@ -120,6 +120,17 @@ bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner)
 	return true;
 }
 
+/* A CM id keeps its owner's name to itself, but its event handler is the owner's code. */
+void rxe_fi_owner_of_handler(struct rxe_fi_owner *owner, const void *handler)
+{
+	char name[KSYM_SYMBOL_LEN];
+	const char *module = look_up(name, (unsigned long)handler + 1) ?: "";
+
+	*owner = rxe_fi_nobody;
+	strscpy(owner->ulp, strcmp(module, "rdma_ucm") ? rxe_fi_ulp_of_module(module) : "user",
+		sizeof(owner->ulp));
+}
+
 /* Writes "f1,f2@module,...", innermost first, with as many whole names as fit. */
 void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_event *event)
 {

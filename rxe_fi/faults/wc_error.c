@@ -4,6 +4,7 @@
 
 struct wc_error {
 	s64 status;
+	s64 vendor_err;
 };
 
 /* As ib_wc_status_msg() and libibverbs print them */
@@ -35,6 +36,7 @@ static const struct rxe_fi_attr wc_error_attrs[] = {
 	{ RXE_FI_OWN(struct wc_error, status), RXE_FI_ONE_OF(rxe_fi_status_names),
 	  RXE_FI_PREFIXES("IB_WC_", "IBV_WC_"), .phrases = phrases, .initial = IB_WC_GENERAL_ERR },
 	RXE_FI_QUEUE(RXE_FI_SEND_QUEUE),
+	{ RXE_FI_OWN(struct wc_error, vendor_err), RXE_FI_RANGE(0, U32_MAX) },
 	{}
 };
 
@@ -43,6 +45,7 @@ static void wc_error_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event 
 	const struct wc_error *settings = rxe_fi_settings(rule);
 
 	event->status = settings->status;
+	event->vendor_err = settings->vendor_err;
 }
 
 static const struct rxe_fi_kind wc_error_kind = {

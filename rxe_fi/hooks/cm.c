@@ -124,14 +124,20 @@ static int rxe_fi_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 		return 0;
 
 	theirs = IBA_GET(CM_REJ_LOCAL_COMM_ID, msg);
-	if (message == RXE_FI_CM_REQ)
+	if (message == RXE_FI_CM_REQ) {
 		rxe_fi_conn_requested(dev, (void *)in, NULL);
-	else
+		cm.data = rxe_fi_req_data((void *)in, &cm.len);
+	} else {
 		ours = IBA_GET(CM_REJ_REMOTE_COMM_ID, msg);
+	}
+	if (message == RXE_FI_CM_REP) {
+		cm.data = IBA_GET_MEM_PTR(CM_REP_PRIVATE_DATA, (struct cm_rep_msg *)in);
+		cm.len = IB_CM_REP_PRIVATE_DATA_SIZE;
+	}
 	cm.message = message;
 	cm.rtrs = rxe_fi_conn_identify(dev, theirs, ours, &owner);
 	rxe_fi_trace_cm(&event);
-	if (!rxe_fi_offer(&event))
+	if (!rxe_fi_offer(&event) || cm.passes)
 		return 0;
 
 	if (cm.reject_reason) {

@@ -37,6 +37,14 @@ static struct rxe_fi_op recv_op(const struct rxe_fi_cq *cq, const struct rxe_cqe
 	};
 }
 
+static void add_syndrome(struct rxe_cqe *cqe, struct rxe_fi_syndrome *syndrome)
+{
+	if (cqe->ibwc.status == syndrome->status) {
+		cqe->ibwc.vendor_err = syndrome->vendor_err;
+		syndrome->status = IB_WC_SUCCESS;
+	}
+}
+
 /* @wqe is NULL for the receive queue. Like rxe, returns -EBUSY if the CQ overflows. */
 static noinline int post_slowly(struct rxe_fi_qp *qp, struct rxe_cqe *cqe, int solicited,
 				const struct rxe_send_wqe *wqe)
@@ -46,8 +54,10 @@ static noinline int post_slowly(struct rxe_fi_qp *qp, struct rxe_cqe *cqe, int s
 							      RXE_FI_AT_RECV_CQE,
 						    wqe ? rxe_fi_wqe_op(wqe) : recv_op(cq, cqe));
 
-	if (cqe->ibwc.status != IB_WC_SUCCESS)
+	if (cqe->ibwc.status != IB_WC_SUCCESS) {
+		add_syndrome(cqe, &qp->syndromes[wqe ? RXE_FI_SEND_QUEUE : RXE_FI_RECV_QUEUE]);
 		return rxe_fi_cq_deliver(cq, cqe, solicited, event.op.opcode);
+	}
 
 	event.cq = cq;
 	if (!rxe_fi_cq_failed_qp(cq, qp) && !READ_ONCE(cq->dead) && !READ_ONCE(cq->silent))

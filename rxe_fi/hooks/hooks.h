@@ -17,6 +17,10 @@ extern s64 rxe_fi_counts_dma;
 int rxe_fi_count_dma(const char *who);
 void rxe_fi_dma_attach(struct rxe_fi_dev *dev);
 
+/* resolve.c */
+int rxe_fi_resolve_init(void);
+void rxe_fi_resolve_exit(void);
+
 /* cm.c */
 int rxe_fi_cm_attach(struct rxe_fi_dev *dev);
 void rxe_fi_cm_detach(struct rxe_fi_dev *dev);

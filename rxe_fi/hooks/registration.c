@@ -81,6 +81,9 @@ void rxe_fi_setup_device(struct ib_device *ibdev, const char *name,
 	ib_set_device_ops(ibdev, &device_ops);
 	ib_set_device_ops(ibdev, &rxe_fi_verb_ops);
 	ib_set_device_ops(ibdev, stock);
+	/* For the questions of programs, as in verbs.c */
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
+				  BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV);
 
 	port->gid_tbl_len = min_not_zero(port->gid_tbl_len, (int)READ_ONCE(max_gids));
 	strscpy(dev->name, name, sizeof(dev->name));

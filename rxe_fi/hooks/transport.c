@@ -23,8 +23,10 @@ static noinline void offer_send_wqe(struct rxe_fi_qp *qp, struct rxe_send_wqe *w
 {
 	struct rxe_fi_event event = rxe_fi_qp_event(qp, RXE_FI_AT_SEND_WQE, rxe_fi_wqe_op(wqe));
 
-	if (rxe_fi_offer(&event))
-		wqe->status = event.status;
+	if (!rxe_fi_offer(&event))
+		return;
+	qp->syndromes[RXE_FI_SEND_QUEUE] = (struct rxe_fi_syndrome){ event.status, event.vendor_err };
+	wqe->status = event.status;
 }
 
 /*
@@ -81,7 +83,7 @@ static noinline bool offer_receive(struct rxe_fi_qp *qp, struct rxe_pkt_info *pk
 
 	event.pkt = pkt;
 	/* On some kernels a failed QP comes this way to flush its queue. */
-	return rxe_fi_qp_is_live(qp) && rxe_fi_offer(&event);
+	return rxe_fi_qp_is_live(qp) && rxe_fi_offer(&event) && event.fate == RXE_FI_DROP;
 }
 
 bool rxe_fi_receive(struct rxe_qp *qp, struct rxe_pkt_info *pkt)
@@ -129,6 +131,7 @@ static noinline bool offer_recv_wqe(struct rxe_fi_qp *qp, struct rxe_pkt_info *p
 	if (!rxe_fi_offer(&event))
 		return false;
 
+	qp->syndromes[RXE_FI_RECV_QUEUE] = (struct rxe_fi_syndrome){ event.status, event.vendor_err };
 	/* As for the responder's errors of classes A and C */
 	resp->status = event.status;
 	resp->aeth_syndrome = event.status == IB_WC_LOC_LEN_ERR ? AETH_NAK_INVALID_REQ :

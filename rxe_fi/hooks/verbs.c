@@ -9,8 +9,7 @@
 
 static bool may_sleep(enum rxe_fi_verb verb)
 {
-	return verb != RXE_FI_POST_SEND && verb != RXE_FI_POST_RECV &&
-	       verb != RXE_FI_POST_SRQ_RECV && verb != RXE_FI_MAP_MR_SG;
+	return !(BIT(verb) & (RXE_FI_POSTS | BIT(RXE_FI_MAP_MR_SG) | BIT(RXE_FI_CREATE_AH)));
 }
 
 static bool is_dead(struct ib_device *ibdev)
@@ -57,7 +56,7 @@ static int offer(struct rxe_fi_call *call, struct ib_device *ibdev, struct rxe_f
 			event.op = op;
 	if (!is_dead(ibdev) && rxe_fi_offer(&event))
 		take_time(call);
-	if (!call->err) {
+	if (!call->err && !call->is_question) {
 		call->accepted = 0;
 		call->err = rxe_fi_dead_error(event.dev, call);
 	}
@@ -83,15 +82,16 @@ static noinline int offer_qp_verb(enum rxe_fi_verb verb, struct ib_qp *ibqp, int
 }
 
 /*
- * User space only rings a doorbell here. Posts to a failed QP are how it is drained, and the
- * verbs promise that those work while the device does.
+ * Posts to a failed QP are how it is drained, and the verbs promise that those work while the
+ * device does.
+ *
+ * A program fills its queues itself, and rxe takes its post_send for a doorbell. If it passes work
+ * requests here, as qemu/guest/preload/posts.c does, that only asks whether a rule fails them.
  */
 static __always_inline bool post_is_wanted(struct ib_qp *ibqp)
 {
 	struct rxe_fi_qp *qp = to_fi_qp(ibqp);
 
-	if (qp->rxe.is_user)
-		return false;
 	return is_dead(ibqp->device) || (rxe_fi_active() && qp_state(&qp->rxe) != IB_QPS_ERR &&
 					 rxe_fi_wanted(qp, RXE_FI_AT_VERB, RXE_FI_OP_NONE));
 }
@@ -124,7 +124,12 @@ static int post_one_send(struct ib_qp *ibqp, const struct ib_send_wr *wr)
 static noinline int offer_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			       const struct ib_send_wr **bad_wr)
 {
-	struct rxe_fi_call call = { .verb = RXE_FI_POST_SEND, .state = RXE_FI_NONE, .send_wr = wr };
+	struct rxe_fi_call call = {
+		.verb = RXE_FI_POST_SEND,
+		.state = RXE_FI_NONE,
+		.send_wr = wr,
+		.is_question = to_rqp(ibqp)->is_user,
+	};
 	int err = 0;
 
 	if (!offer(&call, ibqp->device, to_fi_qp(ibqp), NULL, RXE_FI_NONE))
@@ -146,14 +151,21 @@ static noinline int offer_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 static int rxe_fi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 			    const struct ib_send_wr **bad_wr)
 {
-	if (post_is_wanted(ibqp))
+	if (wr && post_is_wanted(ibqp))
 		return offer_send(ibqp, wr, bad_wr);
 	return rxe_fi_stock_ops->post_send(ibqp, wr, bad_wr);
+}
+
+static bool is_users_queue(struct ib_qp *ibqp, struct ib_srq *srq)
+{
+	return srq ? !!srq->uobject : to_rqp(ibqp)->is_user;
 }
 
 static int stock_post_recv(struct ib_qp *ibqp, struct ib_srq *srq, const struct ib_recv_wr *wr,
 			   const struct ib_recv_wr **bad_wr)
 {
+	if (is_users_queue(ibqp, srq))
+		return 0;
 	return srq ? rxe_fi_stock_ops->post_srq_recv(srq, wr, bad_wr) :
 		     rxe_fi_stock_ops->post_recv(ibqp, wr, bad_wr);
 }
@@ -166,6 +178,7 @@ static noinline int offer_recv(struct ib_qp *ibqp, struct ib_srq *srq, const str
 		.verb = srq ? RXE_FI_POST_SRQ_RECV : RXE_FI_POST_RECV,
 		.state = RXE_FI_NONE,
 		.recv_wr = wr,
+		.is_question = is_users_queue(ibqp, srq),
 	};
 	struct ib_pd *pd = srq ? srq->pd : ibqp->pd;
 	int err = 0;
@@ -190,17 +203,41 @@ static noinline int offer_recv(struct ib_qp *ibqp, struct ib_srq *srq, const str
 static int rxe_fi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 			    const struct ib_recv_wr **bad_wr)
 {
-	if (post_is_wanted(ibqp))
+	if (wr && post_is_wanted(ibqp))
 		return offer_recv(ibqp, NULL, wr, bad_wr);
-	return rxe_fi_stock_ops->post_recv(ibqp, wr, bad_wr);
+	return stock_post_recv(ibqp, NULL, wr, bad_wr);
 }
 
 static int rxe_fi_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
 				const struct ib_recv_wr **bad_wr)
 {
-	if (is_watched(srq->device))
+	if (wr && is_watched(srq->device))
 		return offer_recv(NULL, srq, wr, bad_wr);
-	return rxe_fi_stock_ops->post_srq_recv(srq, wr, bad_wr);
+	return stock_post_recv(NULL, srq, wr, bad_wr);
+}
+
+static int rxe_fi_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	return offer_verb(RXE_FI_OPEN_DEVICE, context->device, NULL, RXE_FI_NONE) ?:
+	       rxe_fi_stock_ops->alloc_ucontext(context, udata);
+}
+
+/* The core asks once, before the device has any user, and answers for the kernel's ULPs itself. */
+static int rxe_fi_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			       struct ib_udata *udata)
+{
+	int err = 0;
+
+	if (refcount_read(&ibdev->refcount))
+		err = offer_verb(RXE_FI_QUERY_DEVICE, ibdev, NULL, RXE_FI_NONE);
+	return err ?: rxe_fi_stock_ops->query_device(ibdev, attr, udata);
+}
+
+static int rxe_fi_create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr,
+			    struct ib_udata *udata)
+{
+	return offer_verb(RXE_FI_CREATE_AH, ah->device, &ah->pd->res, RXE_FI_NONE) ?:
+	       rxe_fi_stock_ops->create_ah(ah, attr, udata);
 }
 
 static int rxe_fi_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
@@ -220,7 +257,15 @@ static struct ib_mr *rxe_fi_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32
 		return ERR_PTR(-EOPNOTSUPP);
 	if (dev->limited && max_num_sg > dev->rxe.attr.max_fast_reg_page_list_len)
 		return ERR_PTR(-EINVAL);
+	if (type == IB_MR_TYPE_SG_GAPS && (dev->rxe.attr.kernel_cap_flags & IBK_SG_GAPS_REG))
+		return rxe_fi_alloc_mr_with_gaps(pd, max_num_sg);
 	return rxe_fi_stock_ops->alloc_mr(pd, type, max_num_sg);
+}
+
+static int map(struct ib_mr *mr, struct scatterlist *list, int nents, unsigned int *offset)
+{
+	return to_rmr(mr)->gaps ? rxe_fi_map_with_gaps(mr, list, nents, offset) :
+				  rxe_fi_stock_ops->map_mr_sg(mr, list, nents, offset);
 }
 
 /* A failure after the first entry is a short count. */
@@ -236,7 +281,7 @@ static noinline int offer_map(struct ib_mr *mr, struct scatterlist *list, int ne
 		len += sg_dma_len(sg);
 	if (offer(&call, mr->device, NULL, &mr->pd->res, len) && !call.accepted)
 		return call.err;
-	return rxe_fi_stock_ops->map_mr_sg(mr, list, call.accepted ?: nents, offset);
+	return map(mr, list, call.accepted ?: nents, offset);
 }
 
 static int rxe_fi_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
@@ -244,7 +289,7 @@ static int rxe_fi_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int nents,
 {
 	if (rxe_fi_active())
 		return offer_map(mr, sg, nents, offset);
-	return rxe_fi_stock_ops->map_mr_sg(mr, sg, nents, offset);
+	return map(mr, sg, nents, offset);
 }
 
 static struct ib_mr *rxe_fi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova,
@@ -364,14 +409,18 @@ static int rxe_fi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask
 const struct ib_device_ops rxe_fi_verb_ops = {
 	.alloc_mr = rxe_fi_alloc_mr,
 	.alloc_pd = rxe_fi_alloc_pd,
+	.alloc_ucontext = rxe_fi_alloc_ucontext,
+	.create_ah = rxe_fi_create_ah,
 	.create_cq = rxe_fi_create_cq,
 	.create_qp = rxe_fi_create_qp,
 	.create_srq = rxe_fi_create_srq,
+	.create_user_ah = rxe_fi_create_ah,
 	.map_mr_sg = rxe_fi_map_mr_sg,
 	.modify_qp = rxe_fi_modify_qp,
 	.post_recv = rxe_fi_post_recv,
 	.post_send = rxe_fi_post_send,
 	.post_srq_recv = rxe_fi_post_srq_recv,
+	.query_device = rxe_fi_query_device,
 	.query_qp = rxe_fi_query_qp,
 	.reg_user_mr = rxe_fi_reg_user_mr,
 };

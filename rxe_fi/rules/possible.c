@@ -17,6 +17,7 @@
 			 BIT(RXE_FI_QUERY_QP))
 #define HAVE_LENGTH	(RXE_FI_POSTS | BIT(RXE_FI_MAP_MR_SG) | BIT(RXE_FI_REG_USER_MR))
 #define KERNEL_ONLY	(BIT(RXE_FI_ALLOC_MR) | BIT(RXE_FI_MAP_MR_SG))
+#define USER_ONLY	(BIT(RXE_FI_OPEN_DEVICE) | BIT(RXE_FI_QUERY_DEVICE))
 
 #define MAX_PAYLOAD	4096
 
@@ -56,10 +57,9 @@ static int check_verb(const struct rxe_fi_rule *rule)
 				     name);
 	if (filter->verb != RXE_FI_MODIFY_QP && filter->state != RXE_FI_NONE)
 		return rxe_fi_refuse(rule, "state applies only to modify_qp, not to %s", name);
-	if (is_user && (verb & RXE_FI_POSTS))
-		return rxe_fi_refuse(rule,
-				     "user space posts without the kernel's %s, so ulp=user cannot match; use wc_error",
-				     name);
+	if (rule->ulp && !is_user && (verb & USER_ONLY))
+		return rxe_fi_refuse(rule, "only programs have %s, so ulp=%s cannot match", name,
+				     rule->ulp);
 	if (is_user && (verb & KERNEL_ONLY))
 		return rxe_fi_refuse(rule, "only the kernel has %s, so ulp=user cannot match", name);
 	if (filter->verb != RXE_FI_POST_SEND && filter->imm.set)

@@ -23,6 +23,7 @@ struct kverbs {
 	void *buffer;
 	struct scatterlist sg[KVERBS_MR_PAGES];
 	bool mapped;
+	bool has_gaps;
 	struct ib_cq *spare_cq;
 	struct ib_qp *spare_qp;
 	struct ib_event_handler on_device;

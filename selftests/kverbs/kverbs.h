@@ -9,6 +9,8 @@
 #define KVERBS_MAX_CHAIN	8
 #define KVERBS_MAX_SEEN		64
 #define KVERBS_MR_PAGES		2
+/* The offsets and lengths of two pieces of the buffer, which have 64 bytes together */
+#define KVERBS_PIECES		{ { 101, 23 }, { 7, 41 } }
 
 struct kverbs_create {
 	char device[64];
@@ -75,6 +77,7 @@ enum kverbs_call {
 	KVERBS_DMA_SINGLE,	/* of 100 bytes */
 	KVERBS_DMA_SG,		/* of all the pages */
 	KVERBS_ARM_CQ,		/* EEXIST if it reports a missed completion */
+	KVERBS_USE_GAPS,	/* the MR becomes one of KVERBS_PIECES, which posts then use */
 };
 
 #define KVERBS_CREATE	_IOWR('k', 1, struct kverbs_create)

@@ -135,9 +135,9 @@ static noinline void kverbs_post_sends(struct kverbs *kv, struct kverbs_post *ar
 static int kverbs_post(struct kverbs *kv, struct kverbs_post *arg)
 {
 	struct ib_sge sge = {
-		.addr = sg_dma_address(kv->sg),
+		.addr = kv->has_gaps ? kv->mr->iova : sg_dma_address(kv->sg),
 		.length = arg->len,
-		.lkey = kv->pd->local_dma_lkey,
+		.lkey = kv->has_gaps ? kv->mr->lkey : kv->pd->local_dma_lkey,
 	};
 
 	if (!arg->count || arg->count > KVERBS_MAX_CHAIN || arg->len > BUFFER_SIZE)

@@ -231,6 +231,27 @@ static noinline int kverbs_dma_sg(struct kverbs *kv)
 	return 0;
 }
 
+static int kverbs_use_gaps(struct kverbs *kv)
+{
+	static const unsigned int pieces[KVERBS_MR_PAGES][2] = KVERBS_PIECES;
+	struct ib_mr *mr = ib_alloc_mr(kv->pd, IB_MR_TYPE_SG_GAPS, KVERBS_MR_PAGES);
+	struct scatterlist sg[KVERBS_MR_PAGES];
+
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+	ib_dereg_mr(kv->mr);
+	kv->mr = mr;
+	kv->has_gaps = true;
+	sg_init_table(sg, KVERBS_MR_PAGES);
+	for (int i = 0; i < KVERBS_MR_PAGES; i++) {
+		sg_dma_address(&sg[i]) = sg_dma_address(kv->sg) + pieces[i][0];
+		sg_dma_len(&sg[i]) = pieces[i][1];
+	}
+	for (int i = 0; i < BUFFER_SIZE; i++)
+		((u8 *)kv->buffer)[i] = i;
+	return ib_map_mr_sg(mr, sg, KVERBS_MR_PAGES, NULL, PAGE_SIZE) == KVERBS_MR_PAGES ? 0 : -ERANGE;
+}
+
 #define MAKE_AND_FREE(make, free) ({			\
 	typeof(make) object_ = (make);			\
 							\
@@ -281,6 +302,8 @@ noinline int kverbs_call(struct kverbs *kv, unsigned long call)
 		return kverbs_dma_sg(kv);
 	case KVERBS_ARM_CQ:
 		return kverbs_arm_finds_completions(kv) ? -EEXIST : 0;
+	case KVERBS_USE_GAPS:
+		return kverbs_use_gaps(kv);
 	default:
 		return -EINVAL;
 	}

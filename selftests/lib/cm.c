@@ -93,6 +93,8 @@ static void record(struct end *end, const struct rdma_cm_event *event)
 	for (char *c = word; *c; c++)
 		*c = tolower(*c);
 	journal_add(&end->cm, word);
+	if (param->private_data_len >= sizeof(end->private_data))
+		memcpy(end->private_data, param->private_data, sizeof(end->private_data));
 	if (event->event == RDMA_CM_EVENT_REJECTED &&
 	    param->private_data_len >= sizeof(end->reject_data))
 		memcpy(end->reject_data, param->private_data, sizeof(end->reject_data));

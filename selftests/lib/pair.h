@@ -83,6 +83,8 @@ struct end {
 	int last_wqes;
 	int junk;			/* error completions with a length */
 	unsigned char reject_data[148];
+	unsigned char private_data[8];	/* the start of the peer's */
+	uint32_t vendor_errs;		/* of all its completions, added up */
 };
 
 struct pair {

@@ -96,6 +96,7 @@ static void drain_cq(struct end *end, struct ibv_cq *cq)
 	ibv_req_notify_cq(cq, 0);
 	while (ibv_poll_cq(cq, 1, &wc) > 0) {
 		end->junk += wc.status != IBV_WC_SUCCESS && wc.byte_len;
+		end->vendor_errs += wc.vendor_err;
 		record_completion(wc.wr_id, wc.status);
 	}
 }

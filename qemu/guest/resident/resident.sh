@@ -10,9 +10,9 @@ call_resident() {
 	return "$resident_status"
 }
 
-# Status 125 means that the program "files" does not know the options.
+# Status 125 means that resident_files does not know the options.
 change_files() {
-	call_resident files "$@" && return
+	call_resident resident_files "$@" && return
 	[ "$resident_status" = 125 ] || return "$resident_status"
 	command "$@"
 }
@@ -20,7 +20,7 @@ change_files() {
 /bin/rm -rf /run/resident
 /bin/mkdir /run/resident
 mkfifo /run/resident/silence
-for resident_name in files "$@"; do
+for resident_name in resident_files "$@"; do
 	mkfifo "/run/resident/$resident_name.calls" "/run/resident/$resident_name.results"
 	# The subshell keeps it from being a job for which "wait" would wait.
 	("$resident_name" --resident "/run/resident/$resident_name" $$ &)

@@ -32,6 +32,8 @@ _SNAPSHOTS_SHARE = 3    # one part in so many
 # To add up all entries takes a while, so a command does that again only once it has added one part
 # in so many of the limit.
 _SLACK = 40
+# A zip file keeps times in steps of two seconds.
+_ARCHIVE_TICK_NS = 2 * 10**9
 
 _added: dict[Path, int] = {}
 
@@ -53,22 +55,28 @@ def key(parts: Iterable[Part]) -> str:
     return hashlib.sha256(b"\0".join(map(_bytes, parts))).hexdigest()[:16]
 
 
-def fingerprint(folder: Path) -> str:
-    """Changes when a file below `folder` does. Hidden files do not count."""
-    digest = hashlib.sha256()
+def files(folder: Path, with_hidden: bool = False) -> Iterator[tuple[str, "os.DirEntry[str]"]]:
+    """Each file and link below `folder`, with its name from there. No hidden folder is entered."""
     pending = [str(folder)]
-    start = len(pending[0])
+    start = len(pending[0]) + 1
     while pending:
         with os.scandir(pending.pop()) as listing:
             for item in sorted(listing, key=lambda item: item.name):
-                if item.name[0] == "." or item.name == "__pycache__":
-                    continue
-                if item.is_dir(follow_symlinks=False):
+                if not item.is_dir(follow_symlinks=False):
+                    if with_hidden or item.name[0] != ".":
+                        yield item.path[start:], item
+                elif item.name[0] != "." and item.name != "__pycache__":
                     pending.append(item.path)
-                else:
-                    stat = item.stat(follow_symlinks=False)
-                    line = f"{item.path[start:]} {stat.st_size} {stat.st_mtime_ns}\n"
-                    digest.update(os.fsencode(line))
+
+
+def fingerprint(folder: Path) -> str:
+    """Changes when a file below `folder` does. An archive does not keep the time of a link."""
+    digest = hashlib.sha256()
+    for name, item in files(folder):
+        if item.is_symlink():
+            digest.update(os.fsencode(f"{name} {os.readlink(item)}\n"))
+        else:
+            digest.update(os.fsencode(f"{name} {item.stat().st_size} {item.stat().st_mtime_ns}\n"))
     return digest.hexdigest()
 
 
@@ -137,6 +145,10 @@ def _size_note(folder: Path) -> Path:
 
 
 def seal(folder: Path) -> None:
+    """Times are rounded down to what an archive keeps, which leaves them in order for make."""
+    for _, item in files(folder):
+        if not item.is_symlink() and (excess := item.stat().st_mtime_ns % _ARCHIVE_TICK_NS):
+            os.utime(item, ns=(item.stat().st_mtime_ns - excess,) * 2)
     _size_note(folder).unlink(missing_ok=True)
     (folder / _SEAL).write_text(fingerprint(folder))
 
@@ -244,11 +256,19 @@ def _remove_if_unused(name: str) -> bool:
     return True
 
 
+def _last_use(name: str) -> int:
+    return (root() / "locks" / name).stat().st_mtime_ns
+
+
+def by_last_use() -> list[str]:
+    """The entries, the one that was used last at the end."""
+    return sorted(names(), key=_last_use)
+
+
 def _shrink(sizes: dict[str, int], room: int) -> None:
     """Removes entries, also from `sizes`, until the rest fit or are in use."""
     excess = sum(sizes.values()) - room
-    for name in sorted(sizes.keys() - _in_use() if excess > 0 else (),
-                       key=lambda name: (root() / "locks" / name).stat().st_mtime_ns):
+    for name in sorted(sizes.keys() - _in_use() if excess > 0 else (), key=_last_use):
         if excess > 0 and _remove_if_unused(name):
             excess -= sizes.pop(name)
 

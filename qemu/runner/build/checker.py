@@ -46,34 +46,41 @@ def synchronisers() -> set[str]:
             if row.startswith(("none", "lock_", "unlock", "arm_")) or row == f"{_FAILS}error"}
 
 
-def _calls(kernel: Kernel, exported: Container[str]) -> dict[str, tuple[str, str]]:
+def calls(kernel: Kernel, exported: Container[str]) -> dict[str, tuple[str, str]]:
     """Each function as this kernel names it, with its hook and the way in which it fails."""
     needless = ["copy", "fill"] if kernel.has("KASAN") else []
     if not kernel.has("LOCKDEP"):
         needless.append("unordered")
-    calls: dict[str, tuple[str, str]] = {}
+    found: dict[str, tuple[str, str]] = {}
     for row, name in _table():
         for symbol in (name, f"{name}_noprof"):
             if symbol in exported and row not in needless:
-                hook, failure = calls.get(symbol, ("none", "never"))
-                calls[symbol] = ((hook, row.removeprefix(_FAILS)) if row.startswith(_FAILS)
+                hook, failure = found.get(symbol, ("none", "never"))
+                found[symbol] = ((hook, row.removeprefix(_FAILS)) if row.startswith(_FAILS)
                                  else (row, failure))
-    return calls
+    return found
+
+
+def exports(kernel: Kernel) -> dict[str, str]:
+    """For each symbol, its module or "vmlinux"."""
+    return dict(re.findall(r"^\S+\t(\S+)\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
+                           re.MULTILINE))
 
 
 def headers(kernel: Kernel) -> dict[str, bytes]:
     """Those that are not in its folder."""
-    owners = dict(re.findall(r"^\S+\t(\S+)\t(\S+)", (kernel.kdir() / "Module.symvers").read_text(),
-                             re.MULTILINE))
-    wrappers, late, redirects = [], [], []
-    for name, (hook, failure) in _calls(kernel, owners).items():
+    owners = exports(kernel)
+    real, wrappers, late, redirects = [], [], [], []
+    for name, (hook, failure) in calls(kernel, owners).items():
         is_late = owners[name] != "vmlinux"
-        wrappers.append(f"{'WRAP_LATE' if is_late else 'WRAP'}({hook}, {failure}, {name});\n")
+        real.append(f"{'REAL_LATE' if is_late else 'REAL'}({name});\n")
+        wrappers.append(f"{'WRAP_WIDE' if hook == 'wide' else 'WRAP'}({hook}, {failure}, {name});\n")
         late += [f"LATE({name}),\n"] * is_late
         pragma = f"#pragma redefine_extname {name} {MODULE}_{name}\n"
         redirects.append(f"#ifndef {_BELOW}\n{pragma}#endif\n" if is_late else pragma)
-    return {"watch.h": _WATCH.read_bytes(), "wrappers.h": "".join(wrappers).encode(),
-            "late.h": "".join(late).encode(), "redirect.h": "".join(redirects).encode()}
+    lines = {"real.h": real, "wrappers.h": wrappers, "late.h": late, "redirect.h": redirects}
+    return {"watch.h": _WATCH.read_bytes(),
+            **{name: "".join(text).encode() for name, text in lines.items()}}
 
 
 def module(kernel: Kernel) -> Path:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from .. import host
 from . import cache, elf
-from .module_build import source_name
+from .module_build import located, source_name
 
 # A file, named as in the kernel's tree or the workload's folder, and a line number.
 Line = tuple[str, int]
@@ -108,7 +108,11 @@ def _functions(notes: Path, build: Path, objects: Iterable[Mapping[str, slice]]
     def own(path: str) -> str:
         work = (build / "built-in").read_text()
         name = source_name(os.path.normpath(path).removeprefix(f"{work}/"))
-        return name if not os.path.isabs(name) and (build / name).is_file() else ""
+        if os.path.isabs(name):
+            return ""
+        file = located(build, name, (folder for folder in reversed(notes.parents)
+                                     if folder.is_relative_to(build)))
+        return os.path.relpath(file, build) if file.is_file() else ""
 
     _, *parts = _FUNCTION.split(host.run("gcov-dump", "--long", notes))
     records = list(zip(*[iter(parts)] * 5))

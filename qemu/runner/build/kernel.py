@@ -30,6 +30,14 @@ MAKEFILES = ("Makefile", "Kbuild")
 
 _NAME = re.compile(r"(debian|debug)-(\d{1,2}\.\d{1,2})")
 _DEBUG_SERIES = "6.12"
+_UNUSABLE = {
+    "CC_IS_CLANG": "the modules and their coverage are built with gcc, which does not take the "
+                   "flags of a kernel made with LLVM=1",
+    "TRIM_UNUSED_KSYMS": "so lacks exports that only our modules use"}
+_UNCHECKABLE = {
+    "PREEMPT_RT": "the checker does not know the locks of such a kernel",
+    "KCSAN": "gcc cannot add the checker's instrumentation to that",
+    "DEBUG_INFO_SPLIT": "the checker's lines come from debug data within each module"}
 
 
 @dataclass
@@ -122,8 +130,7 @@ def _built(name: str, build: Path, source: Callable[[], Path], is_users: bool) -
 
 def _debug(name: str, series: str, options: Options) -> Kernel:
     source = functools.partial(debian.source, series)
-    build = kernel_build.kernel("debug", debian.source_id(series), f"the kernel {name}", source,
-                                "", options)
+    build = kernel_build.debug(debian.source_id(series), name, source, options)
     return _built(name, build, source, is_users=False)
 
 
@@ -140,16 +147,33 @@ def source_of(tree: Path) -> Path:
     return source
 
 
+def _refuse(name: str, config: Options, reasons: Mapping[str, str]) -> None:
+    for option, reason in reasons.items():
+        if config.get(f"CONFIG_{option}", "n") != "n":
+            raise UserError(f"{name} has CONFIG_{option}, and {reason}. A tree without a .config, "
+                            'such as "git worktree add" makes, gets a build that suits')
+
+
+def refuse_unless_checkable(name: str, options: Options) -> None:
+    config = Path(name, ".config")
+    _refuse(name, _config(config) if config.is_absolute() and config.exists() else options,
+            {option: f"{reason}; --no-checker does without the checker"
+             for option, reason in _UNCHECKABLE.items()})
+
+
 def _users(tree: Path, options: Options) -> Kernel:
     source = source_of(tree)
-    build = tree if (tree / ".config").exists() else kernel_build.kernel(
-        "tree", str(tree), f"{tree}, outside that tree", lambda: tree, cache.fingerprint(tree),
-        options)
-    return _built(str(tree), build, lambda: source, is_users=True)
+    if (tree / ".config").exists():
+        _refuse(str(tree), _config(tree / ".config"), _UNUSABLE)
+        return _built(str(tree), tree, lambda: source, is_users=True)
+    _refuse(str(tree), options, _UNUSABLE)
+    copy = kernel_build.copy_of(tree, options)
+    return _built(str(tree), copy, lambda: copy, is_users=True)
 
 
 def _require(kernel: Kernel, options: Options) -> None:
-    wanted = {**kconfig.read([paths.ROOT / "qemu/kernel/required.config"]), **options}
+    wanted = {**kconfig.read([paths.ROOT / "qemu/kernel/required.config"]),
+              **kernel_build.beyond_debug(options)}
     if lacking := kconfig.unmet(wanted, kernel.config):
         raise UserError("\n  ".join([
             f"{kernel.name} lacks these options, which only a debug kernel or a tree without a "
@@ -160,6 +184,12 @@ def _flavour(name: str) -> tuple[str, str]:
     """For one of ours, "debian" or "debug" and the series."""
     found = _NAME.fullmatch(f"debug-{_DEBUG_SERIES}" if name == "debug" else name)
     return (found[1], found[2]) if found else ("", "")
+
+
+def top_of(name: str) -> Path:
+    """A kernel's source, without building it."""
+    flavour, series = _flavour(name)
+    return debian.source(series) if flavour else source_of(Path(name))
 
 
 def fetch(name: str) -> None:

@@ -16,6 +16,7 @@ class Mail(NamedTuple):
     subject: str
     message: str
     diff: str
+    text: str
 
     @property
     def is_cover_letter(self) -> bool:
@@ -27,8 +28,10 @@ def split(text: str, env: Mapping[str, str]) -> Iterator[Mail]:
         folder = Path(name)
         count = int(host.run("git", "mailsplit", "-b", f"-o{folder}", env=env, stdin=text))
         for number in range(1, count + 1):
+            whole = (folder / f"{number:04}").read_text()
             said = host.run("git", "mailinfo", "-k", "--quoted-cr=strip", "message", "diff",
-                            cwd=folder, env=env, stdin=(folder / f"{number:04}").read_text())
-            yield Mail(" ".join(re.findall(r"^Subject: (.*)", said, re.MULTILINE)),
-                       *((folder / part).read_text(errors="replace")
-                         for part in ("message", "diff")))
+                            cwd=folder, env=env, stdin=whole)
+            message, diff = ((folder / part).read_text(errors="replace")
+                             for part in ("message", "diff"))
+            yield Mail(" ".join(re.findall(r"^Subject: (.*)", said, re.MULTILINE)), message, diff,
+                       whole)

@@ -28,6 +28,9 @@ _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
 _RUNNING = "make-started"
 _WARNINGS = ".warnings"
+# A user's build command runs below a make of ours, and so passes our variables to the kernel's.
+_COMMAND, _COMMAND_MAKEFILE = "rxe-fi-command", "rxe-fi-command.mk"
+_PRODUCTS = (".o", ".ko", ".mod", ".mod.c", ".gcno", "modules.order", "Module.symvers")
 _COMPILED = re.compile(r"^  CC \[M\] +(\S+)\.o\n((?:(?!  [A-Z]+ ).*\n)*)", re.MULTILINE)
 _TARGET = re.compile(r"^obj-\$\((CONFIG_\w+)\)\s*[+:]?=\s*(\S+\.o)\s*$", re.MULTILINE)
 
@@ -93,10 +96,24 @@ def _drop_unfinished(work: Path) -> None:
                 path.unlink()
 
 
+def _orders(work: Path) -> list[Path]:
+    """The list of modules of each folder that the kernel's make was given as M."""
+    found = set(work.rglob("modules.order"))
+    return sorted(path for path in found if found.isdisjoint(
+        folder / path.name for folder in path.parents[1:]))
+
+
+def located(top: Path, name: str, folders: Iterable[Path]) -> Path:
+    """Newer kernels name a file from the folder M, which a build command may have below `top`."""
+    return next((folder / name for folder in (*folders, top) if (folder / name).exists()),
+                top / name)
+
+
 def _keep_warnings(work: Path, output: str) -> None:
     """Beside each object, since a later build need not compile that again."""
+    folders = [order.parent for order in _orders(work)]
     for name, text in _COMPILED.findall(output):
-        path = work / f"{name}{_WARNINGS}"
+        path = located(work, f"{name}.o", folders).with_suffix(_WARNINGS)
         if ": warning: " in text:
             path.write_text(text)
         else:
@@ -110,10 +127,13 @@ def warnings(build: Path) -> str:
 
 def _files_read(work: Path) -> set[str]:
     """The sources and headers in `work` that make has noted for its objects."""
-    names = (name for notes in work.rglob(".*.o.cmd")
-             for name in re.findall(r"^(?:source_\S+ :=| ) (\S+)", notes.read_text(), re.MULTILINE))
-    return {source_name(os.path.relpath(work / name, work))
-            for name in set(names) if (work / name).is_relative_to(work)}
+    found = set()
+    for top in (order.parent for order in _orders(work)):
+        names = {name for notes in top.rglob(".*.o.cmd") for name in re.findall(
+            r"^(?:source_\S+ :=| ) (\S+)", notes.read_text(), re.MULTILINE)}
+        found |= {source_name(os.path.relpath(top / name, work))
+                  for name in names if (top / name).is_relative_to(work)}
+    return found
 
 
 def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cache.Part],
@@ -140,14 +160,17 @@ def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cac
             _drop_unfinished(work)
             (work / _RUNNING).touch()
             sync(work, tree)
+            start = ["-C", kernel.kdir(), f"M={work}"] if _COMMAND not in tree else [
+                "-C", work, "-f", _COMMAND_MAKEFILE, f"KDIR={kernel.kdir()}",
+                f"KSRC={kernel.source()}", f"RXE_FI_TOP={work}"]
             _keep_warnings(work, host.make(
-                "-C", kernel.kdir(), f"M={work}", f"-j{host.cores()}", "--output-sync", *variables,
+                *map(str, start), f"-j{host.cores()}", "--output-sync", *variables,
                 f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules",
                 with_warnings=True))
             (work / _RUNNING).unlink()
-            built = [(work / line).with_suffix(".ko")
-                     for line in (work / "modules.order").read_text().split()]
-            for path in (*built, work / "Module.symvers", *work.rglob("*.gcno"),
+            built = [(listing.parent / line).with_suffix(".ko")
+                     for listing in _orders(work) for line in listing.read_text().split()]
+            for path in (*built, *work.glob("Module.symvers"), *work.rglob("*.gcno"),
                          *(path for path in work.rglob(f"*{_WARNINGS}")
                            if path.with_suffix(".c").exists()),
                          *(work / name for name in tree)):
@@ -208,15 +231,29 @@ def driver(kernel: Kernel, changes: Changes | None = None,
                 f"building rxe_fi for {kernel.name}", prepare)
 
 
-def own(kernel: Kernel, folder: Path, added: Instrumentation = Instrumentation()) -> Path:
-    """A workload's out-of-tree module."""
-    files = [path for path in workload.files_below(folder) if kernels.is_source(path)]
-    tree = {**_read(folder, files), **added.files}
-    for name in tree:
-        if kernels.is_makefile(name):
-            tree[name] += added.lines.encode()
+def own_files(folder: Path, command: str) -> list[Path]:
+    """A build command may need any file but what an earlier build has left."""
+    return [path for path in workload.files_below(folder, is_project=bool(command))
+            if kernels.is_source(path) or command and not path.name.endswith(_PRODUCTS)]
+
+
+def own(kernel: Kernel, folder: Path, added: Instrumentation = Instrumentation(),
+        command: str = "", changes: Changes | None = None) -> Path:
+    """A workload's out-of-tree modules, built by the kernel's make or by their own `command`."""
+    tree = _changed(_read(folder, own_files(folder, command)), changes or {}, [""])
+    variables = []
+    if command:
+        # A script that configures the build compiles tests, which have to be left as they are.
+        flags = added.only_for(tree).flags.replace("$(KBUILD_EXTMOD)", "$(RXE_FI_TOP)")
+        variables = [f"CFLAGS_MODULE={flags}"]
+        tree |= {_COMMAND: f"{command}\n".encode(),
+                 _COMMAND_MAKEFILE: f"modules:\n\t+sh -e {_COMMAND}\n".encode()}
+    else:
+        tree = {name: data + added.lines.encode() if kernels.is_makefile(name) else data
+                for name, data in tree.items()}
+    tree |= added.files
     return make(kernel, "own", sorted(tree), _flat(tree), f"building the module in {folder}",
-                lambda: (tree, []))
+                lambda: (tree, variables))
 
 
 def has_makefile(folder: Path) -> bool:

@@ -14,6 +14,8 @@ from .archive import Files, Link
 from .guest_packages import View
 
 BIN = "/usr/local/bin"
+POSTS = "/usr/local/lib/posts.so"
+POSTS_SOURCE = paths.ROOT / "qemu/guest/preload/posts.c"
 
 _BACKTRACE = "/usr/local/lib/backtrace.so"
 # What daemons expect of any machine.
@@ -60,6 +62,12 @@ def libraries(path: Path, view: View) -> Files:
     return found
 
 
+def posts() -> Path:
+    """The library with which rules see a program's posts."""
+    return build(Program("posts.so", (POSTS_SOURCE,), ("-shared", "-fPIC")),
+                 guest_packages.view("libibverbs-dev"))
+
+
 def _rxe_provider(folder: Path, view: View) -> Files:
     """libibverbs opens it by name, and it unwinds cancelled threads with libgcc."""
     def matching(pattern: str) -> list[Path]:
@@ -70,7 +78,7 @@ def _rxe_provider(folder: Path, view: View) -> Files:
     if not providers:
         raise UserError("rdma-core's rxe provider is missing; install ibverbs-providers, or name "
                         'it in a "package" line of the workload')
-    files: Files = {"/etc/libibverbs.d/rxe.driver": b"driver rxe\n"}
+    files: Files = {"/etc/libibverbs.d/rxe.driver": b"driver rxe\n", POSTS: posts()}
     files.update({view.guest_path(path): path for path in matching("libgcc_s.so.1")})
     for path in providers:
         files[view.guest_path(path.resolve())] = path
@@ -116,8 +124,9 @@ def base() -> Files:
 
 def for_resident_shell() -> Files:
     folder = paths.ROOT / "qemu/guest/resident"
-    files = Program("files", (folder / "files.c", paths.ROOT / "qemu/workloads/lib/step.c"))
-    return {"/resident.sh": folder / "resident.sh", f"{BIN}/files": build(files)}
+    files = Program("resident_files",
+                    (folder / "files.c", paths.ROOT / "qemu/workloads/lib/step.c"))
+    return {"/resident.sh": folder / "resident.sh", f"{BIN}/{files.name}": build(files)}
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from .pair import place_across
 
 def case_with(fixes: Sequence[Path], saved: Finding, rig: Rig) -> Case:
     """A rule that names a line follows it to where the patches have put it."""
-    made = edits.of_patches(rig.kernel, saved.target.patches, fixes)
+    made = edits.of_patches(rig.kernel, saved.target.patches, fixes, rig.workload.kbuilds)
 
     def moved(rule: rules.Rule) -> rules.Rule:
         at = rule.settings.get("at", "")

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import host
 from ..build import patches
 from ..build.flow import Line
 from ..build.kernel import Kernel, is_code
@@ -23,6 +22,10 @@ EMPTY = "the change is empty: the old code and the new are the same"
 
 # A file's text on one side, or None if it is not there.
 Reader = Callable[[str], str | None]
+
+
+class NothingToCheck(UserError):
+    """A change is empty, or no workload covers it."""
 
 
 class Hunk(NamedTuple):
@@ -92,26 +95,32 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _in_tree(kernel: Kernel, name: str) -> str | None:
-    path = kernel.source() / name
+def in_folder(top: Path, name: str) -> str | None:
+    path = top / name
     return path.read_bytes().decode(errors="replace") if path.is_file() else None
 
 
 class Change:
     def __init__(self, kernel: Kernel, names: Sequence[str], readers: Sequence[Reader],
-                 around: Sequence[str] = (), given: Sequence[Sequence[Path]] = ()) -> None:
+                 around: Sequence[str] = (), given: Sequence[Sequence[Path]] = (),
+                 own: Path | None = None) -> None:
         """
-        `around` are the files that are alike on both sides, but not as the kernel has them. `given`
-        are the user's own patches for each side.
+        The files are the kernel's, or those in the `own` folder of a workload. `around` are those
+        that are alike on both sides, but not as they are there. `given` are the user's own patches
+        for each side.
         """
-        self.kernel, self._readers, self._given = kernel, readers, given
+        self.kernel, self._readers, self._given, self.own = kernel, readers, given, own
         texts = {name: (readers[OLD](name) or "", readers[NEW](name) or "") for name in names}
         self.edits = {name: Edit(name, pair) for name, pair in texts.items()
                       if pair[OLD] != pair[NEW]}
         if not self.edits:
-            raise UserError(EMPTY)
+            raise NothingToCheck(EMPTY)
         # All in which either side may differ from the kernel's source.
         self.files = [*self.edits, *around]
+
+    @property
+    def top(self) -> Path:
+        return self.own or self.kernel.source()
 
     def read(self, side: int, file: str) -> str | None:
         return self._readers[side](file)
@@ -197,7 +206,7 @@ class Change:
         given = self._given[side] if (has_all := self._given and all(map(wanted, names))) else ()
         lines: list[str] = []
         for name in filter(wanted, names):
-            before, after = _in_tree(self.kernel, name), self._readers[side](name)
+            before, after = in_folder(self.top, name), self._readers[side](name)
             if after and after == before and is_code(name) and not patches.is_within(name, sources):
                 after += "\n"
             elif has_all:
@@ -213,70 +222,21 @@ class Change:
         return (*given, path.absolute())
 
 
-def of_patches(kernel: Kernel, both: Sequence[Path], new: Sequence[Path]) -> Change:
-    given = [both, [*both, *new]]
-    old_files, new_files = (patches.applied(kernel, [*map(patches.read, side)]) for side in given)
+def of_patches(kernel: Kernel, both: Sequence[Path], new: Sequence[Path],
+               folders: Sequence[Path] = ()) -> Change:
+    """`folders` are those of the workloads' own modules."""
+    earlier, later = ([patches.read(path, folders) for path in some] for some in (both, new))
+    own, *others = {patch.folder for patch in later if patch.files} or [None]
+    if others:
+        raise UserError("the patches are for several trees; give those of all but one with --on")
+    old_files, new_files = (patches.applied(kernel, side, own)
+                            for side in (earlier, [*earlier, *later]))
 
     def read(files: patches.Changes, name: str) -> str | None:
         if name not in files:
-            return _in_tree(kernel, name)
+            return in_folder(own or kernel.source(), name)
         return None if (data := files[name]) is None else data.decode(errors="replace")
 
     names = [name for name in new_files if read(old_files, name) != read(new_files, name)]
     return Change(kernel, names, [functools.partial(read, side) for side in (old_files, new_files)],
-                  [name for name in old_files if name not in names], given)
-
-
-def _git(tree: Path, *words: str) -> str:
-    return host.run("git", "-C", tree, *words)
-
-
-def _ends(tree: Path, commits: str) -> list[str]:
-    """
-    The old commit and, unless the files in the tree are meant, the new one. The old one of a range
-    is where its ends have parted, so that the change is the commits that "git log" lists.
-    """
-    old, dots, new = [*re.split(r"(\.\.\.?)", commits, maxsplit=1), "", ""][:3]
-    try:
-        ends = [_git(tree, "rev-parse", "--verify", "--end-of-options",
-                     f"{name or 'HEAD'}^{{commit}}").strip() for name in (old, new)]
-    except UserError as error:
-        hint = "; a patch goes after --patch" if Path(commits).is_file() else ""
-        raise UserError(f"{commits} names no commits in {tree}{hint}: "
-                        f"{str(error).rpartition(chr(10))[2].strip()}") from None
-    if not dots:
-        return ends[:1]
-    try:
-        return [_git(tree, "merge-base", *ends).strip(), ends[NEW]]
-    except UserError:
-        raise UserError(f"the ends of {commits} have no commit in common in {tree}; "
-                        "a shallow clone needs more history") from None
-
-
-def messages(tree: Path, commits: str) -> str:
-    return _git(tree, "log", "--format=%B", "..".join([*_ends(tree, commits), "HEAD"][:2]))
-
-
-def as_patch(tree: Path, commits: str) -> str:
-    return _git(tree, "diff", "--no-ext-diff", "--no-textconv", "--no-relative", "--no-color",
-                "--binary", "--src-prefix=a/", "--dst-prefix=b/", *_ends(tree, commits))
-
-
-def of_commits(kernel: Kernel, commits: str) -> Change:
-    """In the kernel's own tree. That is built as it is, and each side's modules against it."""
-    tree = kernel.source()
-    ends = _ends(tree, commits)
-
-    def differing(*between: str) -> list[str]:
-        return _git(tree, "diff", "--name-only", "--no-renames", "--relative", "-z",
-                    *between, "--").split("\0")[:-1]
-
-    def read(commit: str, name: str) -> str | None:
-        if not _git(tree, "ls-tree", commit, name):
-            return None
-        return _git(tree, "cat-file", "blob", f"{commit}:./{name}")
-
-    readers = [*(functools.partial(read, commit) for commit in ends),
-               functools.partial(_in_tree, kernel)]
-    names = differing(*ends)
-    return Change(kernel, names, readers[:2], sorted({*differing(ends[OLD])} - {*names}))
+                  [name for name in old_files if name not in names], [both, [*both, *new]], own)

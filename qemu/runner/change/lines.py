@@ -2,6 +2,7 @@
 """The lines that have to run for a change to pass, each with the case that ran it or the reason."""
 
 import itertools
+import os
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,18 +10,19 @@ from dataclasses import dataclass, field
 
 from ..build import patch_reach
 from ..build.kernel import is_code
+from ..coverage.code import union
 from ..coverage.parser import Statement
 from ..search.candidate import Candidate
+from . import reasons
 from .configuration import is_kconfig
 from .edits import NEW, OLD, Change, Edit, Hunk
 from .pair import Pair
-
-_UNBUILT = "no workload builds it"
+from .reasons import OPTION, WORKLOAD, Reason
 
 
 @dataclass(frozen=True)
 class Line:
-    """One that is `removed` has its old number. `why` says why it did not run."""
+    """One that is `removed` has its old number. The last three say why it did not run."""
 
     file: str
     line: int
@@ -29,6 +31,8 @@ class Line:
     rules: list[str] = field(default_factory=list)
     workload: str = ""
     why: str = ""
+    takes: str = ""
+    condition: str = ""
 
     @property
     def signature(self) -> str:
@@ -43,14 +47,24 @@ def _listed(names: Iterable[str]) -> str:
     return textwrap.shorten(", ".join(sorted(set(names))), 100, placeholder=" and more")
 
 
-def _ran(found: Iterable[tuple[Pair, Statement]], side: int, unrun: Line) -> Line:
+def _not_run(file: str, number: int, side: int, reason: Reason) -> Line:
+    return Line(file, number, side == OLD, why=str(reason), takes=reason.takes,
+                condition=reason.condition)
+
+
+def _ran(found: Sequence[tuple[Pair, Statement]], side: int, file: str, number: int,
+         cause: str = "") -> Line:
     """The line with the plainest case that ran its statement in any of these builds."""
     for pair, statement in found:
         arcs = pair.sides[side].statements.arcs_of(statement)
         for case in (twins[NEW].candidate for twins in pair.twins if twins[side].arcs & arcs):
-            return Line(unrun.file, unrun.line, unrun.removed, True, case.rules,
-                        workload_of(pair, case))
-    return unrun
+            return Line(file, number, side == OLD, True, case.rules, workload_of(pair, case))
+    statements = found[0][0].sides[side].statements
+    reason = reasons.unreached(statements, found[0][1], union(
+        twins[side].arcs for pair, _ in found if pair.sides[side].statements is statements
+        for twins in pair.twins))
+    return _not_run(file, number, side,
+                    reason._replace(text=f"{cause}, and {reason.text}") if cause else reason)
 
 
 def _in_function(pairs: Sequence[Pair], file: str, number: int, side: int) -> Iterator[Line]:
@@ -58,28 +72,29 @@ def _in_function(pairs: Sequence[Pair], file: str, number: int, side: int) -> It
     found = [(pair, statement) for pair in pairs
              if (statement := pair.sides[side].statements.at((file, number)))]
     if not found:
-        yield Line(file, number, side == OLD, why="it has no counters")
+        yield _not_run(file, number, side, Reason("it has no counters"))
     elif not any(pair.sides[side].statements.arcs_of(statement) for pair, statement in found):
-        yield Line(file, number, side == OLD, why="the compiler left no code for it")
+        yield _not_run(file, number, side,
+                       reasons.left_out(found[0][0].sides[side].statements, found[0][1]))
     elif any(pair.spots.differs(side, statement) for pair, statement in found):
-        yield _ran(found, side, Line(file, number, side == OLD, why="no case reached it"))
+        yield _ran(found, side, file, number)
 
 
-def _why_unchecked(pairs: Sequence[Pair], edit: Edit, side: int, number: int) -> str:
+def _why_unchecked(pairs: Sequence[Pair], edit: Edit, side: int, number: int) -> Reason | None:
     """For a line outside any function. Its users among the built code have to run instead."""
     source, names = edit.sources[side], edit.sources[side].defined(number)
     if (arm := source.arm(number)) and not any(
             pair.sides[side].statements.has_code(edit.file, arm) or pair.spots.using(names)
             for pair in pairs):
-        return "it is under an #if, and no code that is built differs because of it"
+        return Reason("it is under an #if, and no code that is built differs because of it", OPTION)
     names = {name for pair in pairs for name in pair.spots.with_macros(names & edit.redefined)}
-    folder, top = edit.file.rpartition("/")[0], pairs[0].change.kernel.source()
+    folder, top = os.path.dirname(edit.file), pairs[0].change.top
     others = (path for path in sorted((top / folder).glob("*.c")) if names
               and edit.file.endswith(".h")
-              and not any(pair.reads(f"{folder}/{path.name}") for pair in pairs))
+              and not any(pair.reads(os.path.join(folder, path.name)) for pair in pairs))
     users = [path.name for path in others
              if not names.isdisjoint(re.findall(r"\w+", path.read_text(errors="replace")))]
-    return f"no workload builds its users in {_listed(users)}" if users else ""
+    return Reason(f"no workload builds its users in {_listed(users)}", WORKLOAD) if users else None
 
 
 def _side_of(edit: Edit, hunk: Hunk) -> tuple[int, list[int]]:
@@ -106,22 +121,23 @@ def _of_code(change: Change, pairs: Sequence[Pair], edit: Edit) -> Iterator[Line
         for number in numbers if not change.only_renames(edit, hunk) else ():
             if not edit.sources[side].is_in_function(number) and (
                     why := _why_unchecked(pairs, edit, side, number)):
-                yield Line(edit.file, number, side == OLD, why=why)
+                yield _not_run(edit.file, number, side, why)
 
 
-def _unrun(edit: Edit, why: str) -> Iterator[Line]:
+def _unrun(edit: Edit, why: Reason) -> Iterator[Line]:
     for side, numbers in (_side_of(edit, hunk) for hunk in edit.hunks):
-        yield from (Line(edit.file, number, side == OLD, why=why) for number in numbers)
+        yield from (_not_run(edit.file, number, side, why) for number in numbers)
 
 
 def _of_edits(change: Change, pairs: Sequence[Pair], options: Sequence[str]) -> Iterator[Line]:
     for file, edit in change.edits.items():
         if is_kconfig(file):
             if options:
-                yield from _unrun(edit, f"the kernel is not built anew for {_listed(options)}")
+                yield from _unrun(edit, Reason(
+                    f"the kernel is not built anew for {_listed(options)}", OPTION))
         elif not (building := [pair for pair in pairs if pair.reads(file)]):
             if not patch_reach.is_prose(file):
-                yield from _unrun(edit, _UNBUILT)
+                yield from _unrun(edit, reasons.unbuilt(change, file))
         elif is_code(file):
             yield from _of_code(change, building, edit)
 
@@ -135,10 +151,9 @@ def _altered(change: Change, pairs: Sequence[Pair]) -> Iterator[Line]:
                 found.setdefault((spot.file, spot.hunk[NEW].start, spot.cause), []).append(
                     (pair, spot.goals[NEW][0]))
     for (file, number, cause), statements in found.items():
-        yield _ran(statements, NEW, Line(file, number, False,
-                                         why=f"{cause}, and no case reached it"))
+        yield _ran(statements, NEW, file, number, cause)
     if names := [name for pair in pairs for name in pair.spots.uncounted]:
-        why = f"the change alters functions that have no counters: {_listed(names)}"
+        why = Reason(f"the change alters functions that have no counters: {_listed(names)}")
         first = (line for edit in change.edits.values() for line in _unrun(edit, why)
                  if any(pair.reads(edit.file) for pair in pairs))
         yield from itertools.islice(first, 1)

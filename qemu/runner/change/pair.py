@@ -5,6 +5,7 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..build.kernel import is_code, is_source
+from ..build.patch_reach import is_prose
 from ..build.patches import is_within
 from ..build.places import Places, fit
 from ..coverage.code import union
@@ -52,6 +53,9 @@ class Pair:
         """Whether the file has a part in a module of either side."""
         if is_code(file):
             return any(side.rig.reads(file) for side in self.sides)
+        if self.change.own:
+            return any((build / file).exists() for side in self.sides for build in side.rig.built
+                       if build != side.rig.driver and not is_prose(file))
         return is_within(file, self.new.rig.workload.sources) and any(
             is_source(side.rig.ulp_build / file) for side in self.sides)
 

@@ -7,13 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .. import host
-from ..build import kernel, pair_workload, patches
+from ..build import kernel, kernel_build, pair_workload, patches
 from ..errors import UserError
 from ..run.interactive import Session
 from ..run.modules import Target
 from ..spec import rules
-from ..spec.workload import Workload
-from ..vm.machine import MAX_CPUS
+from ..spec.workload import MAX_CPUS, Workload
 
 
 def number(low: int, high: int) -> Callable[[str], int]:
@@ -25,13 +24,18 @@ def number(low: int, high: int) -> Callable[[str], int]:
     return convert
 
 
+def _fragment(text: str) -> Path:
+    return kernel_build.DEBUG if text == "debug" and not Path(text).is_file() else Path(text)
+
+
 def add_kernel(parser: argparse.ArgumentParser, cpus: bool = True) -> None:
     parser.add_argument("--kernel", default=kernel.DEFAULT,
                         help="debian-X.Y, debug, debug-X.Y, or the path of a kernel tree "
                              "(default: %(default)s)")
-    parser.add_argument("--config", type=Path, action="append", default=[], metavar="FRAGMENT",
-                        help="kernel options for a debug kernel or an unbuilt tree; any other "
-                             "kernel has to have them. May be repeated")
+    parser.add_argument("--config", type=_fragment, action="append", default=[], metavar="FRAGMENT",
+                        help='kernel options, or "debug" for those of the debug kernel. A debug '
+                             "kernel or an unbuilt tree gets them, and any other has to have them. "
+                             "May be repeated")
     if cpus:
         parser.add_argument("--cpus", type=number(1, MAX_CPUS), default=1, metavar="N",
                             help="the guest's CPUs (default: 1)")
@@ -90,7 +94,7 @@ def pair(args: argparse.Namespace, has_name: bool) -> Workload | None:
 
 
 def target(args: argparse.Namespace) -> Target:
-    return Target(kernel.check_name(args.kernel), tuple(map(patches.lasting, args.patch)),
+    return Target(kernel.check_name(args.kernel), patches.named(args.patch),
                   args.diagnostics, args.cpus, tuple(map(patches.lasting, args.config)),
                   not args.no_checker, args.strict)
 

@@ -41,7 +41,7 @@ def barriers(statements: Statements, goal: Statement, covered: int) -> Iterator[
                 yield Barrier(condition, earlier)
 
 
-def _tested(condition: Statement) -> Iterator[Statement]:
+def tested(condition: Statement) -> Iterator[Statement]:
     """The condition, and the statements back to the call whose result it most likely tests."""
     statement: Statement | None = condition
     while statement and statement.kind not in (FUNCTION, LABEL):
@@ -56,10 +56,10 @@ class Distance:
                  conditions: Iterable[Statement]) -> None:
         """The `conditions` are those of the goals' barriers."""
         self._statements = statements
-        tested = [one for condition in conditions for one in _tested(condition)]
-        self._tested_calls = {name for one in tested for name in one.calls}
-        self._words = " ".join(word for one in (*goals, *tested) for word in one.words).lower()
-        functions = {one.function for one in (*goals, *tested)}
+        tests = [one for condition in conditions for one in tested(condition)]
+        self._tested_calls = {name for one in tests for name in one.calls}
+        self._words = " ".join(word for one in (*goals, *tests) for word in one.words).lower()
+        functions = {one.function for one in (*goals, *tests)}
         self._hops = {host: 0 for name in functions for host in statements.hosts(name)}
         for hops in range(1, FAR - BELOW):
             functions = {other for name in functions for other in statements.neighbours(name)}

@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a sweep has run of a ULP, and its files in a workload's folder, which sweeps.rst lists."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ..build.flow import Line
-from ..errors import UserError
 from ..spec import stored
+from . import lcov
 from .code import Branch
 from .lines import ERROR_HANDLING, Lines, Reached
 
@@ -46,39 +45,6 @@ class _ErrorRow:
     line: int
     function: str
     branches: list[Branch]
-
-
-def to_lcov(every: Reached, ran: Reached) -> str:
-    files: dict[str, tuple[list[Line], list[Branch]]] = {}
-    for line in sorted(every.lines):
-        files.setdefault(line[0], ([], []))[0].append(line)
-    for branch in sorted(every.branches):
-        files.setdefault(branch[0], ([], []))[1].append(branch)
-    text = []
-    for file, (lines, branches) in files.items():
-        text += ["TN:", f"SF:{file}",
-                 *(f"BRDA:{item[1]},0,{item[2]},{item in ran.branches:d}" for item in branches),
-                 *(f"DA:{line[1]},{line in ran.lines:d}" for line in lines),
-                 f"LF:{len(lines)}", f"LH:{len(ran.lines.intersection(lines))}", "end_of_record"]
-    return "".join(line + "\n" for line in text)
-
-
-def read_lcov(path: Path) -> tuple[Reached, Reached]:
-    """All that has code, and what of it ran."""
-    every, ran, file = Reached(), Reached(), ""
-    texts = path.read_text(errors="replace").splitlines() if path.exists() else []
-    for number, text in enumerate(texts, 1):
-        if text.startswith("SF:"):
-            file = text[3:]
-        elif data := re.fullmatch(r"DA:(\d{1,18}),(\d{1,18})", text):
-            for into in (every, ran)[:1 + bool(int(data[2]))]:
-                into.lines.add((file, int(data[1])))
-        elif data := re.fullmatch(r"BRDA:(\d{1,18}),0,(\d{1,18}),([01])", text):
-            for into in (every, ran)[:1 + int(data[3])]:
-                into.branches.add((file, int(data[1]), int(data[2])))
-        elif text.startswith(("DA:", "BRDA:")):
-            raise UserError(f"{path}:{number}: damaged line record")
-    return every, ran
 
 
 @dataclass
@@ -170,10 +136,13 @@ class Summary:
             "error_branches": [{"file": line[0], "line": line[1], "function": function,
                                 "branches": branches, "taken": taken.get(line)}
                                for line, (function, branches) in sorted(self.error_branches.items())
-                               ]}, indent=None)
+                               ],
+            "branches": [[*branch, branch in self.baseline.branches, branch in self.sweep.branches]
+                         for branch in sorted(self.all.branches)]}, indent=None)
         for name, ran in (("baseline", self.baseline), ("sweep", self.sweep),
                           ("fault-only", self.fault_only)):
-            stored.replace_text(folder / f"{name}.info", to_lcov(self.all, ran))
+            stored.replace_text(folder / f"{name}.info",
+                                lcov.render(self.all, ran, self.functions))
         stored.replace_text(folder / "unreached.txt", "".join(
             f"{file}:{number}: {text}\n" for (file, number), text in self.unreached))
 
@@ -192,11 +161,16 @@ class Summary:
                 self.add(Reached({line}), Witness(row.rules, row.variant))
         for error in stored.build(list[_ErrorRow], data.get("error_branches"), path):
             self.error_branches[error.file, error.line] = error.function, error.branches
+        for file, number, way, in_baseline, in_sweep in stored.build(
+                list[tuple[str, int, int, bool, bool]], data.get("branches", []), path):
+            for into, has in (self.all, True), (self.baseline, in_baseline), (self.sweep, in_sweep):
+                if has:
+                    into.branches.add((file, number, way))
 
     def read(self, folder: Path) -> None:
         """Adds what is there."""
         for name, into in ("baseline", self.baseline), ("sweep", self.sweep):
-            every, ran = read_lcov(folder / f"{name}.info")
+            every, ran = lcov.read(folder / f"{name}.info")
             self.all.add(every)
             into.add(ran)
         for path, reader in ((folder / "error-paths.json", self._read_error_paths),

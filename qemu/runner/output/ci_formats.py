@@ -50,11 +50,16 @@ def write_junit(file: TextIO, tests: Tests, suite: str) -> None:
                f'<testsuite name="{suite}" tests="{states.total()}" '
                f'failures="{states["failure"]}" errors="{states["error"]}" '
                f'skipped="{states["skipped"]}">\n')
+    # GitLab shows only the first test of a name, and of a failure only the element's text.
+    names: Counter[int] = Counter()
     for test in tests():
-        case = ElementTree.Element("testcase", name=printable(test.name), time=str(test.seconds),
-                                   classname=printable(f"{test.workload}.{test.kind}"))
+        name, group = printable(test.name), printable(f"{test.workload}.{test.kind}")
+        names[key := hash((group, name))] += 1
+        case = ElementTree.Element("testcase", time=str(test.seconds), classname=group,
+                                   name=name if names[key] == 1 else f"{name} ({names[key]})")
         if test.state != "ok":
-            ElementTree.SubElement(case, test.state, message=printable(test.reason))
+            reason = printable(test.reason)
+            ElementTree.SubElement(case, test.state, message=reason).text = reason
         file.write(ElementTree.tostring(case, encoding="unicode") + "\n")
     file.write("</testsuite>\n</testsuites>\n")
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..build import module_build, symbols
+from ..build import kernel_build, module_build, symbols
 from ..errors import UserError
 from ..run.modules import Target
 from ..run.rig import Rig, write_files
-from ..spec import migration, rules, scenario, stored, workload
+from ..spec import kconfig, migration, rules, scenario, stored, workload
 from ..spec.case import Case
 from ..spec.schema import HARDWARE
 from ..verdict.result import Result
@@ -75,14 +75,15 @@ def _keep_all(sources: Sequence[Path], folder: Path, pattern: str) -> list[str]:
 
 
 def _keep_workload(folder: Path, load: workload.Workload) -> str:
-    """A user's workload is copied, unless it reaches outside its folder."""
+    """A user's workload is copied, unless it reaches outside its folder or has a build command."""
     if load.is_shipped:
         return load.name
     shared = workload.find(workload.names()[0]).folder.parent
     used = [path for each in (load, *(workload.read(load.folder, name) for name in load.variants))
             for path in (*each.files, *each.kbuilds,
                          *(source for item in each.programs for source in item.sources))]
-    if not all(path.is_relative_to(load.folder) or path.is_relative_to(shared) for path in used):
+    if load.commands or not all(path.is_relative_to(load.folder) or path.is_relative_to(shared)
+                                for path in used):
         return str(load.folder)
     wanted = {load.folder / "manifest", load.folder / "steps.sh", *used}
     for path in workload.files_below(load.folder):
@@ -199,7 +200,7 @@ class _Record:
     idle: int
 
     def __post_init__(self) -> None:
-        if not (0 < self.cpus <= machine.MAX_CPUS and 0 <= self.live_guests <= 2
+        if not (0 < self.cpus <= workload.MAX_CPUS and 0 <= self.live_guests <= 2
                 and min(self.seed, self.idle) >= 0 and isinstance(self.result.get("digest"), str)):
             raise ValueError("its cpus, live_guests, seed, idle or digest cannot be")
 
@@ -218,6 +219,12 @@ def load(folder: Path) -> Finding:
         case = Case(rules.parse_all(record.rules), **switches)
     patches, configs = (tuple((folder / name).absolute() for name in names)
                         for names in (record.patches, record.configs))
+    # Earlier releases gave every unbuilt tree the debug configuration, and the first did not say so.
+    tree = Path(record.kernel)
+    if (tree.is_absolute() and not (tree / ".config").exists()
+            and ("CONFIG_KASAN" in record.debugging or not record.release)
+            and "CONFIG_KASAN" not in kconfig.read(configs)):
+        configs = (kernel_build.DEBUG, *configs)
     target = Target(record.kernel, patches, record.diagnostics, record.cpus, configs,
                     record.checker, record.strict)
     return Finding(target, load, case, record.live_guests, record.environment, record.result,

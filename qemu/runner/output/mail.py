@@ -4,13 +4,14 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from ..errors import UserError
 from ..protocol.transcript import FRAME
 from ..spec import case as cases, known_bugs, schema
 from ..spec.rules import Rule
 from ..verdict import console, hits
-from . import printer
+from . import printer, security
 from .finding import Finding, SavedFailure
 
 WIDTH = 72
@@ -22,12 +23,12 @@ _GRADES = {
 _GRADES_IN_ULP = "Any kernel may do this."
 
 
-def _text(*sentences: str, indent: str = "") -> str:
+def wrapped(*sentences: str, indent: str = "") -> str:
     return textwrap.fill(" ".join(filter(None, sentences)), WIDTH, initial_indent=indent,
                          subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
 
 
-def _block(lines: Iterable[str]) -> str:
+def block(lines: Iterable[str]) -> str:
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
@@ -41,12 +42,14 @@ def _kernel(saved: Finding) -> str:
                  if line.startswith("CONFIG_"))]
     changed = sorted({name for path in target.patches for name in
                       re.findall(r"^\+\+\+ (?:b/)?(\S+)", path.read_text(errors="replace"), re.M)})
-    return _text(
+    return wrapped(
         f"The kernel is {saved.release or target.kernel}, x86-64 with {target.cpus} "
         f"{'CPUs' if target.cpus > 1 else 'CPU'} under QEMU, in {base}"
         + (f" ({', '.join(options)})." if options else "."),
         f"It has patches of mine to {', '.join(changed)}." if changed else
-        "It has rxe_fi's diagnostic patches." if target.diagnostics else "The ULP is unmodified.",
+        "It has rxe_fi's diagnostic patches." if target.diagnostics else
+        "The ULP is as in my tree." if Path(target.kernel).is_absolute() or load.kbuilds else
+        "The ULP is unmodified.",
         "It was built against ulp_check, which reports memory errors in the way of KASAN, and "
         "leaks." if target.checker and (load.sources or load.kbuilds) else "",
         "The device's queues were as strict as an adapter's." if target.strict else "")
@@ -56,7 +59,7 @@ def _fault(number: int, rule: Rule, injected: int) -> str:
     grade = rule.grade
     real = _GRADES_IN_ULP if rule.is_in_ulp else _GRADES[grade.grade].format(**vars(grade))
     doc = re.split(r"(?<=\.) ", schema.load().kinds[rule.kind].doc)[0]
-    return f"  {number}. {rule}\n" + _text(doc, f"Hits: {injected}.", real, indent=" " * 5)
+    return f"  {number}. {rule}\n" + wrapped(doc, f"Hits: {injected}.", real, indent=" " * 5)
 
 
 def _splat(failure: SavedFailure) -> Iterator[str]:
@@ -66,7 +69,7 @@ def _splat(failure: SavedFailure) -> Iterator[str]:
         yield re.sub(r"\+0x\w+/0x\w+", "", line) if has_line else line
 
 
-def _command(command: str) -> Iterator[str]:
+def command_lines(command: str) -> Iterator[str]:
     *first, last = re.split(r" (?=-f |--patch |--server |--client )", command)
     for number, part in enumerate([*(f"{part} \\" for part in first), last]):
         yield f"    {part}" if number else part
@@ -80,33 +83,42 @@ def _faults(saved: Finding) -> Iterator[tuple[Rule, int]]:
     return ((rule, hits.count(rule, lines, []).injected) for rule in rules)
 
 
-def _paragraphs(saved: Finding, failure: SavedFailure, others: list[SavedFailure]
-                ) -> Iterator[str]:
-    load = saved.workload
-    yield f"Subject: [BUG] {load.name}: {failure.signature}"
-    yield _text("This was found with rxe_fi, which is Soft-RoCE with fault injection.",
-                f"The workload is {load.description or load.name}.")
-    yield _kernel(saved)
+def what_happened(saved: Finding, failure: SavedFailure) -> Iterator[str]:
     if failure.blame == "baseline" or not (faults := list(_faults(saved))):
         yield "It takes no fault."
     else:
         yield "What was injected:"
         yield from (_fault(number, *fault) for number, fault in enumerate(faults, 1))
         if saved.case.abandon:
-            yield _text("The ULP was then torn down, without waiting for its recovery.")
+            yield wrapped("The ULP was then torn down, without waiting for its recovery.")
     yield "What followed:"
-    yield _block(_splat(failure))
+    yield block(_splat(failure))
+
+
+def _paragraphs(saved: Finding, failure: SavedFailure, others: list[SavedFailure]
+                ) -> Iterator[str]:
+    load = saved.workload
+    subject = f"Subject: [BUG] {load.name}: {failure.signature}"
+    if failure.blame != "baseline" and any(hit and rule.is_from_peer for rule, hit in _faults(saved)):
+        yield "\n".join([*security.headers(saved, failure), subject])
+        yield wrapped(security.INTRODUCTION)
+    else:
+        yield subject
+    yield wrapped("This was found with rxe_fi, which is Soft-RoCE with fault injection.",
+                  f"The workload is {load.description or load.name}.")
+    yield _kernel(saved)
+    yield from what_happened(saved, failure)
     if others:
         yield "The same run also shows:"
-        yield _block(other.signature for other in others)
+        yield block(other.signature for other in others)
     for bug in known_bugs.explaining([failure.signature], saved.workload.name):
-        yield _text(f'The cause is described under "{bug.title}" in rxe_fi\'s',
+        yield wrapped(f'The cause is described under "{bug.title}" in rxe_fi\'s',
                     f"Documentation/known-bugs/{bug.page.name}.",
                     *(f"A fix is in its qemu/patches/fixes/{name}." for name in bug.fixes[:1]))
     yield "To reproduce it" + (":" if saved.live_guests else ", the same way every time:")
-    yield _block(_command(saved.command))
+    yield block(command_lines(saved.command))
     if (saved.folder / "reproduce.sh").exists():
-        yield _text("Without the runner, reproduce.sh does the same on any test machine that has",
+        yield wrapped("Without the runner, reproduce.sh does the same on any test machine that has",
                     f"the {cases.DRIVER} module. I can send it, and the whole log.")
 
 

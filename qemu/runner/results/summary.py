@@ -128,6 +128,8 @@ class Summary:
         for record in folder.records([self._out]):
             name = " ".join((record.rules or ["no fault"]) + [
                 flag for flag in ("kmemleak", "abandon", "census") if getattr(record, flag)])
+            if record.cpus != self._settings.cpus:
+                name += f" on {record.cpus} CPUs"
             if record.verdict == "pass":
                 state, reason = "ok", ""
             elif record.verdict == "not-injected":
@@ -140,8 +142,8 @@ class Summary:
             else:
                 state = "skipped"
                 reason = f"known: {'; '.join(cause[2] for cause in record.causes)}"
-            yield Test(record.workload, record.kind or "baseline", name, state, reason,
-                       record.host_seconds)
+            yield Test("+".join(filter(None, [record.workload, record.variant])),
+                       record.kind or "baseline", name, state, reason, record.host_seconds)
 
     def write_ktap(self, file: TextIO) -> None:
         ci_formats.write_ktap(file, self._tests)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..build import symbols
+from .. import host
+from ..build import cache, symbols
 from ..errors import UserError
 from ..spec.rules import Rule
 from .rig import Rig
@@ -29,9 +30,15 @@ def _of_modules(rig: Rig) -> set[str]:
 
 
 def _of_kernel(rig: Rig) -> set[str]:
-    """Debian's kernels come without a list of their symbols."""
-    listing = rig.guests()[0].run([("collect", _KALLSYMS)]).files.get(_KALLSYMS, b"")
-    return set(map(_bare, re.findall(r" [tTwW] (\S+)", listing.decode(errors="replace"))))
+    """Debian's kernels come without a list of their symbols, so each is booted once for that."""
+    def listing() -> set[str]:
+        if rig.kernel.vmlinux:
+            text = host.run("nm", rig.kernel.vmlinux)
+        else:
+            text = rig.guests()[0].run([("collect", _KALLSYMS)]).files[_KALLSYMS].decode()
+        return set(map(_bare, re.findall(r" [tTwW] (\S+)$", text, re.MULTILINE)))
+
+    return cache.value("functions", [rig.kernel.id], "listing the kernel's functions", listing)
 
 
 def _inlined(rig: Rig, caller: str) -> str:

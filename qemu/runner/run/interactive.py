@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import host, progress
+from ..build import programs
 from ..build.archive import Files
 from ..build.module_library import guest_path
 from ..errors import UserError
@@ -46,7 +47,7 @@ mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=512000 host /m
 mount -t tmpfs none /run/upper
 mkdir /run/upper/files /run/upper/work
 mount -t overlay -o lowerdir=/mnt/lower,upperdir=/run/upper/files,workdir=/run/upper/work none /host
-mkdir -p /dev/pts /dev/shm "/host/usr/lib/modules/$1" /host/boot
+mkdir -p /dev/pts "/host/usr/lib/modules/$1" /host/boot
 mount -t devpts none /dev/pts
 ln -s /proc/self/fd /dev/fd
 ln -s fd/0 /dev/stdin
@@ -109,6 +110,10 @@ def _start(machine: Machine, session: Session, rig: Rig, last: Op, more: Sequenc
     variables = {"HOST_CWD": os.getcwd(), "HOST_PATH": host.search_path(),
                  "SYSTEMD_IGNORE_CHROOT": "1",
                  **{name: os.environ.get(name, "") for name in ("HOME", "TERM", "LANG")}}
+    # The library costs each post a system call, so it is there only for a rule that needs it.
+    if any(rule.settings.get("verb", "").startswith("post_") for rule in session.rules):
+        files["/dev/posts.so"] = programs.posts()
+        variables["LD_PRELOAD"] = "/dev/posts.so"
     live.start(machine, rig, _MODULES, [
         *rig.preparation(), ("write", f"{cases.TRACING}/events/enable", "0"), *swap,
         *rig.resolve(case, case.preamble()), *session.arming(at_load=True),

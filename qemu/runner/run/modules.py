@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The modules of one workload on one kernel: which are built, against what, and which loaded."""
 
+import dataclasses
 import functools
 import os
 from collections.abc import Collection, Container, Iterable
@@ -53,19 +54,22 @@ def stock_modules(stock: Library, load: Workload) -> list[str]:
 
 class Modules:
     def __init__(self, target: Target, workload: Workload) -> None:
-        self.target = target
+        self.target = dataclasses.replace(target, cpus=max(target.cpus, workload.cpus))
         self.workload = workload
-        self._patches = self._read_patches()
-        self.kernel: Kernel = kernels.get(target.kernel,
-                                          {**kconfig.read(target.configs), **workload.options})
-        self._stock = Library(self.kernel)
+        users = [patches.read(path, workload.kbuilds) for path in target.patches]
+        self._own_patches = [patch for patch in users if patch.folder]
+        self._patches = self._with_diagnostics([patch for patch in users if not patch.folder])
         self._is_checked = target.checker and bool(workload.sources or workload.kbuilds)
+        options = {**kconfig.read(target.configs), **workload.options}
+        if self._is_checked:
+            kernels.refuse_unless_checkable(target.kernel, options)
+        self.kernel: Kernel = kernels.get(target.kernel, options)
+        self._stock = Library(self.kernel)
         self._build()
         self._check_modules()
 
-    def _read_patches(self) -> list[Patch]:
+    def _with_diagnostics(self, users: list[Patch]) -> list[Patch]:
         shipped = sorted((paths.ROOT / "qemu/patches").glob("*.patch"))
-        users = [patches.read(path) for path in self.target.patches]
         for patch in users:
             patch_reach.check_workload(patch, self.workload)
         if not self.target.diagnostics:
@@ -95,8 +99,10 @@ class Modules:
             kernel = module_build.with_symbols(kernel, self.ulp_build)
         self.driver = module_build.driver(kernel, self._changes,
                                           self._instrumentation(is_below_ulps=True))
-        self._ulp_builds = [module_build.own(kernel, path, self._instrumentation())
-                            for path in load.kbuilds]
+        self._ulp_builds = [
+            module_build.own(kernel, path, self._instrumentation(), load.commands.get(path, ""),
+                             patches.applied(kernel, self._own_patches, path))
+            for path in load.kbuilds]
         self.built = [self.driver, *watcher, *core, *self._ulp_builds]
         self.library = Library(self.kernel, *map(module_build.modules_in, self.built))
         lacking = not all(self.library.has(module.name) for module in load.ulps)

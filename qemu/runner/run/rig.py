@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from .. import x86
-from ..build import cache, checker, guest_packages, kernel as kernels, module_build, programs
+from ..build import cache, checker, guest_packages, module_build, programs
 from ..build import symbols
 from ..build.archive import Files
 from ..build.module_library import Library, guest_path
@@ -120,6 +120,8 @@ class Rig(Modules):
         has_unchecked = any(module.name in self._unchecked_modules for module in load.ulps)
         linger = load.recovery if has_unchecked else 0
         yield ("limit", *(str(seconds * 1000) for seconds in (load.recovery, load.idle, linger)))
+        if programs.POSTS in self.files:
+            yield ("setenv", "LD_PRELOAD", programs.POSTS)
         for name, value in load.env.items():
             yield ("setenv", name, value)
         if load.is_resident:
@@ -139,11 +141,12 @@ class Rig(Modules):
         load = self.workload
         sources = [path for program in load.programs for path in program.sources]
         return cache.key([
-            self.kernel.source_key(*load.sources), *(patch.text for patch in self._patches),
+            self.kernel.source_key(*load.sources),
+            *(patch.text for patch in (*self._patches, *self._own_patches)),
             str(self._is_checked), *(["strict"] if self.target.strict else []),
             load.folder / "manifest", load.folder / "steps.sh", *load.files, *sources,
-            *(path for folder in load.kbuilds for path in workloads.files_below(folder)
-              if kernels.is_source(path))])
+            *(path for folder in load.kbuilds
+              for path in module_build.own_files(folder, load.commands.get(folder, "")))])
 
     @functools.cached_property
     def impossible_variants(self) -> dict[str, str]:

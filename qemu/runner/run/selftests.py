@@ -52,8 +52,8 @@ class Suite:
 
     def _build(self) -> Path:
         kernel, text = self.kernel, f"building the selftests for {self.kernel.name}"
-        inputs = [path for name in ("selftests", "configfs-schema")
-                  for path in workload.files_below(paths.ROOT / name)]
+        inputs = [programs.POSTS_SOURCE, *(path for name in ("selftests", "configfs-schema")
+                                           for path in workload.files_below(paths.ROOT / name))]
         tree = {str(path.relative_to(paths.ROOT)): path.read_bytes() for path in inputs}
         flags = self._view.compiler_flags()
         # make would not notice that the headers and libraries have moved.

@@ -30,6 +30,7 @@ class Shape(NamedTuple):
     queue: str
     packet: str
     message: str
+    event: str
     verb: str
     state: str
     wrs: tuple[str, ...]
@@ -86,8 +87,8 @@ def _shape(event: Mapping[str, str]) -> Shape | None:
             callers = tuple(reversed(inside or stack)) or ("",)
     wrs = tuple(wr for wr in field("wrs").split(",") if wr)
     return Shape(field("type"), field("dev"), field("opcode"), _size(field("len")), field("queue"),
-                 field("packet"), field("message"), field("verb"), field("state"), wrs,
-                 len(wrs) or min(int(field("chain") or 0), 2), stack, callers[:FRAMES])
+                 field("packet"), field("message"), field("event"), field("verb"), field("state"),
+                 wrs, len(wrs) or min(int(field("chain") or 0), 2), stack, callers[:FRAMES])
 
 
 def _passes(shape: Shape, key: str, value: str) -> bool:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from .. import progress
 from ..results import folder
 from ..results.folder import Cause, Finding
 from ..spec import schema
@@ -118,13 +119,17 @@ class Investigation:
     def of(self, first: Outcome, cause: Cause) -> Finding | None:
         """None if a finding of this cause that is no less real has been saved meanwhile."""
         attempt = functools.partial(self._attempt, cause)
-        outcome = shrink(first, attempt, lambda case: simpler(case, self._executor.baseline.cpus))
+        with progress.rerun(f'looking for the simplest case of "{cause[2]}"'):
+            outcome = shrink(first, attempt,
+                             lambda case: simpler(case, self._executor.baseline.cpus))
         failure = outcome.failure_of(cause)
         # A signature that names no function names its fault, and so no other fault can have it.
         if failure and failure.grade != schema.HARDWARE and failure.is_placed:
-            outcome = next(filter(None, map(attempt, more_real(outcome.candidate))), outcome)
-        is_steady = not _needs_exact_timing(outcome.candidate) and all(
-            map(attempt, _other_schedules(outcome.candidate)))
+            with progress.rerun(f'trying faults of hardware for "{cause[2]}"'):
+                outcome = next(filter(None, map(attempt, more_real(outcome.candidate))), outcome)
+        with progress.rerun(f'trying other schedules for "{cause[2]}"'):
+            is_steady = not _needs_exact_timing(outcome.candidate) and all(
+                map(attempt, _other_schedules(outcome.candidate)))
         return self.conclude(outcome, cause, is_steady)
 
     def conclude(self, outcome: Outcome, cause: Cause, is_steady: bool) -> Finding | None:
@@ -133,7 +138,8 @@ class Investigation:
         too. The answer is None also if the outcome is from the store, and does not come again.
         """
         case = outcome.candidate
-        again = self._run(case, True)
+        with progress.rerun(f'confirming "{cause[2]}" in a new QEMU'):
+            again = self._run(case, True)
         confirmed = bool(again.failure_of(cause)) and again.digest == outcome.digest
         if confirmed:
             outcome = again

@@ -209,7 +209,8 @@ def long_idle(base: Candidate) -> Candidate:
 
 def unnoticed(base: Candidate) -> Candidate:
     """With the lightest of the faults that the application must not notice: one lost packet."""
-    faults = (Fault(way.kind, way.settings, "run") for way in Scope().ways())
+    faults = (Fault(way.kind, way.settings, "run") for way in Scope().ways()
+              if "packet" in way.events)
     return base._replace(faults=(next(one for one in faults if one.goes_unnoticed),),
                          group="unnoticed")
 

@@ -68,6 +68,10 @@ class Rule:
         return schema.load().kinds[self.kind].is_in_ulp
 
     @property
+    def is_from_peer(self) -> bool:
+        return schema.load().kinds[self.kind].is_from_peer
+
+    @property
     def is_of_allocations(self) -> bool:
         return "alloc" in schema.load().kinds[self.kind].events
 
@@ -121,6 +125,12 @@ def _check_together(rule: Rule, kind: schema.Kind) -> None:
         for key in conflict.forbids:
             if rule.meets(conflict.when) and rule.value(key) != kind.attributes[key].default:
                 raise ValueError(f"{key} cannot be used here. {conflict.doc}")
+    values = {key: rule.value(key).lower() for key in kind.attributes}
+    for never in kind.never:
+        if all(values.get(key, "") in allowed for key, allowed in never.when.items()):
+            for key, allowed in never.needs.items():
+                if values.get(key) and values[key] not in allowed:
+                    raise ValueError(f"{key}={values[key]} can never match. {never.doc}")
     if int(rule.settings.get("min_len", 0)) > int(rule.settings.get("max_len", 1 << 32)):
         raise ValueError("min_len is above max_len")
 

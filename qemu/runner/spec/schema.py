@@ -4,8 +4,9 @@
 import errno
 import functools
 import ipaddress
+import itertools
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -139,6 +140,13 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class Never:
+    when: Condition
+    needs: Condition
+    doc: str
+
+
+@dataclass(frozen=True)
 class Grade:
     when: Condition
     grade: str
@@ -191,12 +199,14 @@ class Kind:
     attributes: Mapping[str, Attribute]     # triggers, filters and its own
     requires: tuple[str, ...]
     conflicts: tuple[Conflict, ...]
+    never: tuple[Never, ...]
     breaks_promises: tuple[Condition, ...]
     unnoticed: tuple[Condition, ...]
     ways: tuple[Way, ...]
     slows: tuple[Way, ...]
     slows_setup: tuple[Way, ...]
     removes_device: bool
+    is_from_peer: bool
     grades: tuple[Grade, ...]
     names: tuple[str, ...]
 
@@ -221,14 +231,28 @@ def _attribute(name: str, spec: Mapping[str, Any]) -> Attribute:
                         if key in Attribute.__dataclass_fields__})
 
 
+def _flat(spec: object) -> Iterator[str]:
+    if isinstance(spec, list):
+        for item in spec:
+            yield from _flat(item)
+    else:
+        yield str(spec)
+
+
 def _values(spec: object) -> Container[str]:
     if isinstance(spec, dict):
         return _AtMost(spec["max"])
-    return tuple(map(str, spec if isinstance(spec, list) else [spec]))
+    return tuple(_flat(spec))
 
 
 def _condition(spec: Mapping[str, Any]) -> Condition:
     return {key: _values(value) for key, value in spec.items()}
+
+
+def _settings(way: Mapping[str, Any]) -> Iterator[str]:
+    choices = [[f"{key}={value}" for value in values] for key, values in way.get("each", {}).items()]
+    return (",".join(filter(None, words))
+            for words in itertools.product(way.get("set", [""]), *choices))
 
 
 def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
@@ -242,17 +266,19 @@ def _kind(name: str, spec: Mapping[str, Any], tree: Mapping[str, Any]) -> Kind:
         tuple(spec.get("requires", ())),
         tuple(Conflict(_condition(item["when"]), tuple(item["forbids"]), item["doc"])
               for item in spec.get("conflicts", ())),
+        tuple(Never(_condition(item.get("when", {})), _condition(item["needs"]), item["doc"])
+              for item in tree["never"] if name in item.get("kinds", [name])),
         tuple(map(_condition, spec.get("breaks_promises", ()))),
         tuple(map(_condition, spec.get("unnoticed", ()))),
         tuple(Way(name, text, way["weight"], tuple(way.get("by", ())),
                   way.get("thorough", False), way.get("can_last", False),
                   (way["at"],) if "at" in way else tuple(spec["events"]), way.get("cue", ""))
               for way in spec.get("sweep", [{"weight": DISRUPTIVE, "thorough": True}])
-              for text in way.get("set", [""])),
+              for text in _settings(way)),
         tuple(Way(name, text, 0) for text in spec.get("slows", ())),
         tuple(Way(name, text, 0, events=tuple(spec["events"]))
               for text in spec.get("slows_setup", ())),
-        spec.get("removes_device", False),
+        spec.get("removes_device", False), spec.get("from_peer", False),
         tuple(Grade(**dict(item, when=_condition(item.get("when", {}))))
               for item in spec["grades"]),
         (*spec.get("requires", ()), *spec.get("names", ())))

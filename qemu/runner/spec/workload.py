@@ -12,10 +12,14 @@ from . import kconfig, textfile
 from .textfile import Line
 
 MAX_PATHS = 8
+MAX_CPUS = 8
 MAX_SECONDS = 3600
 MAX_FILE_BYTES = 32 << 20
 MAX_FILES = 1000
 MAX_DEPTH = 8
+# For a folder with its own build command
+MAX_PROJECT_FILES = 20000
+MAX_PROJECT_DEPTH = 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Workload:
     folder: Path
     description: str = ""
     paths: int = 1
+    cpus: int = 1       # the fewest
     recovery: int = 60
     idle: int = 12
     modules: list[Module] = field(default_factory=list)
@@ -45,6 +50,7 @@ class Workload:
     sources: list[str] = field(default_factory=list)
     enabled: dict[str, str] = field(default_factory=dict)
     kbuilds: list[Path] = field(default_factory=list)
+    commands: dict[Path, str] = field(default_factory=dict)     # of the kbuilds that have one
     programs: list[Program] = field(default_factory=list)
     is_resident: bool = False       # one shell does all its steps
     residents: list[str] = field(default_factory=list)      # the programs that stay running too
@@ -103,24 +109,27 @@ def _file(line: Line, word: str) -> Path:
     return Path(os.path.normpath(path))
 
 
-def files_below(folder: Path) -> list[Path]:
+def files_below(folder: Path, is_project: bool = False) -> list[Path]:
     """The files of a user's folder, which is refused if it is too large to be what was meant."""
+    most, depth = (MAX_PROJECT_FILES, MAX_PROJECT_DEPTH) if is_project else (MAX_FILES, MAX_DEPTH)
     files: list[Path] = []
     for top, folders, names in os.walk(folder):
-        if len(Path(top).relative_to(folder).parts) > MAX_DEPTH:
-            raise UserError(f"{folder}: folders are nested more than {MAX_DEPTH} deep")
+        if len(Path(top).relative_to(folder).parts) > depth:
+            raise UserError(f"{folder}: folders are nested more than {depth} deep")
         folders[:] = [name for name in folders if name[0] != "." and name != "rxe-fi-results"]
         files += [path for name in names if name[0] != "." and (path := Path(top, name)).is_file()]
-        if len(files) > MAX_FILES:
-            raise UserError(f"{folder}: there are more than {MAX_FILES} files in it")
+        if len(files) > most:
+            raise UserError(f"{folder}: there are more than {most} files in it")
     return sorted(files)
 
 
-def _kbuild(line: Line, word: str) -> Path:
+def _kbuild(line: Line, word: str, has_command: bool) -> Path:
     folder = Path(os.path.normpath(line.path.parent / word))
-    if not any((folder / name).is_file() for name in ("Kbuild", "Makefile")):
+    if has_command and not folder.is_dir():
+        raise line.error(f'there is no folder "{word}"')
+    if not (has_command or any((folder / name).is_file() for name in ("Kbuild", "Makefile"))):
         raise line.error(f'"{word}" is not a folder with a Kbuild or Makefile in it')
-    files_below(folder)
+    files_below(folder, is_project=has_command)
     return folder
 
 
@@ -155,9 +164,11 @@ def _program(line: Line, name: str, words: list[str]) -> Program:
 # A key's arguments: the fewest, the most, and how to write them.
 _KEYS = {
     "description": (1, None, "TEXT"), "paths": (1, 1, "NUMBER"), "recovery": (1, 1, "SECONDS"),
-    "idle": (1, 1, "SECONDS"), "module": (1, None, "NAME [PARAMETER...]"),
+    "cpus": (1, 1, "NUMBER"), "idle": (1, 1, "SECONDS"),
+    "module": (1, None, "NAME [PARAMETER...]"),
     "ulp": (1, None, "NAME [PARAMETER...]"), "source": (1, None, "FOLDER..."),
-    "kbuild": (1, 1, "FOLDER"), "program": (2, None, "NAME SOURCE... [-lLIBRARY...]"),
+    "kbuild": (1, None, "FOLDER [COMMAND]"),
+    "program": (2, None, "NAME SOURCE... [-lLIBRARY...]"),
     "tool": (1, None, "NAME..."), "package": (1, None, "NAME..."), "file": (1, None, "PATH..."),
     "env": (2, 2, "NAME VALUE"), "action": (1, None, "NAME TEXT"),
     "config": (1, None, "OPTION[=VALUE]..."), "unordered": (1, None, "LOCK..."),
@@ -167,7 +178,7 @@ _KEYS = {
 }
 # Variants have one build of the ULP, and so add up to one coverage.
 _SHARED = ("source", "enable", "kbuild", "config", "variant")
-_ONCE = ("description", "paths", "recovery", "idle")
+_ONCE = ("description", "paths", "cpus", "recovery", "idle")
 
 
 def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
@@ -176,6 +187,8 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
         load.description = " ".join(words)
     elif key == "paths":
         load.paths = _number(line, first, 1, MAX_PATHS)
+    elif key == "cpus":
+        load.cpus = _number(line, first, 1, MAX_CPUS)
     elif key == "recovery":
         load.recovery = _number(line, first, 1, MAX_SECONDS)
     elif key == "idle":
@@ -193,7 +206,9 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
     elif key == "source":
         load.sources += [_source(line, word) for word in words]
     elif key == "kbuild":
-        load.kbuilds.append(_kbuild(line, first))
+        load.kbuilds.append(_kbuild(line, first, bool(rest)))
+        if rest:
+            load.commands[load.kbuilds[-1]] = " ".join(rest)
     elif key == "program":
         load.programs.append(_program(line, first, rest))
     elif key == "resident":

@@ -7,9 +7,11 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from runner.build import kernel as kernels
 from runner.errors import UserError
 from runner.change import edits as change
 from runner.change.edits import NEW, OLD, Edit
+from runner.change.series import Commits
 from runner.coverage.parser import Source
 
 TEXT = r"""
@@ -68,7 +70,7 @@ def test_an_unchanged_line_is_found_on_the_other_side(old, new):
 
 
 @pytest.fixture
-def tree(tmp_path):
+def tree(tmp_path, monkeypatch):
     """Its files are one commit ahead of `new`, and have an edit on top."""
     subprocess.run(["sh", "-ec", """
         commit() { git add .; git -c user.name=test -c user.email=test@localhost commit -qm $1
@@ -76,7 +78,13 @@ def tree(tmp_path):
         git init -q; mkdir net; echo 1 >net/a.c; echo 1 >net/b.c; echo 1 >net/gone.c; commit old
         echo 2 >net/a.c; rm net/gone.c; commit new
         echo 3 >net/b.c; commit later; echo 4 >net/a.c"""], cwd=tmp_path, check=True)
-    return SimpleNamespace(source=lambda: tmp_path)
+    monkeypatch.setattr(kernels, "source_of", lambda path: path)
+    return SimpleNamespace(source=lambda: tmp_path, is_users=True, name=str(tmp_path))
+
+
+def of_commits(tree, commits):
+    series = Commits(tree.source(), commits, [])
+    return series.change(tree, 0, len(series.commits))
 
 
 @pytest.mark.parametrize("commits, sides", [
@@ -85,7 +93,7 @@ def tree(tmp_path):
     ("later", [("2", "3", None), ("4", "3", None)]),
 ])
 def test_each_side_is_made_from_the_files_in_the_tree(tree, tmp_path, commits, sides):
-    made = change.of_commits(tree, commits)
+    made = of_commits(tree, commits)
     for side, wanted in enumerate(sides):
         copy = tmp_path / f"copy{side}"
         subprocess.run(["sh", "-ec", f"mkdir {copy}; cp -r net {copy}"], cwd=tmp_path, check=True)
@@ -96,7 +104,7 @@ def test_each_side_is_made_from_the_files_in_the_tree(tree, tmp_path, commits, s
 
 
 def test_a_file_beyond_the_ulp_is_patched_on_both_sides(tree, tmp_path):
-    made = change.of_commits(tree, "later")
+    made = of_commits(tree, "later")
     for sources, sides in (["net"], [OLD]), (["fs"], [OLD, NEW]):
         assert [side for side in (OLD, NEW) if made.patches_for(
             side, lambda _: True, sources, tmp_path / "patch")] == sides
@@ -107,7 +115,7 @@ def test_a_file_beyond_the_ulp_is_patched_on_both_sides(tree, tmp_path):
                                            ("new..new", "the change is empty")])
 def test_commits_that_make_no_change_are_refused(tree, commits, said):
     with pytest.raises(UserError, match=said):
-        change.of_commits(tree, commits)
+        of_commits(tree, commits)
 
 
 def test_a_range_is_the_commits_that_git_log_lists(tree, tmp_path):
@@ -115,9 +123,18 @@ def test_a_range_is_the_commits_that_git_log_lists(tree, tmp_path):
         git checkout -qf -b upstream new; echo 5 >net/a.c
         git -c user.name=test -c user.email=test@localhost commit -qam upstream
         git checkout -q later"""], cwd=tmp_path, check=True)
-    assert list(change.of_commits(tree, "upstream..later").edits) == ["net/b.c"]
-    assert "net/a.c" not in change.as_patch(tmp_path, "upstream..later")
-    assert change.messages(tmp_path, "upstream..later").split() == ["later"]
+    assert list(of_commits(tree, "upstream..later").edits) == ["net/b.c"]
+    series = Commits(tmp_path, "upstream..later", [])
+    assert "net/a.c" not in series.mail(*series.commits)
+    assert series.description.split() == ["later"]
+
+
+def test_any_run_of_commits_is_a_change(tree, tmp_path):
+    series = Commits(tmp_path, "old", [])
+    assert [one.subject for one in series.commits] == ["new", "later", "what is not committed"]
+    assert [list(series.change(tree, start, start + 1).edits) for start in range(3)] == [
+        ["net/a.c", "net/gone.c"], ["net/b.c"], ["net/a.c"]]
+    assert series.change(tree, 2, 3).edits["net/a.c"].texts == ("2\n", "4\n")
 
 
 FUNCTION = "int {}(void)\n{{\n\tone();\n\t{}();\n\tthree();\n}}\n"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The data, recovery, teardown and leak checks, from what the agent reported."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from . import console, program_stacks, stack
@@ -9,6 +10,7 @@ from .failure import ON, SPINS, WAITS, Failure, Signature, without_numbers
 
 _TEARDOWN_STEPS = ("teardown", "unload", "remove-devices", "remove-links", "unload-driver")
 _BAD_DATA = "65"
+_HOLDER = re.compile(r"ulp_check: (\S+ is held by .*)")
 _SUMMARIES = {
     "hang": "The {} step did not end within the recovery limit.",
     "unrecovered": "The {} step still failed a whole recovery limit after the last fault.",
@@ -67,7 +69,9 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
     said = [rest for _, sort, rest in spoken[start:] if sort == "|"][-3:]
     programs = program_stacks.read(lines[lines.index(line):])
     in_program = "" if frames or word == "stuck" else program_stacks.place(programs)
-    detail = [_SUMMARIES[word].format(step), *said, *_shown(tasks), *program_stacks.shown(programs)]
+    holders = [found[1] for later in lines if (found := _HOLDER.match(later.text))]
+    detail = [_SUMMARIES[word].format(step), *said, *holders, *_shown(tasks),
+              *program_stacks.shown(programs)]
     is_devices = stack.innermost_module(frames) in stack.DRIVERS
     return Failure(
         "teardown" if step in _TEARDOWN_STEPS else "recovery",

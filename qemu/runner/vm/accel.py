@@ -5,7 +5,7 @@ import functools
 import os
 from pathlib import Path
 
-from .. import x86
+from .. import progress, x86
 from ..build import archive, cache, programs
 from ..build.kernel import Kernel
 from . import machine as machines, qmp
@@ -35,12 +35,12 @@ def _boot_id() -> str:
 
 
 def options(kernel: Kernel) -> tuple[str, ...]:
-    """The probe's answer is kept until the host reboots."""
+    """The probe's answer for a kernel is kept until the host reboots."""
     if not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return _TCG
-
-    def probe(folder: Path) -> None:
-        (folder / ("works" if _boots(kernel) else "fails")).touch()
-
-    folder = cache.entry("kvm", [_boot_id(), machines.version()], "trying KVM", probe)
-    return _KVM if (folder / "works").exists() else _TCG
+    if cache.value("kvm", [_boot_id(), machines.version(), kernel.id], "trying KVM",
+                   lambda: _boots(kernel)):
+        return _KVM
+    progress.say_once(f"{kernel.name} did not boot under KVM within {_PROBE_SECONDS} s, so the "
+                      'guest is emulated; after "rxe-fi cache clean kvm" KVM is tried again')
+    return _TCG

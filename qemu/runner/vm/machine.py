@@ -17,7 +17,6 @@ from . import mailbox, qmp
 from .meter import Meter
 
 RAM_MIB = 512
-MAX_CPUS = 8
 
 # The only console is a boot console, which newer kernels do not leave to a thread that may never
 # get to the last lines. Every kind of crash ends the guest.
@@ -115,6 +114,10 @@ class Machine:
 
     def log_size(self) -> int:
         return os.fstat(self._log).st_size
+
+    def log_path(self) -> str:
+        """For another process."""
+        return f"/proc/{os.getpid()}/fd/{self._log}"
 
     def log(self) -> bytes:
         return os.pread(self._log, self.log_size(), 0)

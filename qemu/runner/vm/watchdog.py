@@ -28,6 +28,8 @@ def _end(machine: Machine, seconds: float) -> End | None:
     while event := machine.monitor.event(_PAUSE_SECONDS if pausing else seconds):
         pausing |= event.get("event") == "GUEST_PANICKED"
         if event.get("event") == "STOP":
+            if not pausing and machine.monitor.call("query-status")["status"] == "internal-error":
+                raise qmp.Gone("KVM could not go on with the guest")
             return End.PAUSED
         if event.get("event") == "SHUTDOWN":
             if not event["data"]["guest"]:
@@ -77,7 +79,11 @@ def _watch(machine: Machine, silence: float) -> End:
                 or size > silence * _LOG_RATE):
             return End.SPUN
         if time.monotonic() - moved > _FROZEN_SECONDS:
-            raise qmp.Gone("QEMU froze")
+            # Under KVM an idle guest may use less than a tick. A sealed one never does.
+            if machine.meter.read()[0] is not None or not machine.monitor.call(
+                    "query-status")["running"]:
+                raise qmp.Gone("QEMU froze")
+            moved = time.monotonic()
     return end
 
 

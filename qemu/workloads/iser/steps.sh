@@ -40,7 +40,8 @@ has_session() {
 start_daemon() {
 	scratch /etc/iscsi /var/lib/iscsi
 	echo InitiatorName=iqn.2026-01.org.example:client >/etc/iscsi/initiatorname.iscsi
-	printf 'node.session.%s\n' 'cmds_max = 16' 'queue_depth = 8' >/etc/iscsi/iscsid.conf
+	printf 'node.session.%s\n' 'cmds_max = 16' 'queue_depth = 8' "nr_sessions = ${SESSIONS:-1}" \
+		>/etc/iscsi/iscsid.conf
 	setsid iscsid -f &
 	sleep 1
 	node -o new >/dev/null || broken "iser: iscsiadm cannot make a node"
@@ -72,5 +73,21 @@ step_teardown() {
 	on_server step stop_server
 }
 
-# shellcheck source=qemu/workloads/lib/bad-store.sh
-[ "${VARIANT:-}" != bad-store ] || . ./bad-store.sh
+# Each session has its own disk, and all are the same store.
+read_through_each_session() {
+	for disk in /sys/block/sd*; do
+		blkio verify "/dev/${disk##*/}" "$LEDGER" || return
+	done
+}
+
+case ${VARIANT:-} in
+bad-store)
+	# shellcheck source=qemu/workloads/lib/bad-store.sh
+	. ./bad-store.sh
+	;;
+sessions)
+	step_run() {
+		do_io run && reset device && read_through_each_session
+	}
+	;;
+esac

@@ -30,7 +30,8 @@ describe_subsystem() {
 		echo rdma >"$PORT/addr_trtype" &&
 		echo ipv4 >"$PORT/addr_adrfam" &&
 		echo 0.0.0.0 >"$PORT/addr_traddr" &&
-		echo 4420 >"$PORT/addr_trsvcid"
+		echo 4420 >"$PORT/addr_trsvcid" &&
+		echo "${INLINE_BYTES:-4096}" >"$PORT/param_inline_data_size"
 }
 
 start_server() {
@@ -43,22 +44,28 @@ stop_server() {
 		{ rm -f "$PORT/subsystems/$NQN" && rmdir "$PORT" "$SUBSYSTEM/namespaces/1" "$SUBSYSTEM"; }
 }
 
+# Connects the address $1 to the target's address $2. 16 is the shortest queue that the host takes.
+connect() {
+	options="transport=rdma,traddr=$2,trsvcid=4420,host_traddr=$1,nqn=$NQN"
+	echo "$options,${QUEUES:-nr_io_queues=1},queue_size=16" >/dev/nvme-fabrics
+}
+
 step_setup() {
 	on_server step start_server || return
 	if find_controller; then
 		# An earlier attempt connected, and its scan for namespaces failed.
 		echo 1 >"$controller/rescan_controller" || return 1
 	else
-		options="transport=rdma,traddr=$SERVER0,trsvcid=4420,host_traddr=$CLIENT0,nqn=$NQN"
-		# 16 is the shortest queue that the host takes.
-		echo "$options,nr_io_queues=1,queue_size=16" >/dev/nvme-fabrics || return 1
+		connect "$CLIENT0" "$SERVER0" || return 1
 	fi
 	await_target && echo "setup: $STORE is connected as $target"
 }
 
 delete_controller() {
-	# The host may be deleting it too, so only the outcome counts.
-	! find_controller || echo 1 >"$controller/delete_controller"
+	# The host may be deleting them too, so only the outcome counts.
+	for controller in /sys/class/nvme/nvme*; do
+		[ ! -d "$controller" ] || echo 1 >"$controller/delete_controller"
+	done
 	while find_controller; do
 		sleep 1
 	done

@@ -29,3 +29,10 @@ rescan() {
 		[ ! -f "$rescan" ] || echo 1 >"$rescan"
 	done
 }
+
+# Task management: asks for a reset of each kind in "$@", and has I/O follow it.
+reset() {
+	for kind; do
+		find_target && sg_reset --no-esc "--$kind" "$target" && do_io probe || return 1
+	done
+}

@@ -75,6 +75,19 @@ disconnect_after_io() {
 	[ "$status" = 1 ] || return "$status"
 }
 
+# For the variants of a file system's workload that have files.c.
+use_files() {
+	[ -z "${FILES:-}" ] || files "$1"
+}
+
+# A task's I/O goes to the queue of its CPU. A resident blkio would stay where it is.
+run_on_each_cpu() {
+	find_target || return 1
+	for mask in 1 2; do
+		taskset "$mask" blkio run "$target" "$LEDGER" || return
+	done
+}
+
 step_run() {
 	do_io run
 }

@@ -31,11 +31,19 @@ export_store() {
 		printf '%s\n' "client 1 \\x00000000 $never $EXPORT" >/proc/net/rpc/nfsd.fh/channel
 }
 
-# NFSv3 would need rpcbind and lockd. The block size has the largest write split.
+start_mountd() {
+	! pidof mountd >/dev/null || return 0
+	handle=$({ echo "client $EXPORT 64" >&0 && cat; } <>"$NFSD/filehandle") && mountd "${handle#??}"
+}
+
+# The block size has the largest write split.
 configure_server() {
-	echo "-3 +4" >"$NFSD/versions" && echo 65536 >"$NFSD/max_block_size" &&
+	versions="-3 +4"
+	[ "$NFS_VERSION" != 3 ] || versions="+3 -4"
+	echo "$versions" >"$NFSD/versions" && echo "${BLOCK_BYTES:-65536}" >"$NFSD/max_block_size" &&
 		echo "$GRACE" >"$NFSD/nfsv4gracetime" &&
-		echo 16 >/proc/sys/sunrpc/svc_rdma/max_requests && export_store
+		echo 16 >/proc/sys/sunrpc/svc_rdma/max_requests && export_store &&
+		{ [ "$NFS_VERSION" != 3 ] || start_mountd; }
 }
 
 start_server() {
@@ -54,14 +62,16 @@ step_setup() {
 	on_server step start_server || return
 	mkdir -p "$MOUNT"
 	# Without an address to call back, the server grants no delegations and nothing uses TCP.
-	mount -t nfs4 -o "vers=$NFS_VERSION,proto=rdma6,port=20049,clientaddr=::" \
+	options=clientaddr=::
+	[ "$NFS_VERSION" != 3 ] || options=nolock,noacl,mountaddr=127.0.0.1,mountproto=tcp,mountport=111
+	mount -t nfs -o "vers=$NFS_VERSION,proto=rdma6,port=20049,$options" \
 		"[$SERVER%ethclient0]:/" "$MOUNT" || return 1
 	echo "setup: $EXPORT is mounted on $MOUNT"
 }
 
 # A directory comes back in a Reply chunk, which reads and writes never use.
 step_run() {
-	do_io run || return
+	do_io run && use_files "$MOUNT" || return
 	names=$(names "$MOUNT") || return 1
 	[ "$names" != store ] || return 0
 	echo "data: the directory does not list just the store"

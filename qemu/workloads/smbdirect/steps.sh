@@ -52,9 +52,14 @@ stop_server() {
 step_setup() {
 	on_server step stop_server && on_server step start_server || return
 	mkdir -p "$MOUNT"
-	mount -t cifs -o "rdma,vers=3.1.1,cache=none,ip=$SERVER0,user=root,pass=$PASSWORD" \
+	mount -t cifs -o "rdma,vers=3.1.1,${OPTIONS:-cache=none},ip=$SERVER0,user=root,pass=$PASSWORD" \
 		"//$SERVER0/store" "$MOUNT" || return 1
 	echo "setup: $SHARE is mounted on $MOUNT"
+}
+
+step_run() {
+	do_io run && use_files "$MOUNT" || return
+	[ -z "${FILES:-}" ] || cat /proc/fs/cifs/DebugData >/dev/null
 }
 
 step_teardown() {

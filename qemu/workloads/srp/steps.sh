@@ -24,7 +24,8 @@ map_lun() {
 	mkdir -p "$group/lun/lun_0" "$group/acls/$1/lun_0" &&
 		ln -s "$BACKSTORE" "$group/lun/lun_0/store" &&
 		ln -s "$group/lun/lun_0" "$group/acls/$1/lun_0/store" &&
-		echo 256 >"$group/attrib/srp_sq_size" && echo 1 >"$group/enable"
+		echo 256 >"$group/attrib/srp_sq_size" &&
+		{ [ -z "${USE_SRQ:-}" ] || echo 1 >"$group/attrib/use_srq"; } && echo 1 >"$group/enable"
 }
 
 start_server() {
@@ -65,8 +66,8 @@ step_setup() {
 		rescan
 	else
 		options="id_ext=$GUID,ioc_guid=$GUID,src=$CLIENT0,dest=$SERVER0:$CM_PORT"
-		# The queue is short and single, and the largest write is split.
-		echo "$options,queue_size=16,ch_count=1,max_sect=128" \
+		# The queue is short, and the largest write is split.
+		echo "$options,queue_size=16,ch_count=${CHANNELS:-1},max_sect=128" \
 			>/sys/class/infiniband_srp/srp-client0-1/add_target || return 1
 	fi
 	await_target && echo "setup: $STORE is connected as $target"
@@ -84,5 +85,19 @@ step_teardown() {
 	disconnect_after_io log_out && on_server step stop_server
 }
 
-# shellcheck source=qemu/workloads/lib/bad-store.sh
-[ "${VARIANT:-}" != bad-store ] || . ./bad-store.sh
+case ${VARIANT:-} in
+bad-store)
+	# shellcheck source=qemu/workloads/lib/bad-store.sh
+	. ./bad-store.sh
+	;;
+resets)
+	step_run() {
+		do_io run && reset device host
+	}
+	;;
+channels)
+	step_run() {
+		run_on_each_cpu
+	}
+	;;
+esac

@@ -5,23 +5,27 @@ import argparse
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 from ... import progress
-from ...build import cache, kernel as kernels, patches
-from ...change import edits
+from ...build import cache, kernel as kernels, patch_reach, patches
 from ...change.choice import Choice
-from ...change.edits import Change
+from ...change.edits import Change, NothingToCheck
+from ...change.pair import Pair
+from ...change.series import Commit, Commits, Mails, Series
 from ...errors import UserError
 from ...html import page
-from ...objectives.gate import accepted
+from ...objectives.gate import accepted, each
 from ...objectives.gate.answer import CONTRAST_FOLDERS, FOLDERS
+from ...objectives.gate.origin import Origins
 from ...objectives.gate.search import Gate, Settings
-from ...objectives.gate.summary import RESULT, Summary
+from ...objectives.gate.summary import COMMITS, RESULT, Summary
 from ...output.ci_formats import printable, write
 from ...run.modules import Target
 from ...search.loop import Limits, Workers
 from ...spec import kconfig, stored, workload
+from ...spec.workload import Workload
 from .. import options
 
 _FILES = ("results.ktap", "junit.xml", "report.html")
@@ -29,11 +33,14 @@ _FILES = ("results.ktap", "junit.xml", "report.html")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("commits", nargs="?", metavar="BASE..HEAD",
-                        help="commits of the --kernel tree, or else of the current folder; BASE "
-                             "alone is compared with the files as they are")
+                        help="the change, as commits; BASE alone is compared with the files as "
+                             "they are")
     add = parser.add_argument
     add("--patch", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
-        help="the change, as patches that apply in this order")
+        help="the change, as patches that apply in this order; each may be an mbox or a folder")
+    add("--repository", type=Path, metavar="DIR",
+        help="where the commits are (default: the --kernel tree, or else the current folder)")
+    add("--each", action="store_true", help="gate every commit by itself, on the ones before it")
     add("--on", type=Path, nargs="+", action="extend", default=[], metavar="FILE",
         help="patches that both the old code and the new have")
     options.add_kernel(parser, cpus=False)
@@ -56,11 +63,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _clear(args: argparse.Namespace) -> Path:
     """Returns the folder for the results. No result of an earlier gate may pass for this one's."""
     name = cache.key([os.path.abspath(args.kernel), args.commits or "", *map(str, args.patch),
-                      str(args.shard)])[:6]
+                      str(args.shard), args.each])[:6]
     out: Path = args.out or Path("rxe-fi-results", f"gate-{name}")
     if (out / RESULT).exists():
         stored.write(out / RESULT, {"verdict": "error"})
-        for name in (*FOLDERS, *CONTRAST_FOLDERS):
+        for name in (*FOLDERS, *CONTRAST_FOLDERS, COMMITS, each.FOLDER):
             shutil.rmtree(out / name, ignore_errors=True)
         for name in _FILES:
             (out / name).unlink(missing_ok=True)
@@ -70,26 +77,78 @@ def _clear(args: argparse.Namespace) -> Path:
     return out
 
 
-def _change(args: argparse.Namespace, target: Target, out: Path) -> tuple[Change, str]:
-    """With its description."""
-    both, new = ([patches.lasting(path) for path in given] for given in (args.on, args.patch))
-    for path in both:
-        patches.read(path)
-    description = "".join(patches.read(path).description for path in new)
-    is_tree = Path(target.kernel).is_absolute()
-    if args.commits:
-        description = edits.messages(
-            kernels.source_of(Path(target.kernel)) if is_tree else Path.cwd(), args.commits)
-    if args.commits and not is_tree:
-        if not (text := edits.as_patch(Path.cwd(), args.commits)):
-            raise UserError(edits.EMPTY)
-        stored.replace_text(out / "patches/commits.patch", text)
-        new = [(out / "patches/commits.patch").absolute()]
-    kernel = kernels.get(target.kernel, kconfig.read(target.configs))
-    kernels.fetch(kernel.name)
-    if new:
-        return edits.of_patches(kernel, both, new), description
-    return edits.of_commits(kernel, args.commits), description
+def _series(args: argparse.Namespace, target: Target, loads: list[Workload]) -> Series:
+    folders = list(dict.fromkeys(folder for load in loads for folder in load.kbuilds))
+    if args.patch:
+        return Mails(patches.named(args.on), patches.named(args.patch), folders)
+    if args.repository or not Path(target.kernel).is_absolute():
+        return Commits((args.repository or Path.cwd()).resolve(), args.commits, folders)
+    return Commits(kernels.source_of(Path(target.kernel)), args.commits, [])
+
+
+class _Gates:
+    """Of the whole series, or of one commit."""
+
+    def __init__(self, args: argparse.Namespace, workers: Workers, scratch: Path) -> None:
+        self._args, self._workers, self._scratch = args, workers, scratch
+        self._target = Target(kernels.check_name(args.kernel), strict=args.strict,
+                              configs=tuple(map(patches.lasting, args.config)))
+        self._loads = [workload.find(name) for name in args.workload]
+        self.series = _series(args, self._target, self._loads)
+        accepted.load(args.accept, "")
+        options = kconfig.read(self._target.configs)
+        kernels.refuse_unless_checkable(self._target.kernel, options)
+        self._kernel = kernels.get(self._target.kernel, options)
+        kernels.fetch(self._kernel.name)
+
+    def change(self, start: int, end: int) -> Change:
+        return self.series.change(self._kernel, start, end)
+
+    def _pair(self, load: Workload, start: int, end: int) -> Pair:
+        choice = Choice(self.change(start, end), self._target, [load], self._args.seed,
+                        Path(tempfile.mkdtemp(dir=self._scratch)))
+        return choice.pair(load, self._workers, None)
+
+    def run(self, change: Change, commits: list[Commit], description: str, out: Path) -> Summary:
+        args = self._args
+        meant = accepted.load(args.accept, description)
+        choice = Choice(change, self._target, self._loads, args.seed, out)
+        settings = Settings(out, description, args.keep_going or args.all, args.all, args.shard,
+                            meant, Origins(commits, self._pair))
+        with progress.Cases("gate", args.budget, args.cases) as shown:
+            answer = Gate(choice, settings, self._workers, Limits(args.budget, args.cases),
+                          shown.add).run()
+        for commit in {commits[-1], *answer.commits.values()}:
+            stored.replace_text(out / COMMITS / f"{commit.number}.patch", self.series.mail(commit))
+        summary = Summary(answer, out, args.accept_unrun, meant)
+        write(out / "report.html", lambda file: file.write(page.render_gate(summary)))
+        return summary
+
+    def one(self, commit: Commit, top: Path) -> each.Part:
+        """A commit that is empty, or has only prose, passes."""
+        progress.say(f"commit {commit.number} of {len(self.series.commits)}: {commit}")
+        out, files = each.folder(top, commit), []
+        try:
+            change = self.change(commit.number - 1, commit.number)
+            files = list(change.edits)
+            summary = self.run(change, [commit], self.series.message(commit), out)
+        except NothingToCheck as error:
+            passes = self._args.accept_unrun or all(map(patch_reach.is_prose, files))
+            return each.Part(commit, "pass" if passes else "not-run", why=str(error))
+        except UserError as error:
+            return each.Part(commit, "error", why=str(error))
+        stored.write(out / RESULT, summary.to_json())
+        return each.Part(commit, summary.verdict, summary)
+
+
+def _answer(args: argparse.Namespace, out: Path) -> Summary | each.Each:
+    with Workers(args.jobs) as workers, tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
+        gates = _Gates(args, workers, Path(scratch))
+        stored.write(out / RESULT, {"verdict": "error"})
+        commits = gates.series.commits
+        if args.each and commits:
+            return each.Each([gates.one(commit, out) for commit in commits], out)
+        return gates.run(gates.change(0, len(commits)), commits, gates.series.description, out)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -98,28 +157,15 @@ def main(args: argparse.Namespace) -> int:
         raise UserError("give the change either as --patch FILE... or as BASE..HEAD")
     if args.commits and args.on:
         raise UserError("--on goes with --patch; with commits, choose a later BASE")
-    target = Target(kernels.check_name(args.kernel), strict=args.strict,
-                    configs=tuple(map(patches.lasting, args.config)))
-    loads = [workload.find(name) for name in args.workload]
-    stored.write(out / RESULT, {"verdict": "error"})
-
-    change, description = _change(args, target, out)
-    meant = accepted.load(args.accept, description)
-    choice = Choice(change, target, loads, args.seed, out)
-    settings = Settings(out, description, args.keep_going or args.all, args.all, args.shard, meant)
+    if args.patch and args.repository:
+        raise UserError("--repository goes with BASE..HEAD")
     try:
-        with progress.Cases("gate", args.budget, args.cases) as shown, (
-                Workers(args.jobs)) as workers:
-            answer = Gate(choice, settings, workers, Limits(args.budget, args.cases),
-                          shown.add).run()
+        summary = _answer(args, out)
     except KeyboardInterrupt:
         progress.say("interrupted; the same command does not run the finished cases again")
         raise
-    summary = Summary(answer, out, args.accept_unrun, meant)
-    ktap, junit, report = (out / name for name in _FILES)
-    write(args.ktap or ktap, summary.write_ktap)
-    write(args.junit or junit, summary.write_junit)
-    write(report, lambda file: file.write(page.render_gate(summary)))
+    write(args.ktap or out / "results.ktap", summary.write_ktap)
+    write(args.junit or out / "junit.xml", summary.write_junit)
     stored.write(out / RESULT, summary.to_json())
     if args.json:
         print(json.dumps(summary.to_json(), indent=1))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Write one HTML page from the folders of sweeps or their shards, or a mail from a finding."""
+"""Write one HTML page from the folders of sweeps, or a mail from a finding or a gate."""
 
 import argparse
 import sys
@@ -8,6 +8,8 @@ from pathlib import Path
 from ... import terminal
 from ...errors import UserError
 from ...html import page
+from ...objectives.gate import reply
+from ...objectives.gate.summary import RESULT
 from ...output import finding, mail
 from ...results import folder as results
 
@@ -17,13 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--out", type=Path, metavar="FILE",
                         help="the page (default: report.html in the first DIR)")
     parser.add_argument("--mail", action="store_true",
-                        help="DIR is a finding; print a bug report of it. Nothing is sent")
+                        help="print a bug report of the finding in DIR or, if that is a gate's, a "
+                             "reply to the patch. Nothing is sent")
 
 
 def _mail(args: argparse.Namespace) -> int:
     if len(args.folders) > 1 or args.out:
         raise UserError("--mail prints one finding, and takes no --out")
-    print(terminal.plain(mail.render(finding.load(args.folders[0]))))
+    folder = args.folders[0]
+    print(terminal.plain(reply.render(folder) if (folder / RESULT).exists()
+                         else mail.render(finding.load(folder))))
     return 0
 
 

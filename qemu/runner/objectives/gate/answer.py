@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a gate has found: the failures that differ, and what ran each changed line."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...change.edits import NEW, Change
 from ...change.lines import Line, workload_of
 from ...change.pair import Pair
+from ...change.series import Commit
 from ...results.folder import Finding
 from ...search.candidate import Candidate
 from ...search.investigate import folder_name
@@ -64,6 +65,8 @@ class Answer:
     plan: Extent
     worse: Sequence[Contrast] = ()
     better: Sequence[Contrast] = ()
+    # By the side that has a finding or is worse, and the signature.
+    commits: Mapping[tuple[int, str], Commit] = field(default_factory=dict)
 
 
 def _doubt(pair: Pair, case: Candidate, signature: str, why: str) -> Doubt:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ... import progress
 from ...change.edits import NEW, OLD
 from ...change.pair import Pair, Twins
 from ...search import plan
@@ -25,6 +26,7 @@ _WORDS = (("more failed operations", "fewer failed operations"),
           ("more connections", "fewer connections"),
           ("longer without traffic", "less time without traffic"),
           ("slower to notice", "quicker to notice"))
+_WIRE = "another format on the wire"
 _WARNING = re.compile(r"^(\S+?):\d+(?::\d+)?: warning: (.+)", re.MULTILINE)
 
 
@@ -113,7 +115,9 @@ class Behaviour:
                 if not self._seems_higher(twins, measure):
                     continue
                 self._tried.add((name, case.id))
-                if self._is_confirmed(twins, measure):
+                with progress.rerun(f'trying "{name}" with other seeds and timing'):
+                    is_confirmed = self._is_confirmed(twins, measure)
+                if is_confirmed:
                     old, new = (figure or 0 for figure in _figures(twins, measure))
                     self._found[name] = Shift(name, old, new, twins[NEW].candidate)
         return list(self._found.values())
@@ -139,7 +143,7 @@ def of_wire(pair: Pair) -> list[Shift]:
         return []
     found: dict[str, Shift] = {}
     for message, old, new in differences([pair.old.without_checker(short)]):
-        name = f"another format on the wire for the {message.sender}'s {message.what}"
+        name = f"{_WIRE} for the {message.sender}'s {message.what}"
         found.setdefault(name, Shift(name, old, new, runs[0][NEW].candidate))
     return list(found.values())
 
@@ -157,3 +161,13 @@ def of_compiler(pair: Pair) -> Iterator[Shift]:
     for file, text in dict.fromkeys(warnings(NEW).values()):
         if new[name := key((file, text))] > old[name]:
             yield Shift(f"compiler warning in {file}: {text}", old[name], new[name])
+
+
+def has_shift(pair: Pair, side: int, signature: str, case: Candidate | None) -> bool:
+    """For one that another pair has shown, with the same code on `side`, whose `case` it is."""
+    if case and not signature.startswith(_WIRE):
+        pair.run(side, [case])
+        shifts = Behaviour(pair, side).shifts()
+    else:
+        shifts = of_wire(pair) if case else list(of_compiler(pair))
+    return any(shift.signature == signature for shift in shifts)

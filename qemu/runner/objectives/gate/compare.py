@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ... import progress
 from ...change.edits import NEW, OLD
 from ...change.pair import Pair, Twins
 from ...search.candidate import Candidate, Fault
@@ -224,6 +225,12 @@ class Comparison:
                 and not (failure.check == "leaks" and _calls(found.candidate))
                 and any(self._having(failure, self._other.seen.values())))
 
+    def has_alone(self, found: Difference) -> bool:
+        """For one that another pair has shown, with the same code on this side."""
+        cases = [found.candidate, *([] if found.is_steady else found.candidate.reseeded(OTHER_SEEDS))]
+        return not any(self._key(found.failure) in self._keys(twins[1 - self._side])
+                       for twins in self._pair.run(self._side, cases))
+
     def _run_twins(self) -> None:
         """A case that has failed on the new code alone, on the way to a line, counts too."""
         paired = {twins[NEW].candidate.id for twins in self._pair.twins}
@@ -250,4 +257,7 @@ class Comparison:
             is_sure = any(not one.doubt for found in standing.values() for one in found)
             if not waiting or is_sure and not wants_all:
                 return [min(found, key=lambda one: bool(one.doubt)) for found in standing.values()]
-            checked[waiting[0]] = self._check(suspects[waiting[0]])
+            suspect = suspects[waiting[0]]
+            with progress.rerun(f'trying "{suspect.failure.signature}" with other seeds and '
+                                "timing, on both sides"):
+                checked[waiting[0]] = self._check(suspect)

@@ -12,6 +12,7 @@ from ...change import lines, quoted
 from ...change.choice import Choice
 from ...change.edits import NEW, OLD
 from ...change.pair import Pair, Twins
+from ...change.series import Commit
 from ...coverage.distance import AIMED
 from ...results.folder import Finding
 from ...search import deeper, loop, plan
@@ -27,6 +28,7 @@ from .aim import Nearness
 from .answer import Answer, Contrast, Extent
 from .behaviour import Behaviour, Shift
 from .compare import Comparison, Difference
+from .origin import Origins
 
 # Unless it is given a limit, the gate spends so many seconds of the guests' work on each ULP: at
 # least, more for each changed function, and at most or while a line has not run.
@@ -43,6 +45,7 @@ class Settings:
     runs_all: bool = False
     shard: tuple[int, int] = (1, 1)
     accepted: Known = Known()
+    origins: Origins | None = None
 
 
 class _Examined(NamedTuple):
@@ -67,6 +70,7 @@ class Gate:
         self._comparisons: dict[str, Comparison] = {}
         self._behaviours: dict[str, Behaviour] = {}
         self._wire: list[tuple[Pair, Shift]] = []
+        self._commits: dict[tuple[int, str], Commit] = {}
         self._has_failed = self._is_aiming = False
         self._taken = 0
         self._started = time.monotonic()
@@ -255,10 +259,20 @@ class Gate:
         ).conclude(outcome, outcome.cause(found.failure), found.is_steady)
         return saved and dataclasses.replace(saved, cases=found.cases)
 
+    def _trace(self, pair: Pair, side: int, signature: str, differs: Callable[[Pair], bool]
+               ) -> None:
+        if origins := self._settings.origins:
+            self._commits[side, signature] = origins.of(signature, pair.new.rig.workload, side,
+                                                        differs)
+
     def _contrasts(self, side: int, shifts: Iterable[tuple[Pair, Shift]]) -> list[Contrast]:
         """A signature counts once, however many workloads show it."""
         out = self._settings.out / answer.CONTRAST_FOLDERS[side]
         first = {shift.signature: (pair, shift) for pair, shift in reversed(list(shifts))}
+        for pair, shift in first.values():
+            case = shift.case if side == NEW or not shift.case else pair.twin(NEW, shift.case)
+            self._trace(pair, side, shift.signature,
+                        lambda other: behaviour.has_shift(other, side, shift.signature, case))
         return [future.result() for future in [self._workers.submit(answer.contrast, *item, out)
                                                for item in reversed(first.values())]]
 
@@ -298,10 +312,15 @@ class Gate:
                                                 for item in sure]]
         fixed, new = ([finding for (_, found), finding in zip(sure, saved)
                        if finding and found.side == side] for side in (OLD, NEW))
+        for (pair, found), finding in zip(sure, saved):
+            if finding:
+                self._trace(pair, found.side, finding.signature,
+                            lambda other: Comparison(other, found.side).has_alone(found))
         differences += [(pair, dataclasses.replace(found, doubt="it did not come again"))
                         for (pair, found), finding in zip(sure, saved) if not finding]
         pairs = list(self._pairs.values())
         doubted = [item for item in differences if item[1].doubt and item[1].side == NEW]
         return dataclasses.replace(
             answer.of(pairs, lines.of(pairs[0].change, pairs, self._choice.changed_options), new,
-                      fixed, doubted, self._extent()), worse=worse, better=better)
+                      fixed, doubted, self._extent()), worse=worse, better=better,
+            commits=self._commits)

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from ...change.edits import NEW, OLD
 from ...change.lines import Line
+from ...change.series import Commit
 from ...output import ci_formats
 from ...output.ci_formats import Test
 from ...results.folder import Finding
@@ -19,6 +21,8 @@ from .accepted import TRAILER
 from .answer import Answer, Contrast, Doubt
 
 RESULT = "gate.json"
+# Has the mail of each commit that brought something, as NUMBER.patch.
+COMMITS = "commits"
 STATUS = {"pass": 0, "fail": 1, "error": 2, "not-run": 3, "undecided": 3}
 NOT_RUN = "NOT RUN"
 
@@ -67,14 +71,27 @@ class Summary:
     def status(self) -> int:
         return STATUS[self.verdict]
 
+    def commit(self, word: str, found: Finding | Contrast) -> Commit | None:
+        """`word` is that of its list."""
+        return self.answer.commits.get((NEW if word in ("new", "worse") else OLD, found.signature))
+
+    def _with_commit(self, word: str, found: Finding | Contrast) -> dict[str, Any]:
+        commit = self.commit(word, found)
+        return {**(found.to_json() if isinstance(found, Finding) else dataclasses.asdict(found)),
+                "commit": commit and dataclasses.asdict(commit)}
+
+    def _commit_lines(self, word: str, found: Finding | Contrast, indent: int) -> Iterator[str]:
+        if commit := self.commit(word, found):
+            yield f"{' ' * indent}commit: {commit}"
+
     def to_json(self) -> dict[str, Any]:
         answer = self.answer
         return {"format": stored.FORMAT, "verdict": self.verdict, "out": str(self._out),
                 "cases": answer.cases, "workloads": list(answer.unchecked),
-                **{name: [found.to_json() for found in getattr(answer, name)]
-                   for name in ("new", "fixed")},
+                **{name: [self._with_commit(name, found) for found in getattr(answer, name)]
+                   for name in ("new", "fixed", "worse", "better")},
                 **{name: list(map(dataclasses.asdict, getattr(answer, name)))
-                   for name in ("worse", "better", "undecided", "errors", "lines")},
+                   for name in ("undecided", "errors", "lines")},
                 "accepted": self.accepted,
                 "unchecked": answer.unchecked, "plan": dataclasses.asdict(answer.plan)}
 
@@ -130,11 +147,13 @@ class Summary:
                 yield from ("", f"{heading}:", "  cases  finding")
             for found in findings:
                 yield from finding_lines(found)
+                yield from self._commit_lines(heading.lower(), found, 9)
         for word, contrasts in self.contrasts:
             if contrasts:
                 yield from ("", f"{word.capitalize()}:")
             for one in contrasts:
                 yield from (f"  {one.workload}: {one.signature}", f"    {_figures(one)}")
+                yield from self._commit_lines(word, one, 4)
                 if one.path:
                     yield f"    rxe-fi replay {shlex.quote(one.path)}/new"
         for heading, doubts in ("Undecided", answer.undecided), ("Errors", answer.errors):
@@ -156,7 +175,7 @@ class Summary:
         yield f"verdict: {self.verdict}" + (
             " (--accept-unrun lets such lines pass)" if self.verdict == "not-run" else "")
 
-    def _tests(self) -> Iterator[Test]:
+    def tests(self) -> Iterator[Test]:
         answer = self.answer
         for name in answer.unchecked:
             new = [found for found in answer.new if found.workload == name]
@@ -181,10 +200,10 @@ class Summary:
                        line.why and f"not run: {line.why}")
 
     def write_ktap(self, file: TextIO) -> None:
-        ci_formats.write_ktap(file, self._tests)
+        ci_formats.write_ktap(file, self.tests)
 
     def write_junit(self, file: TextIO) -> None:
-        ci_formats.write_junit(file, self._tests, "rxe-fi gate")
+        ci_formats.write_junit(file, self.tests, "rxe-fi gate")
 
 
 def _figures(one: Contrast) -> str:
