@@ -7,6 +7,7 @@
 #   make check-all             those, and the rest that run on Debian's kernels
 #   make check-debug           the tests that need the debug kernel, which it builds
 #   make lint, make doc        the linters; the manual, in build/html
+#   make man                   the man page, as build/rxe-fi.1
 #   make soak, make bench...   long tests and benchmarks
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -69,7 +70,12 @@ lint:
 
 doc:
 	@$(call need,doc)
-	$(PYTHON) -m sphinx -W -q -b html Documentation build/html
+	$(PYTHON) -m sphinx -E -W -q -b html Documentation build/html
+
+man:
+	@$(call need,doc)
+	mkdir -p build
+	$(PYTHON) Documentation/man_page.py build/rxe-fi.1
 
 bench: bench-cost bench-live bench-sweep_speed bench-rdma_core bench-module_coverage
 
@@ -78,4 +84,4 @@ bench-%:
 	@$(call need,$(DEVELOP))
 	$(IN_QEMU) -m bench.$(subst -,_,$*)
 
-.PHONY: modules install clean demo check check-all check-debug soak lint doc bench
+.PHONY: modules install clean demo check check-all check-debug soak lint doc man bench

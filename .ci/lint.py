@@ -104,6 +104,18 @@ def shellcheck() -> str:
     return run("shellcheck", "-x", "--source-path=SCRIPTDIR", ".ci/run", *tracked("*.sh"))
 
 
+def workflows() -> str:
+    """Debian has no actionlint, so it runs where it is on the PATH or micromamba can fetch it."""
+    examples = tracked("Documentation/examples/github-*.yml")
+    if shutil.which("actionlint"):
+        return run("actionlint", *examples)
+    if not shutil.which("micromamba"):
+        return ""
+    with tempfile.TemporaryDirectory() as folder:
+        return (run("micromamba", "create", "-qy", "-p", f"{folder}/env", "-c", "conda-forge",
+                    "actionlint") or run(f"{folder}/env/bin/actionlint", *examples))
+
+
 def flake8() -> str:
     return run(PYTHON, "-m", "flake8", "qemu/rxe-fi", *tracked("*.py"))
 
@@ -117,11 +129,11 @@ def imports() -> str:
 
 
 def manual() -> str:
-    return run("make", "-s", "doc")
+    return run("make", "-s", "doc", "man")
 
 
-LINTERS: Sequence[Callable[[], str]] = (imports, flake8, mypy, shellcheck, checkpatch,
-                                        kernel_warnings, user_c, manual)
+LINTERS: Sequence[Callable[[], str]] = (imports, flake8, mypy, shellcheck, workflows,
+                                        checkpatch, kernel_warnings, user_c, manual)
 
 
 def main(names: list[str]) -> int:

@@ -704,7 +704,7 @@ kinds:
       - {when: {event: [srq_err, srq_limit_reached]}, grade: hardware, driver: mlx5,
          function: mlx5_ib_srq_event}
       - {when: {event: [port_err, port_active]}, grade: hardware, driver: mlx5,
-         function: handle_port_change}
+         function: mlx5_netdev_event}
       - {when: {event: qp_last_wqe_reached}, grade: beyond}
       - {grade: contract}
     sweep:
@@ -740,7 +740,7 @@ kinds:
       fire: *fire
     grades:
       - {when: {move_gids: 1}, grade: hardware, driver: ib_core, function: netdevice_event}
-      - {grade: hardware, driver: mlx5, function: handle_port_change}
+      - {grade: hardware, driver: mlx5, function: mlx5_netdev_event}
     sweep:
       - {weight: 2, set: ["direction=rx,duration_ms=40000,times=1"], thorough: true}
       - {weight: 3, set: ["direction=rx,duration_ms=500,times=1,move_gids=1"], thorough: true}

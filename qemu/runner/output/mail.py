@@ -113,7 +113,7 @@ def _paragraphs(saved: Finding, failure: SavedFailure, others: list[SavedFailure
         yield block(other.signature for other in others)
     for bug in known_bugs.explaining([failure.signature], saved.workload.name):
         yield wrapped(f'The cause is described under "{bug.title}" in rxe_fi\'s',
-                    f"Documentation/known-bugs/{bug.page.name}.",
+                    f"qemu/known-bugs/{bug.file.name}.",
                     *(f"A fix is in its qemu/patches/fixes/{name}." for name in bug.fixes[:1]))
     yield "To reproduce it" + (":" if saved.live_guests else ", the same way every time:")
     yield block(command_lines(saved.command))

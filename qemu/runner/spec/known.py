@@ -5,12 +5,9 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from .. import paths
-from . import textfile
-
-_CONDITION = re.compile(r"# while (\S+) has: (.+)")
+from . import known_bugs, textfile
+from .known_bugs import Quote
 
 
 def normal(signature: str) -> str:
@@ -38,21 +35,10 @@ def _bare(code: str) -> str:
     return re.sub(r"(?s)/\*.*?\*/|//[^\n]*|\s", "", code)
 
 
-class Quote(NamedTuple):
-    """The faulty code of a bug."""
-
-    file: str
-    code: str
-
-
 @functools.cache
 def shipped() -> dict[str, list[Quote]]:
-    """Each signature of our own list, with the quotes of its paragraph."""
-    found = {}
-    for paragraph in (paths.ROOT / "qemu/known.txt").read_text().split("\n\n"):
-        quotes = [Quote(*pair) for pair in _CONDITION.findall(paragraph)]
-        found.update({normal(line): quotes for line in paragraph.splitlines() if line[0] != "#"})
-    return found
+    """Each signature that a known bug excuses, with that bug's quotes."""
+    return {normal(signature): bug.quotes for bug in known_bugs.load() for signature in bug.excused}
 
 
 class Excused:
@@ -74,5 +60,5 @@ class Excused:
     def warnings(self, signatures: Iterable[str]) -> Iterator[str]:
         for signature in signatures:
             for quote in self._gone(signature)[:1]:
-                yield (f'qemu/known.txt does not excuse "{signature}" here, because {quote.file} '
-                       "no longer has the code of the bug that it lists")
+                yield (f'a known bug does not excuse "{signature}" here, because {quote.file} '
+                       "no longer has the code of that bug")

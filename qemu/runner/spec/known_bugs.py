@@ -1,49 +1,98 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The manual's pages of known bugs. They explain a failure, and never excuse one."""
+"""The bugs in qemu/known-bugs. Documentation/runner.rst says what an entry has."""
 
 import functools
-import re
 import shlex
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import yaml
+
 from .. import paths
-from . import workload
+from . import rules, schema, stored, workload
+from .rules import Rule
 
 FIXES = paths.ROOT / "qemu/patches/fixes"
+# The worst first. A report that is no bug has "none".
+EFFECTS = ("wrong data", "crash", "hang", "error", "leak", "warning", "none")
+# The likeliest first
+TRIGGERS = (NO_FAULT, LOST_CONNECTION, REMOVAL, TIMING, DEATH, NO_MAPPING, NO_MEMORY, UNSEEN) = (
+    "no fault", "lost connection", "device removal", "slow task", "dead adapter",
+    "failed DMA mapping", "failed allocation", "not seen on hardware")
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The faulty code of a bug."""
+
+    file: str
+    code: str
+
+
+def _trigger(rule: Rule) -> str:
+    kind = schema.load().kinds[rule.kind]
+    if rule.is_in_ulp:
+        return TIMING if rule.stall_ms else NO_MEMORY
+    if rule.grade.grade != schema.HARDWARE:
+        return UNSEEN
+    return {"device_dead": DEATH, "fail_dma": NO_MAPPING}.get(
+        kind.name, REMOVAL if kind.removes_device else LOST_CONNECTION)
 
 
 @dataclass(frozen=True)
 class Bug:
-    page: Path
+    file: Path
     title: str
-    arguments: list[str]    # of "rxe-fi run"
+    command: str            # what follows "rxe-fi run"
     signatures: list[str]   # the first is that of the command
+    effect: str
     grade: str
     kernels: list[str]
-    fixes: list[str]        # its own, and then those that its command needs to pass
+    cause: str
+    fixes: list[str] = field(default_factory=list)  # its own, then those that the command needs
+    is_race: bool = False
+    excused: list[str] = field(default_factory=list)
+    quotes: list[Quote] = field(default_factory=list)
+
+    @property
+    def arguments(self) -> list[str]:
+        return shlex.split(self.command)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        words = self.arguments
+        return rules.parse_all(text for option, text in zip(words, words[1:]) if option == "-f")
+
+    @property
+    def trigger(self) -> str:
+        """The least likely of what it takes."""
+        return max(map(_trigger, self.rules), key=TRIGGERS.index, default=NO_FAULT)
 
     def pointer(self) -> list[str]:
-        return [f'explained: "{self.title}" in {self.page}',
+        return [f'explained: "{self.title}" in {self.file}',
                 *(f"fix: {FIXES / name}" for name in self.fixes[:1])]
 
 
-def _read(page: Path) -> Iterator[Bug]:
-    _, *parts = re.split(r"^(.+)\n-{4,}\n", page.read_text(), flags=re.MULTILINE)
-    for title, body in zip(parts[::2], parts[1::2]):
-        fields = {name: re.findall(r"``(.+?)``", text) for name, text in
-                  re.findall(r"^:(\w+): (.*(?:\n +.*)*)", body, re.MULTILINE)}
-        command = re.findall(r"^  rxe-fi run (.+)", body, re.MULTILINE)[0]
-        yield Bug(page, title, shlex.split(command), fields["Signature"] + fields.get("Also", []),
-                  fields["Grade"][0], fields["Kernels"],
-                  fields.get("Fix", []) + fields.get("With", []))
+@dataclass(frozen=True)
+class Ulp:
+    ulp: str
+    bugs: list[Bug]
+    notes: str = ""
 
 
 @functools.cache
+def ulps() -> list[Ulp]:
+    found = []
+    for path in sorted(paths.ROOT.glob("qemu/known-bugs/*.yaml")):
+        data = yaml.load(path.read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        data["bugs"] = [{**bug, "file": path} for bug in data["bugs"]]
+        found.append(stored.build(Ulp, data, path))
+    return found
+
+
 def load() -> list[Bug]:
-    return [bug for page in sorted(paths.ROOT.glob("Documentation/known-bugs/*.rst"))
-            for bug in _read(page)]
+    return [bug for ulp in ulps() for bug in ulp.bugs]
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 """The manual's CI job and bisect script, run as they stand."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -44,17 +45,29 @@ def test_the_pipeline_merges_its_shards(shell, tmp_path):
     assert "<b>5</b> passed" in (project / jobs["report"]["artifacts"]["paths"][0]).read_text()
 
 
-def test_the_merge_check_fails_a_leak(shell, tmp_path):
-    job = yaml.safe_load((EXAMPLES / "gitlab-gate.yml").read_text())["gate"]
+def merge_request(shell, tmp_path, script, **variables):
     copy = tmp_path / "project" / SOURCE
     copy.parent.mkdir(parents=True)
     shutil.copyfile(kernel.get(kernel.DEFAULT).source() / SOURCE, copy)
     done = shell(f"""
         commit() {{ git add .; git -c user.name=test -c user.email=test@localhost commit -m "$1"; }}
         git init; commit stock; sed -i '/^err_free_con:/{{n;s/kfree.*/;/}}' {SOURCE}; commit leak
-        {job["script"][0]}""", KERNEL=kernel.DEFAULT, CI_MERGE_REQUEST_DIFF_BASE_SHA="HEAD^")
+        {script}""", KERNEL=kernel.DEFAULT, **variables)
     assert done.returncode == 1 and "memory leaked from alloc_path" in done.stdout, done.stderr
-    assert (tmp_path / "project" / job["artifacts"]["reports"]["junit"]).exists()
+
+
+def test_the_merge_check_fails_a_leak(shell, tmp_path):
+    job = yaml.safe_load((EXAMPLES / "gitlab-gate.yml").read_text())["gate"]
+    merge_request(shell, tmp_path, job["script"][0], CI_MERGE_REQUEST_DIFF_BASE_SHA="HEAD^")
+    for name in job["artifacts"]["reports"]["junit"], *job["artifacts"]["paths"]:
+        assert (tmp_path / "project" / name).exists()
+
+
+def test_the_pull_requests_summary_has_the_diff_with_its_margin(shell, tmp_path):
+    steps = yaml.safe_load((EXAMPLES / "github-gate.yml").read_text())["jobs"]["gate"]["steps"]
+    merge_request(shell, tmp_path, next(one["run"] for one in steps if one.get("name") == "Gate"),
+                  BASE="HEAD^", GITHUB_STEP_SUMMARY=str(tmp_path / "summary"))
+    assert re.search(r"^      case 1 +\d+ [-+] ", (tmp_path / "summary").read_text(), re.MULTILINE)
 
 
 def test_bisect_finds_the_commit_past_one_that_does_not_build(shell, tmp_path):

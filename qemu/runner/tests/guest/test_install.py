@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from test_gate import RTRS
+from test_patch_reach import edit
 
 from runner import __version__, paths
 
@@ -46,7 +48,10 @@ def install(place, how):
     pip = (venv / "bin/python", "-m", "pip")
     if how == "wheel":
         (checkout / "qemu/guest/left-by-make.o").touch()
-        call(*pip, "wheel", *OFFLINE, "--no-deps", "-w", checkout / "dist", checkout)
+        call(venv / "bin/python", "-c",
+             "from setuptools import build_meta; build_meta.build_sdist('dist')", cwd=checkout)
+        call(*pip, "wheel", *OFFLINE, "--no-deps", "-w", checkout / "dist",
+             *checkout.glob("dist/*.tar.gz"))
         source = next(checkout.glob("dist/*.whl"))
     else:
         for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
@@ -63,6 +68,11 @@ def from_wheel(place):
     return install(place, "wheel")
 
 
+@pytest.fixture(scope="module")
+def from_git(place):
+    return install(place, "git")
+
+
 def check_demo(output):
     result = json.loads(output)
     assert (result["verdict"], result["faults"][0]["injected"]) == ("pass", 1)
@@ -74,8 +84,7 @@ def test_the_wheel_has_the_sources_and_no_build_products(from_wheel):
     packed = {str(path.relative_to(package)) for path in package.rglob("*")
               if path.is_file() and path.suffix != ".pyc"}
     data = tracked("Kbuild", "rxe_fi", "include", "configfs-schema", "selftests", "qemu",
-                   ":!qemu/runner", ":!qemu/bench", ":!qemu/rxe-fi", ":!*/.*",
-                   "Documentation/known-bugs")
+                   ":!qemu/runner", ":!qemu/bench", ":!qemu/rxe-fi", ":!*/.*")
     runner = tracked("qemu/runner", ":!qemu/runner/tests")
     assert packed == {*(f"data/{name}" for name in data),
                       *(name.removeprefix("qemu/runner/") for name in runner)}
@@ -88,10 +97,27 @@ def test_the_wheel_runs_the_demo_as_the_checkout_does(from_wheel, rxe_fi, tmp_pa
     assert check_demo(call(from_wheel, *DEMO, cwd=tmp_path)) == check_demo(rxe_fi(*DEMO).stdout)
 
 
+def check_gate(command, folder):
+    (folder / "leak.patch").write_text(edit(RTRS, r"\t+kfree\(iu->buf\);\n(\t+goto err;)", r"\1"))
+    done = subprocess.run([command, "gate", "-j1", "--patch", "leak.patch"], cwd=folder, text=True,
+                          capture_output=True)
+    assert done.returncode == 1 and "memory leaked from rtrs_iu_alloc" in done.stdout, done.stderr
+
+
+def test_the_wheel_runs_a_gate(from_wheel, tmp_path):
+    check_gate(from_wheel, tmp_path)
+
+
+@pytest.mark.soak
+def test_an_install_from_git_runs_the_demo_and_a_gate(from_git, tmp_path):
+    check_demo(call(from_git, *DEMO, cwd=tmp_path))
+    check_gate(from_git, tmp_path)
+
+
 @pytest.mark.soak
 @pytest.mark.alone
-def test_an_ordinary_user_starts_both_installs_at_once_with_no_cache(place, from_wheel):
-    commands = (from_wheel, install(place, "git"))
+def test_an_ordinary_user_starts_both_installs_at_once_with_no_cache(place, from_wheel, from_git):
+    commands = (from_wheel, from_git)
     home = place / "home"
     home.mkdir()
     user = {}

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each bug in the manual's list shows with its command, and is gone with its patch."""
 
+import os
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -27,6 +30,13 @@ def arguments(bug):
     return [str(paths.ROOT / word) if word.startswith("qemu/") else word for word in bug.arguments]
 
 
+def runs(run_json, bug, *words):
+    """A race may need another seed on another build."""
+    yield run_json(*arguments(bug), *words)
+    for seed in range(21 if bug.is_race else 0):
+        yield run_json(*arguments(bug), *words, f"--seed={seed}")
+
+
 def grades(result):
     return {failure["signature"]: failure["grade"]
             for failure in result["failures"] + result["known"]}
@@ -37,11 +47,29 @@ def test_every_patch_is_listed():
         str(path.relative_to(FIXES)) for path in FIXES.rglob("*.patch")}
 
 
-def test_the_table_agrees_with_the_pages():
-    table = (paths.ROOT / "Documentation/known-bugs.rst").read_text()
-    assert re.findall(r'^   :doc:`known-bugs/(\w+)`, "(.+)", (\w+), (.+), (.+)', table, re.M) == [
-        (bug.page.stem, bug.title, bug.grade, " ".join(bug.kernels),
-         bug.fixes[0].removesuffix(".patch") if bug.fixes else "none") for bug in BUGS]
+def test_an_entry_is_whole_and_has_nothing_that_a_peer_can_cause():
+    for bug in BUGS:
+        assert bug.effect in known_bugs.EFFECTS and bug.trigger in known_bugs.TRIGGERS
+        assert set(bug.excused) <= set(bug.signatures) and bool(bug.excused) == bool(bug.quotes)
+        assert not any(rule.is_from_peer for rule in bug.rules)
+        assert "malform" not in " ".join([*bug.signatures, bug.cause])
+
+
+def test_each_series_of_fixes_applies_with_git_am(rxe_fi, tmp_path):
+    (tmp_path / "config").write_text("[user]\nname = Test\nemail = test@localhost\n")
+    env = {**os.environ, "GIT_CONFIG_GLOBAL": str(tmp_path / "config")}
+    done = rxe_fi("fixes", "--out", "out", env=env)
+    assert (done.returncode, "leaving out" in done.stderr) == (0, False), done.stderr
+    mails = sorted(set(tmp_path.glob("out/*/*.patch")) - set(tmp_path.glob("out/*/0000-*")))
+    assert len(mails) == len(list(FIXES.rglob("*.patch")))
+    for mail in mails:
+        assert "\nFrom: Test <" in mail.read_text() and "Signed-off-by" not in mail.read_text()
+        for name in patches.read(mail).files:
+            (tmp_path / "linux" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(kernels.top_of("debian-7.3") / name, tmp_path / "linux" / name)
+    subprocess.run(["sh", "-ec", 'git init -q; git add .; git commit -qm base; git am -q "$@"', "-",
+                    *mails], cwd=tmp_path / "linux", env=env, check=True)
+    assert "***" not in (tmp_path / "out/rds/0000-cover-letter.patch").read_text()
 
 
 def test_an_entry_explains_no_failure_of_another_ulp():
@@ -58,16 +86,17 @@ def test_every_patch_applies(kernel):
 
 @pytest.mark.parametrize("bug", cases(BUGS))
 def test_the_command_shows_the_bug(run_json, bug):
-    assert (bug.signatures[0], bug.grade) in grades(run_json(*arguments(bug))).items()
+    assert any((bug.signatures[0], bug.grade) in grades(result).items()
+               for result in runs(run_json, bug))
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.kernels == ["6.12", "7.3"]))
 def test_it_shows_it_on_7_3_too(run_json, bug):
     words = {"smc": ["--kernel=debug-7.3"],
-             "rds": [f"--patch={FIXES}/rds-flush-paths-at-unload.patch"]}.get(bug.page.stem, [])
-    result = run_json(*arguments(bug), "--kernel=debian-7.3", *words)
-    assert not grades(result).keys().isdisjoint(bug.signatures)
+             "rds": [f"--patch={FIXES}/rds-flush-paths-at-unload.patch"]}.get(bug.file.stem, [])
+    assert any(not grades(result).keys().isdisjoint(bug.signatures)
+               for result in runs(run_json, bug, "--kernel=debian-7.3", *words))
 
 
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))

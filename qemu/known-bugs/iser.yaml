@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+ulp: iSER
+bugs:
+  - title: A device's removal leaves the initiator's tasks mapped
+    command: iser -f device_reset:device=client0,phase=teardown,direction=rx
+    signatures:
+      - DMA mapping leaked from iser_dma_map_task_data
+      - DMA mapping leaked from iser_dma_map_task_data after a QP failed
+      - DMA mapping leaked from iser_initialize_task_headers
+      - DMA mapping leaked from iser_initialize_task_headers after a QP failed
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [iser-fail-tasks-at-removal.patch]
+    cause: |
+      ``DEVICE_REMOVAL`` releases the connection's device before iscsid has stopped the connection.
+      ``iscsi_iser_cleanup_task()`` then finds no device, and returns without unmapping the header
+      or the data.
+
+  - title: The target leaves the header of an unposted response mapped
+    command: iser -f fail_dma:device=server0,phase=run,caller=isert_rdma_rw_ctx_post
+    signatures:
+      - DMA mapping leaked from isert_init_tx_hdrs
+      - DMA mapping leaked from isert_init_tx_hdrs after a QP failed
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-unposted-response.patch]
+    cause: |
+      ``isert_put_datain()`` and its like map the header, and only the send's completion unmaps it.
+      None of them does so if the post fails.
+
+  - title: The target waits forever for a command that it could not post
+    command: iser -f fail_dma:device=server0,phase=run,caller=isert_get_dataout
+    signatures:
+      - 'no recovery: probe keeps failing, target_put_cmd_and_wait waits'
+      - 'no recovery: probe keeps failing, iscsi_check_for_session_reinstatement waits'
+      - 'no recovery: probe keeps failing, isert_cma_handler waits'
+      - teardown hangs in isert_cma_handler
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-unposted-read.patch]
+    cause: |
+      A command's last reference is left for the completion of its RDMA operation or response to
+      drop. If that is not posted, an abort of the command and ``isert_wait4cmds()`` both wait
+      without a limit, and so does the next login.
+
+  - title: The target frees a Logout twice
+    command: iser -f wc_error:device=server0,phase=teardown,opcode=send,nth=5
+    signatures:
+      - WARNING in iscsit_release_cmd
+    effect: crash
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-failed-logout-response.patch, iscsi-target-wait-for-sessions.patch]
+    cause: |
+      If a Logout's response completes in error, ``isert_put_cmd()`` releases the command while it
+      is on the connection's list.
+
+  - title: A portal group is freed under a session that logs out
+    command: iser --patch qemu/patches/fixes/isert-failed-logout-response.patch -f wc_error:device=server0,phase=teardown,opcode=send,nth=5
+    signatures:
+      - CPU spins in transport_deregister_session_configfs
+      - list corruption in transport_deregister_session_configfs
+    effect: crash
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [iscsi-target-wait-for-sessions.patch]
+    is_race: true
+    cause: |
+      ``iscsit_release_sessions_for_tpg()`` does not wait for a session that is logging out, which
+      takes 15 s if its response is lost. ``core_tpg_deregister()`` frees the generated ACL
+      meanwhile, and the session then takes its lock.
+
+  - title: The target keeps a failed command whose status it could not post
+    command: iser -f device_dead:device=server0,phase=setup,verb=post_recv,caller=isert_response_queue,duration_ms=5000,times=1
+    signatures:
+      - 'no recovery: probe keeps failing, isert_cma_handler waits'
+      - 'no recovery: probe keeps failing, iscsit_stop_session waits'
+      - 'no recovery: probe keeps failing, iscsi_check_for_session_reinstatement waits'
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-unposted-status.patch]
+    cause: |
+      The TX thread posts an error status or the answer to a task management request, and leaves the
+      command for the completion to free. If the post fails, ``isert_wait4cmds()`` waits for good.

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+ulp: NFS
+bugs:
+  - title: The client's endpoint waits for an event that never comes
+    command: nfs -f device_dead:device=client0,phase=run
+    signatures:
+      - probe hangs in rpcrdma_remove_one
+      - run hangs in rpcrdma_remove_one
+      - 'no recovery: setup keeps failing, rpcrdma_remove_one waits'
+      - unload fails after device_dead mlx5 on client
+      - unload fails after refuse_connect rtu on server
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [xprtrdma-late-reject.patch]
+    cause: |
+      ``rpcrdma_cm_event_handler()`` takes a reference at ``ESTABLISHED`` for ``DISCONNECTED`` to
+      drop. A dead adapter cannot send the DREQ, so that event never comes. Nor does it if a server
+      rejects after its reply, as under
+      ``refuse_connect:device=server0,phase=setup,message=rtu,times=1``. The endpoint stays, with
+      its QP and CQs. It pins the module, and ``rpcrdma_remove_one()`` waits for it.
+
+  - title: The client reconnects without a pause
+    command: nfs -f refuse_connect:device=server0,phase=setup,reason=10
+    signatures:
+      - CPU spins after refuse_connect req on server
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [xprtrdma-reconnect-pause.patch]
+    cause: |
+      ``xprt_rdma_connect()`` backs off only if the last endpoint is still there, and a failed
+      connect has freed it. After ``ENOTCONN`` the RPC layer does not wait either, so the client
+      makes about 500 connections a second. The guest is too busy for its clock to reach the
+      recovery limit, and the runner stops it.
+
+  - title: The server leaks the transport of every backchannel
+    command: nfs+v42
+    signatures:
+      - memory leaked from xprt_rdma_format_addresses
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [svcrdma-backchannel-reference.patch]
+    excused:
+      - memory leaked from xprt_rdma_format_addresses
+    quotes:
+      - file: net/sunrpc/xprtrdma/svc_rdma_backchannel.c
+        code: xprt->bc_xprt = args->bc_xprt; xprt_get(xprt);
+    cause: |
+      ``xprt_setup_rdma_bc()`` takes a reference for ``__svc_rdma_free()`` to drop, and no code
+      drops it. Every connection of NFS 4.1 or 4.2 leaks an ``rpc_xprt``.

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0
+ulp: SMB Direct
+notes: |
+  Linux 7.3 has rewritten this transport, so each entry is of one kernel. On 6.12, the first 300
+  cases of a sweep have many more findings, which have not been traced:
+
+  * the client hangs in ``_smbd_get_connection()``, ``smbd_send()``, ``smbd_destroy()`` or
+    ``smbd_post_send_iter()`` when its connection fails, and in ``wait_for_response()`` when ksmbd
+    could not send an answer;
+  * a connect that fails frees pending work and leaves objects in its cache of responses;
+  * a failed post gives a warning in ``smb2_add_credits()``, or drops a reference too many in
+    ``delete_mid()``;
+  * the mount stays unusable after a failed mapping, or read-only after a failed allocation in
+    ksmbd;
+  * ksmbd frees a receive twice (``put_recvmsg()``), and cannot be stopped after a rejected reply.
+bugs:
+  - title: ksmbd unmaps a list as pages
+    command: smbdirect
+    signatures:
+      - DMA mapping leaked from get_mapped_sg_list
+      - DMA mapping leaked from get_mapped_sg_list after a QP failed
+    effect: leak
+    grade: hardware
+    kernels: ["6.12"]
+    excused:
+      - DMA mapping leaked from get_mapped_sg_list
+      - DMA mapping leaked from get_mapped_sg_list after a QP failed
+    quotes:
+      - file: fs/smb/server/transport_rdma.c
+        code: return ib_dma_map_sg(device, sg_list,
+      - file: fs/smb/server/transport_rdma.c
+        code: i < msg->num_sge; i++) ib_dma_unmap_page(
+    cause: |
+      ``smb_direct_post_send_data()`` maps each buffer with ``ib_dma_map_sg()`` and forgets the
+      list. ``smb_direct_free_sendmsg()`` unmaps the entries with ``ib_dma_unmap_page()``, which the
+      DMA API forbids. It takes no fault, so it is excused.
+
+  - title: ksmbd destroys a CM id in that id's handler
+    command: smbdirect -f fail_verb:device=server0,phase=setup,verb=alloc_pd,caller=smb_direct_create_qpair
+    signatures:
+      - setup hangs in free_transport
+    effect: hang
+    grade: hardware
+    kernels: ["6.12"]
+    cause: |
+      If a connection cannot be set up, ``smb_direct_handle_connect_request()`` calls
+      ``free_transport()``. Its ``rdma_destroy_id()`` waits for the ``handler_mutex`` that the
+      caller holds.
+
+  - title: ksmbd stays an RDMA client when its start fails
+    command: smbdirect -f fail_alloc:phase=setup,at=transport_rdma.c:2263
+    signatures:
+      - page fault in remove_client_context after fail_alloc in ksmbd_rdma_init
+      - memory leaked from smb_direct_ib_client_add
+    effect: crash
+    grade: contract
+    kernels: ["6.12"]
+    cause: |
+      ``ksmbd_rdma_init()`` registers its client first, and no error path unregisters it. The core
+      then calls into the module after that has been unloaded.
+
+  - title: The client keeps the MR of a request that it could not send
+    command: smbdirect --kernel debian-7.3 -f wc_error:device=client0,phase=run,queue=send,opcode=reg_mr
+    signatures:
+      - memory leaked from smbdirect_connection_create_mr_list
+    effect: leak
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-unsent-request-mr.patch]
+    cause: |
+      ``smb2_async_readv()`` and ``smb2_async_writev()`` leave the MR to the request's callback,
+      which does not run if the send fails. The retry overwrites the pointer.
+
+  - title: ksmbd drops a request that it cannot answer
+    command: smbdirect --kernel debian-7.3 -f fail_dma:device=server0,phase=run,caller=smbdirect_map_sges_single_page,nth=2
+    signatures:
+      - run hangs in wait_for_response
+      - setup hangs in wait_for_response
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/ksmbd-unanswered-request.patch]
+    cause: |
+      ``__handle_ksmbd_work()`` just returns if it has no memory for the response, or cannot send
+      it. The connection stays up and answers echoes, so the client waits for good.
+
+  - title: ksmbd keeps the port of a listener that has failed
+    command: smbdirect --kernel debian-7.3 -f fail_alloc:phase=setup,at=listen.c:125
+    signatures:
+      - 'no recovery: setup keeps failing after fail_alloc in smbdirect_socket_listen for smb_direct_listen'
+      - CM id leaked from smbdirect_socket_init_new
+      - memory leaked from smbdirect_socket_create_kern
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/ksmbd-failed-listener.patch]
+    cause: |
+      The error path of ``smb_direct_listen()`` releases the listener's socket, which is set only
+      once the socket listens. A socket that was bound keeps port 445, so the server cannot start
+      again.
+
+  - title: The client does not reconnect after a send that it could not map
+    command: smbdirect --kernel debian-7.3 -f fail_dma:device=client0,phase=run,caller=smbd_post_send_full_iter
+    signatures:
+      - 'no recovery: probe keeps failing after fail_dma in smbdirect_connection_send_single_iter for smbd_post_send_full_iter'
+      - 'no recovery: probe keeps failing after fail_dma in smbdirect_map_sges_single_page for smbd_post_send_full_iter'
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-failed-send-shutdown.patch]
+    cause: |
+      ``__smb_send_rqst()`` asks cifsd to reconnect, but cifsd sleeps in ``smbd_recv()``. That has
+      no timeout, and the connection is sound, so nothing wakes it. Every request fails with
+      ``EHOSTDOWN``.
+
+  - title: A large write fails on an encrypted share
+    command: smbdirect+sealed --kernel debian-7.3
+    signatures:
+      - run fails
+    effect: error
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-sealed-io-size.patch]
+    cause: |
+      An encrypted message carries its data itself, but ``smb3_negotiate_wsize()`` limits a write to
+      the peer's largest message only if the share is signed. ``smbd_send()`` refuses a larger one,
+      the connection is dropped, and ``write()`` fails.

@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+ulp: SMC-R
+notes: |
+  Not traced: on 6.12, if ``smc_switch_conns()`` stalls for 70 s after a failed post, a later
+  receiver hangs in ``smc_rx_wait()``.
+bugs:
+  - title: A failed query of the QP leaves a link without buffers
+    command: smc -f fail_verb:device=client0,phase=setup,verb=query_qp,caller=smc_ib_ready_link,nth=2
+    signatures:
+      - divide error in smc_wr_rx_demultiplex
+      - unload fails after fail_verb query_qp in smc_wr_remember_qp_attr
+    effect: crash
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-failed-query-qp.patch]
+    cause: |
+      ``smc_wr_remember_qp_attr()`` ignores an error of ``ib_query_qp()``, and takes the number of
+      send and receive buffers from attributes that are all zero. The next receive divides by that.
+      A link that starts so never finishes clearing.
+
+  - title: A v2 message that is not posted clears two pointers
+    command: smc -f device_dead:device=client0,phase=setup,verb=post_send,caller=smc_wr_tx_v2_send,duration_ms=5000,times=1
+    signatures:
+      - memory leaked from smc_wr_alloc_lgr_mem
+      - memory leaked from smc_wr_alloc_link_mem
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-v2-slot-pointers.patch]
+    cause: |
+      ``smc_wr_tx_put_slot()`` means to clear the v2 slot and its buffer, and clears the pointers to
+      them.
+
+  - title: A link waits for a receive that was not posted
+    command: smc -f device_dead:device=client0,phase=run,verb=post_recv,caller=smc_wr_rx_tasklet_fn,duration_ms=5000,times=1,nth=8
+    signatures:
+      - 'no recovery: probe keeps failing, smc_llc_process_cli_delete_link waits'
+      - unload hangs in smc_wr_free_link
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-unposted-receive.patch]
+    cause: |
+      ``smc_wr_rx_post()`` uses up an id even if the post fails, and ``smc_wr_drain_cq()`` waits for
+      the completion that has the last id. The link group's other work waits behind it.
+
+  - title: The server hands a CLC Proposal to the application
+    command: smc -f fail_alloc:phase=run,at=smc_listen_work
+    signatures:
+      - an echo of N bytes differs from what was sent after fail_alloc in smc_listen_work
+    effect: wrong data
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-unread-proposal.patch]
+    cause: |
+      Without memory for the Proposal, ``smc_listen_work()`` declines without having read it. The
+      connection falls back to TCP, and the server's application gets the Proposal as its first
+      data.
+
+  - title: An MR whose pages cannot be mapped leaks
+    command: smc -f fail_verb:device=client0,phase=setup,verb=map_mr_sg,caller=smc_ib_get_memory_region
+    signatures:
+      - MR leaked from smc_ib_get_memory_region
+      - WARNING in smc_ib_dealloc_protection_domain
+      - objects left on a device that was removed from smc_ib_get_memory_region
+    effect: leak
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-mr-not-mapped.patch]
+    cause: |
+      ``smc_ib_get_memory_region()`` returns the error and keeps the MR, which its caller does not
+      know of.
+
+  - title: A link that cannot be made leaves its send buffers mapped
+    command: smc -f fail_alloc:phase=setup,at=smc_wr_create_link
+    signatures:
+      - DMA mapping leaked from smc_wr_create_link
+    effect: leak
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-link-tx-mapping.patch]
+    cause: |
+      The error path of ``smc_wr_create_link()`` unmaps all but the send buffers, which are mapped
+      before its two per-CPU references are allocated.
+
+  - title: A close that is lost with its link is not sent again
+    command: smc -f fail_verb:device=client0,phase=run,verb=post_send,caller=smc_cdc_get_slot_and_msg_send
+    signatures:
+      - unload fails after fail_verb post_send in smc_wr_tx_send
+      - unload fails after device_dead mlx5 post_send in smc_wr_tx_send
+    effect: leak
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-resend-close.patch]
+    cause: |
+      ``smc_switch_conns()`` moves a connection to another link, where only its data is sent again.
+      The socket that waits for the close stays in ``PEERCLOSEWAIT1``, and pins the module.
+
+      The fix does not cover the side that closes second, which has freed its connection by then. No
+      command is known to show that. A dead adapter loses a close too, in a way that the fix does
+      cure:
+      ``device_dead:device=client0,phase=run,verb=post_send,caller=smc_close_final,duration_ms=5000,times=1``.

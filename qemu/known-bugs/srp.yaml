@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: GPL-2.0
+ulp: SRP
+bugs:
+  - title: The target only warns when its first write is not posted
+    command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
+    signatures:
+      - WARNING (-N) in srpt_cm_rtu_recv
+    effect: warning
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [srpt-unposted-first-write.patch, srp-failed-abort.patch]
+    cause: |
+      ``srpt_cm_rtu_recv()`` posts an empty write, whose completion runs the commands that came
+      before the RTU. If the post fails it neither tries again nor closes the channel.
+
+  - title: The target crashes when it cannot map a command's data
+    command: srp -f fail_dma:device=server0,phase=run,caller=srpt_alloc_rw_ctxs
+    signatures:
+      - NULL dereference in target_send_busy
+    effect: crash
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [srpt-busy-before-init.patch]
+    cause: |
+      ``srpt_handle_cmd()`` answers a failure of ``srpt_get_desc_tbl()`` with
+      ``target_send_busy()``. That calls through the command's fabric operations, which
+      ``target_init_cmd()`` has not set yet.
+
+  - title: An abort that fails leaves its request mapped
+    command: srp -f device_dead:device=server0,phase=run,verb=post_send,caller=srpt_write_pending
+    signatures:
+      - DMA mapping leaked from srp_map_data after a QP failed
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [srp-failed-abort.patch, srpt-unposted-read-state.patch]
+    cause: |
+      The initiator's ``srp_abort()`` claims the request that timed out, and unmaps it only if the
+      abort succeeds. The reset that follows no longer finds it.
+
+  - title: The target answers a command that it takes to be waiting for its data
+    command: srp -f device_dead:device=server0,phase=run,verb=post_send,caller=srpt_write_pending
+    signatures:
+      - WARNING (ch N) in srpt_queue_response
+    effect: warning
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [srpt-unposted-read-state.patch, srp-failed-abort.patch]
+    cause: |
+      ``srpt_write_pending()`` keeps the command's state when it cannot post the RDMA READ, and the
+      target core then sends a status.
+
+  - title: A flush completes a registration whose request has been freed
+    command: srp --kernel debug -f device_dead:device=client0,phase=teardown,direction=tx
+    signatures:
+      - KASAN slab-use-after-free in srp_destroy_qp
+      - NULL dereference in srp_destroy_qp
+      - general protection fault after device_dead mlx5 post_send in srp_unmap_data
+    effect: crash
+    grade: hardware
+    kernels: ["6.12"]
+    fixes: [srp-registration-cqe.patch]
+    cause: |
+      REG_MR and LOCAL_INV are posted unsignalled, with a ``reg_cqe`` that is part of the SCSI
+      command. An adapter flushes such a request even after it has been carried out, as long as no
+      later completion has been polled. ``srp_remove_target()`` removes the SCSI host, which frees
+      the commands, before it polls the send CQ. They are in pages, which the checker does not
+      watch, so Debian's kernels crash only if those have been reused.
+
+  - title: The initiator warns when a registration is not posted
+    command: srp -f fail_verb:device=client0,phase=run,verb=post_send,caller=srp_map_finish_fr
+    signatures:
+      - WARNING in srp_map_finish_fr
+    effect: none
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    cause: |
+      ``srp_map_finish_fr()`` takes ``ENOMEM`` for a send queue that it made too small, and says so
+      with ``WARN_ON_ONCE()``. It then handles the error.
+
+  - title: A command that cannot be initialised leaks its list of MRs
+    command: srp -f fail_alloc:phase=setup,at=srp_init_cmd_priv,nth=2
+    signatures:
+      - memory leaked from srp_init_cmd_priv
+    effect: leak
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [srp-init-cmd-leak.patch]
+    cause: |
+      ``srp_init_cmd_priv()`` keeps ``fr_list`` when its second allocation fails, and the SCSI core
+      cleans up only the commands that were initialised.
+
+  - title: A reconnect that fails frees the send buffers twice
+    command: srp -f device_dead:device=client0,phase=run,verb=post_send,caller=srp_unmap_data,duration_ms=5000,times=1,nth=9 --seed 1
+    signatures:
+      - list corruption in srp_send_done
+    effect: crash
+    grade: hardware
+    kernels: ["6.12"]
+    fixes: [srp-failed-reconnect-tx.patch]
+    is_race: true
+    cause: |
+      ``srp_rport_reconnect()`` puts every IU on the free list, even if it could not replace the QP.
+      The old send CQ may still hold completions, and each of them adds its IU again. 7.3 has the
+      same code.
+
+  - title: The target warns when a channel with a shared receive queue ends
+    command: srp+resets
+    signatures:
+      - WARNING in srpt_cache_put
+    effect: warning
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [srpt-no-request-cache.patch]
+    excused:
+      - WARNING in srpt_cache_put
+    quotes:
+      - file: drivers/infiniband/ulp/srpt/ib_srpt.c
+        code: unsigned long object_size; guard(mutex)(&srpt_mc_mutex); xa_for_each(
+    cause: |
+      Such a channel has no cache for its requests, and ``srpt_release_channel_work()`` passes the
+      NULL to ``srpt_cache_put()``.
