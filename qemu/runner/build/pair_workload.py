@@ -20,6 +20,8 @@ package ibverbs-providers
 file ../lib/pair.sh
 # A connection request that gets no answer is retried for over a minute.
 recovery 120
+# UCX takes a datagram's IP version from where mlx5 puts it, in the SL, and would drop all of rxe's.
+env UCX_UD_VERBS_ETH_DGID_CHECK n
 """
 # What the guest has of its own.
 _KERNELS = ("/dev/", "/proc/", "/sys/")

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 import multiprocessing
 import os
+import shutil
 import signal
 import threading
 import time
+import zipfile
 
 import pytest
 
@@ -173,3 +175,13 @@ def test_make_gets_none_of_the_callers_variables(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "foreign")
     (tmp_path / "Makefile").write_text(f"all:\n\t@echo ours {' '.join(f'$({n})' for n in names)}\n")
     assert host.make("-sC", tmp_path) == "ours\n"
+
+
+def test_an_entry_survives_an_archive_that_keeps_times_in_two_seconds(root, tmp_path):
+    folder = entry()
+    shutil.make_archive(tmp_path / "all", "zip", root)
+    shutil.rmtree(root)
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        for item in archive.infolist():
+            os.utime(archive.extract(item, root), (time.mktime((*item.date_time, 0, 0, -1)),) * 2)
+    assert entry(lambda _: pytest.fail("it was made again")) == folder

@@ -67,6 +67,17 @@ def test_a_built_tree_gets_the_list_of_all_options_that_it_lacks(refused, tmp_pa
         "  CONFIG_VETH=y or m", "  CONFIG_RDMA_RXE=m"]
 
 
+@pytest.mark.parametrize("option, way", [
+    ("CC_IS_CLANG", "without a .config"), ("TRIM_UNUSED_KSYMS", "without a .config"),
+    ("PREEMPT_RT", "--no-checker"), ("KCSAN", "--no-checker"), ("DEBUG_INFO_SPLIT", "--no-checker")])
+def test_a_tree_that_would_fail_in_the_compiler_is_refused_at_once(refused, tmp_path, option, way):
+    (tmp_path / "tree/drivers/infiniband/sw/rxe").mkdir(parents=True)
+    (tmp_path / "tree/drivers/infiniband/sw/rxe/rxe.c").touch()
+    (tmp_path / "tree/.config").write_text(f"CONFIG_{option}=y\n")
+    said = refused("run", "rnbd", "--kernel", "tree")
+    assert f"has CONFIG_{option}, and" in said and way in said
+
+
 def test_list(rxe_fi):
     everything = rxe_fi("list").stdout
     for word in ("cq_overflow", "rnbd-multipath", "rtrs-failover", "debian-6.1"):

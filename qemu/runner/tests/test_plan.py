@@ -30,7 +30,8 @@ WRITE = call("post_send", "post@u,write@u,submit_bio", wrs="reg_mr,rdma_write")
 READ = call("post_send", "post@u,read.isra.0@u,submit_bio", wrs="send")
 CONNECT = [call("create_qp", "create_qp@ib_core,rdma_create_qp@rdma_cm,connect@u"),
            call("modify_qp", "ib_modify_qp@ib_core,cma_ib_handler@rdma_cm", state="rtr"),
-           event("cm", message="req"), event("cm", message="dreq")]
+           event("cm", message="req"), event("cm", message="dreq"),
+           event("resolve", event="addr_error")]
 TRAFFIC = [WRITE, READ, event("packet", direction="rx", packet="request", opcode="send"),
            event("completion", queue="recv", opcode="recv", len="8"), event("receive"),
            event("work_request", queue="send", opcode="send", len="8"),

@@ -2,6 +2,7 @@
 """The gate fails a mistake, names a fix, and passes neither the unrun nor the uncovered."""
 
 import json
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -82,11 +83,13 @@ def test_a_mistake_in_the_core_is_aimed_at(gate):
 
 
 def test_a_line_that_never_ran_needs_to_be_accepted(gate):
-    patch = edit(CLIENT, r'(Invalid RTRS magic\\n"\);\n\t\treturn) -ECONNRESET', r"\1 -EPROTO")
+    patch = edit(RTRS, r"(\tdst_ib->sib_sid_mask = cpu_to_be64\()0xf", r"\g<1>0x7")
     words = ["--workload", "rnbd-multipath", "--budget=5"]
     result = gate(patch, words=words)
     assert (result["status"], result["new"]) == (3, []), result["said"]
     assert [(line["ran"], line["rules"]) for line in result["lines"]] == [(False, [])]
+    assert [line["takes"] for line in result["lines"]] == ["workload"]
+    assert re.search(r'"if \(strncmp\(addr, "gid:".* at rtrs.c:\d+ never held', result["said"])
     assert "NOT RUN" in result["said"] and "cases in or below the changed" in result["said"]
     assert gate(patch, words=[*words, "--accept-unrun"])["status"] == 0
 

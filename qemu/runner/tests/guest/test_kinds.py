@@ -6,7 +6,8 @@ import re
 import pytest
 
 from runner import paths
-from runner.spec import schema
+from runner.errors import UserError
+from runner.spec import rules, schema
 
 RUN = "phase=run,nth=10"
 ANY = "packet=any,direction=any"
@@ -40,6 +41,10 @@ NOTICED = {
     "addr_change": (f"{RUN},device=client0", "CM event: address change", RDS_IS_BACK),
     "invalid_request": (f"{RUN},device=server0", "RDMA failed: remote invalid request error",
                         r"had status 9 \(remote invalid request error\)"),
+    "fail_resolve": ("event=route_error", "CM error .*route error|Failed to resolve.*|route error",
+                     r"(?s)injecting on.*RDS/IB: \w+ conn connected"),
+    "malform": ("message=req,offset=3", "Invalid RTRS magic|Invalid RTRS version",
+                r"(?s)injecting on.*RDS/IB: \w+ conn connected"),
     "limit": ("phase=load,attribute=max_fast_reg_page_list_len,value=64", "max_segments: 64,",
               "rds_ib_alloc_frmr failed to allocate MR"),
 }
@@ -64,8 +69,28 @@ HIDDEN = {
     "duplicate": (f"{RUN},{ANY},times=50,interval=3", 50, 0),
     "corrupt": (f"{RUN},direction=any,times=5,interval=9", 5, 0),
     "drop_cm": ("message=rep", 1, 4),
+    "capability": ("attribute=sg_gaps", 2, 0),
     "hold": (f"{RUN},queue=recv,delay_us=3000000", 1, 3),
 }
+
+
+TRY_RULES = """
+import os
+lines = open("rules").readlines()
+os.chdir("/sys/kernel/config/rxe_fi")
+os.mkdir("port")
+for kind, *settings in map(str.split, lines):
+    os.mkdir(f"port/{kind}")
+    try:
+        for setting in [*settings, "times=0", "enable=1"]:
+            name, value = setting.split("=")
+            with open(f"port/{kind}/{name}", "wb", buffering=0) as file:
+                file.write(value.encode())
+        print(1)
+    except OSError:
+        print(0)
+    os.rmdir(f"port/{kind}")
+"""
 
 
 def cases(kinds):
@@ -112,14 +137,36 @@ def test_the_ulp_sees_no_error(run_json, kind, ulp, target):
 
 
 @pytest.mark.parametrize("rule, reason", [
-    ("fail_verb:verb=post_send,ulp=user", "user space posts without the kernel's post_send"),
-    ("drop:opcode=ack", "the opcode ack never comes in these packets"),
+    ("drop:opcode=ack", "opcode=ack can never match"),
     ("fail_verb:verb=post_send,caller=rtrs_clt_wirte_req", "did you mean rtrs_clt_write_req?"),
     ("fail_verb:verb=post_send,caller=rtrs_inv_rkey",
      "has inlined rtrs_inv_rkey; name complete_rdma_req")])
 def test_a_rule_that_can_never_match_is_refused_with_the_reason(rxe_fi, rule, reason):
     done = rxe_fi("run", "rnbd", "-f", rule)
     assert done.returncode == 2 and reason in done.stdout + done.stderr
+
+
+def test_the_runner_refuses_just_the_filters_that_the_module_does(rxe_fi, tmp_path):
+    def is_taken(text):
+        try:
+            return bool(rules.parse_all([text]))
+        except UserError:
+            return False
+
+    kinds = schema.load().kinds
+    ways = {"drop": "packet", "hold": "queue", "wc_error": "queue", "fail_verb": "verb",
+            "drop_cm": "message", "remote_access": "", "rnr": "", "invalid_request": ""}
+    filters = [*(f"opcode={name}{imm}" for name in kinds["drop"].attributes["opcode"].values
+                 for imm in ("", ",imm=1")),
+               "imm=1", "min_len=4097", "ulp=user", "ulp=rds", "role=client", "role=server"]
+    texts = [f"{kind}:{f'{key}={value},' if key else ''}{more}" for kind, key in ways.items()
+             for value in (kinds[kind].attributes[key].values if key else [""]) for more in filters
+             if more.partition("=")[0] in kinds[kind].attributes]
+    (tmp_path / "rules").write_text("".join(f"{re.sub('[:,]', ' ', text)}\n" for text in texts))
+    (tmp_path / "try.py").write_text(TRY_RULES)
+    done = rxe_fi("exec", "--", "/usr/bin/python3", "try.py")
+    answers = dict(zip(texts, map(int, re.findall(r"^[01]", done.stdout, re.M)), strict=True))
+    assert [text for text in texts if is_taken(text) != answers[text]] == []
 
 
 def test_a_caller_that_only_the_checkers_build_inlines_needs_no_checker(run_json, rxe_fi):

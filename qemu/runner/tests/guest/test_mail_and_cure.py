@@ -69,3 +69,11 @@ def test_a_rule_follows_its_line_through_the_patch(rxe_fi, run_json, tmp_path):
     result = json.loads(rxe_fi("replay", found["path"], "--patch", "fix", "--json").stdout)
     assert result["cure"] == "not cured: memory leaked from alloc_path"
     assert result["faults"][0]["rule"] == f"fail_alloc:at=rtrs-clt.c:{line + 2}"
+
+
+def test_a_crash_that_a_peer_causes_goes_to_the_maintainers_and_to_no_list(rxe_fi, run_json,
+                                                                           tmp_path):
+    (tmp_path / "bug").write_text(edit(CLIENT, r'rtrs_err\(clt, "Invalid RTRS magic.*', "BUG();"))
+    words = ["rnbd", "--patch", "bug", "-f", "malform:message=rep"]
+    head = rxe_fi("report", "--mail", run_json(*words)["path"]).stdout.partition("\n\n")[0]
+    assert re.match(r"To: .*@.*\nCc: security@kernel.org\nSubject: ", head) and "vger" not in head

@@ -74,11 +74,37 @@ def test_a_failure_is_symbolised_and_replays_from_a_moved_folder(rxe_fi, run_jso
 
 
 def test_gdb_stops_at_the_injection_with_symbols(rxe_fi, run_json):
-    done = rxe_fi("replay", run_json(*FAILING)["path"], "--gdb-command", "backtrace",
-                  "--gdb-command", "info symbol schedule")
+    done = rxe_fi("replay", run_json(*FAILING)["path"], "--stop-at", "fault",
+                  "--gdb-command", "backtrace", "--gdb-command", "info symbol schedule",
+                  "--gdb-command", "info line ib_drain_qp")
     assert re.search(r"#0 .*rxe_fi_inject .* at \S+\.c:\d+", done.stdout), done.stderr
     assert re.search(r"#\d+ .*rtrs_clt_write_req .* at \S+rtrs-clt\.c:\d+", done.stdout)
     assert "schedule in section .text" in done.stdout
+    assert re.search(r'Line \d+ of "\S*infiniband/core/verbs.c"', done.stdout)
+
+
+@pytest.mark.parametrize("words, frame", [
+    (["srp+resets"], r"#0 .*srpt_cache_put .* at \S+ib_srpt\.c:\d+"),
+    (["srp", "-f", "fail_dma:device=server0,phase=run,caller=srpt_alloc_rw_ctxs"],
+     r"#[01] .*target_send_busy"),
+    (["rnbd", "-f", "fail_alloc:at=rtrs_clt_create_path_files"], r"#\d .*rtrs_clt_close_conns"),
+    (["rnbd", "-f", "fail_verb:phase=run,verb=post_send,caller=complete_rdma_req"], "vprintk")],
+    ids=["no fault", "crash", "freed", "hang"])
+def test_gdb_stops_at_the_failure(rxe_fi, run_json, words, frame):
+    done = rxe_fi("replay", run_json(*words)["path"], "--gdb-command", "backtrace")
+    assert "stopped at the failure" in done.stdout and re.search(frame, done.stdout), done.stderr
+
+
+def test_a_replay_can_capture_the_packets(rxe_fi, run_json, tmp_path):
+    done = rxe_fi("replay", run_json(*FAILING)["path"], "--pcap", "--out", "again")
+    assert "came again" in done.stdout and (tmp_path / "again/packets.pcapng").stat().st_size > 4096
+
+
+def test_a_removal_that_hangs_names_what_holds_it(run_json):
+    failure = run_json("nfs", "-f", "device_dead:device=client0,phase=run")["failures"][0]
+    assert re.search(r"client0 is held by 1 QP from rpcrdma_ep_create|"
+                     r"client0 is held by 1 QP from .*xprtrdma/verbs\.c:\d+", failure["detail"])
+    assert "server0 is held" not in failure["detail"]
 
 
 def test_seeds_give_other_interleavings_that_each_replay(rxe_fi, run_json):

@@ -14,7 +14,7 @@ import pytest
 
 from runner import paths
 from runner.cli import main
-from runner.coverage import summary as coverage
+from runner.coverage import lcov
 from runner.results import folder as results
 from runner.search.candidate import Fault
 from runner.search.guests import GuestExecutor
@@ -176,5 +176,5 @@ def test_coverage_shows_the_lines_that_only_a_fault_reaches(rxe_fi, tmp_path, ta
     counts = result["coverage"]["rnbd"]
     assert 0 < counts["without_faults"] < counts["with_faults"] < counts["lines"]
     assert 0 < counts["error_lines_unreached"] < counts["error_lines"]
-    _, ran = coverage.read_lcov(tmp_path / "out/coverage/rnbd/fault-only.info")
+    _, ran = lcov.read(tmp_path / "out/coverage/rnbd/fault-only.info")
     assert "drivers/infiniband/ulp/rtrs/rtrs-clt.c" in {file for file, _ in ran.lines}
