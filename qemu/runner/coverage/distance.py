@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..build import flow
 from .code import members
-from .parser import FUNCTION, LABEL, Statement
+from .parser import FUNCTION, HEAD, LABEL, Statement
 from .statements import Statements
 
 # The fault fails a call that a goal's function makes, or one whose result bars the way to a goal.
@@ -57,8 +57,12 @@ class Distance:
         """The `conditions` are those of the goals' barriers."""
         self._statements = statements
         tests = [one for condition in conditions for one in tested(condition)]
-        self._tested_calls = {name for one in tests for name in one.calls}
-        self._words = " ".join(word for one in (*goals, *tests) for word in one.words).lower()
+        self._tested_calls = {name for one in tests for name in statements.callees(one)}
+        # What a call returns depends on the conditions in it.
+        inner = [one for name in sorted(self._tested_calls)
+                 for one in statements.functions[name].walk() if one.kind == HEAD]
+        self._words = " ".join(word for one in (*goals, *tests, *inner)
+                               for word in one.words).lower()
         functions = {one.function for one in (*goals, *tests)}
         self._hops = {host: 0 for name in functions for host in statements.hosts(name)}
         for hops in range(1, FAR - BELOW):

@@ -2,6 +2,7 @@
 """A build's statements, and the arcs of its compiled code that tell whether each has run."""
 
 import functools
+import re
 from collections.abc import Container, Mapping
 
 from ..build.flow import Line
@@ -64,6 +65,21 @@ class Statements:
         named = {word for statement in self.functions[function].walk() for word in statement.words}
         return {one.function for one in self.mentions.get(function, ())} | (
             named & self.functions.keys())
+
+    @functools.cached_property
+    def _assigned(self) -> dict[str, set[str]]:
+        """For each member of a struct, the functions that are stored in it."""
+        found: dict[str, set[str]] = {}
+        for text in self.code.texts.values():
+            for member, name in re.findall(r"(?:\.|->)(\w+)\s*=\s*&?(\w+)\s*[,;}]", text):
+                if name in self.functions:
+                    found.setdefault(member, set()).add(name)
+        return found
+
+    def callees(self, statement: Statement) -> set[str]:
+        """The functions of the build that it calls, also through a member such as `ops->init`."""
+        return {name for call in statement.calls
+                for name in ({call} & self.functions.keys() or self._assigned.get(call, ()))}
 
     def arcs_within(self, function: str) -> int:
         return union(map(self._own, self.functions[function].walk()))
