@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..build.kernel import MAKEFILES
 from ..coverage.distance import barriers, tested
 from ..coverage.lines import ERROR_HANDLING
-from ..coverage.parser import Statement
+from ..coverage.parser import PLAIN, Statement
 from ..coverage.statements import Statements
 from .edits import NEW, Change
 
@@ -45,7 +45,8 @@ def _options(words: Iterable[str]) -> list[str]:
 
 
 def _takes(statements: Statements, condition: Statement, has_held: bool) -> str:
-    words = [word for one in tested(condition) for word in one.words]
+    words = [word for one in tested(condition) for word in one.words
+             if one is condition or one.kind == PLAIN and one.tokens[0] in condition.words]
     if _options(condition.words):
         return OPTION
     if any(map(_OF_DEVICE.fullmatch, words)):

@@ -231,8 +231,8 @@ def with_kmemleak(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
     """
     first: dict[str, Candidate] = {}
     for one in candidates:
-        if one.weight <= 1 and not one.floor and one.phase in ("load", "setup", "run") and (
-                not schema.load().kinds[one.kind].removes_device):
+        if one.weight <= 1 and not one.floor and one.phase in ("load", "setup", "run") and not (
+                schema.load().kinds[one.kind].removes_device or one.faults[0].goes_unnoticed):
             first.setdefault(one.group, one)
     return (one._replace(kmemleak=True, scout=False, group=f"kmemleak {one.group}",
                          family="kmemleak", floor=LEAK_FLOOR) for one in first.values())

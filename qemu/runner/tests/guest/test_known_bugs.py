@@ -110,3 +110,9 @@ def test_the_patch_cures_it(rxe_fi, run_json, bug):
     assert grades(result).keys().isdisjoint(bug.signatures)
     assert all(fault["injected"] for fault in result["faults"])
     assert result["verdict"] == "pass"
+
+
+def test_the_readme_has_the_numbers():
+    bugs = [bug for bug in BUGS if bug.effect != "none"]
+    assert re.search(rf"\[{len(bugs)} bugs\].*\sfixes for {sum(bool(bug.fixes) for bug in bugs)}\.",
+                     (paths.ROOT / "README.md").read_text())
