@@ -259,7 +259,9 @@ never:
   - kinds: [invalid_request]
     needs: {opcode: *requests}
     doc: That never comes in a request.
+  # In a chain, the opcode and the immediate data may be those of two requests.
   - when:
+      <<: *on_packets
       opcode: [send, send_with_inv, rdma_write, rdma_read, atomic_cmp_and_swp, atomic_fetch_and_add,
                atomic_write, flush, local_inv, reg_mr, bind_mw, ack, atomic_ack]
     needs: {imm: []}

@@ -38,12 +38,14 @@ bugs:
     command: nfs+v42
     signatures:
       - memory leaked from xprt_rdma_format_addresses
+      - memory leaked from xprt_rdma_format_addresses6
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [svcrdma-backchannel-reference.patch]
     excused:
       - memory leaked from xprt_rdma_format_addresses
+      - memory leaked from xprt_rdma_format_addresses6
     quotes:
       - file: net/sunrpc/xprtrdma/svc_rdma_backchannel.c
         code: xprt->bc_xprt = args->bc_xprt; xprt_get(xprt);

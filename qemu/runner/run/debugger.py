@@ -11,6 +11,7 @@ from pathlib import Path
 from .. import host, progress, x86
 from ..build import module_build
 from ..build.module_build import Instrumentation
+from ..build.module_library import slim
 from ..errors import UserError
 from ..protocol.transcript import End, Transcript
 from ..spec import case as cases
@@ -78,12 +79,12 @@ def _to_failure(result: Result, signature: str, folder: Path) -> list[str]:
     text = re.split(r" \S+\.[chS]:\d+$", first.text)[0][:_ENOUGH_OF_A_LINE]
     (folder / "line").write_text(f"{text}\n")
     stops = _REPORTERS if "Call Trace:" in failure.detail else (_PRINTER,)
-    is_elsewhere = " && ".join(f"$pc != {name}" for name in stops)
+    is_elsewhere = " && ".join(f"$pc != &{name}" for name in stops)
     return [*(f"hbreak *{name}" for name in stops), "set suppress-cli-notifications on",
             "while 1", "continue", f"shell grep -qaF -f {folder}/line {folder}/log",
             f"if $_shell_exitcode == 0 || {is_elsewhere}", "loop_break", "end", "end", "delete",
             "set suppress-cli-notifications off",
-            "if $pc == show_regs", *x86.GDB_TO_SAVED_REGISTERS, "end",
+            "if $pc == &show_regs", *x86.GDB_TO_SAVED_REGISTERS, "end",
             "echo rxe-fi: stopped at the failure\\n", "backtrace 8"]
 
 
@@ -97,7 +98,8 @@ def _commands(rig: Rig, case: Case, folder: Path) -> list[str]:
     sources = [*rig.built, rig.kernel.source()]
     commands = ["set confirm off", "set pagination off", f'file "{vmlinux}"']
     for name, path in {**rig.modules_with_symbols(sections), **_core(rig)}.items():
-        if name in sections and path.suffix == ".ko":
+        if name in sections:
+            path = path if path.suffix == ".ko" else slim(path)
             places = " ".join(f"-s {key} {value}" for key, value in sections[name].items()
                               if not key.startswith(".init"))
             commands.append(f'add-symbol-file "{path}" {places}')

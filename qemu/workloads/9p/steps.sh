@@ -12,6 +12,11 @@ find_target() {
 	is_mounted "$MOUNT"
 }
 
+# After an error no request is in flight, so there is nothing to force.
+unmount() {
+	! is_mounted "$1" || umount "$1"
+}
+
 stop_server() {
 	while killall -q -KILL 9p_server; do
 		sleep 1

@@ -89,6 +89,8 @@ def test_a_ulp_in_its_own_repository(rxe_fi, tmp_path, kbuild, words):
         git init -q; commit stock
         sed -i 's/ib_dealloc_pd(pd);/pr_info("kept");/' src/hello.c; echo Words >README; commit leak
         git format-patch -q -1 -o .patches""")
+    if "--patch" in words:
+        shell(tmp_path, "git checkout -q HEAD^")
     status, result = gate(rxe_fi, "--workload", "./test", *words)
     assert status == 1 and "PD leaked from" in result["new"][0]["signature"], result
     assert result["new"][0]["commit"]["subject"] == "leak"
