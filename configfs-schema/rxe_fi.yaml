@@ -787,11 +787,13 @@ kinds:
       - {grade: contract}
     sweep:
       - {weight: 2, set: ["attribute=max_sgl_rd,value=1"]}
+      # With these a ULP waits for its send queue, and splits its registrations.
+      - weight: 2.05
+        set: ["attribute=max_qp_wr,value=16", "attribute=max_fast_reg_page_list_len,value=2"]
       - {weight: 4, set: [attribute=mem_mgt_extensions, attribute=atomic]}
       - weight: 5
         set:
           - attribute=max_qp,value=2
-          - attribute=max_qp_wr,value=16
           - attribute=max_send_sge,value=1
           - attribute=max_recv_sge,value=1
           - attribute=max_cq,value=2
@@ -800,7 +802,6 @@ kinds:
           - attribute=max_pd,value=1
           - attribute=max_qp_rd_atom,value=1
           - attribute=max_srq,value=0
-          - attribute=max_fast_reg_page_list_len,value=2
           - attribute=max_qp_wr,value=256
           - attribute=max_send_sge,value=2
           - attribute=max_recv_sge,value=2

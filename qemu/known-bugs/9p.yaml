@@ -13,5 +13,5 @@ bugs:
     cause: |
       ``send_done()`` ignores the status of its completion, and the error path of ``recv_done()``
       marks the client disconnected but wakes no request. ``p9_client_rpc()`` has no timeout, so
-      only a fatal signal ends it. Nearly every fault that fails the QP leads here. So does ``umount -f`` of a client that is
-      disconnected, because it lets requests go out again.
+      only a fatal signal ends it. Nearly every fault that fails the QP leads here. So does
+      ``umount -f`` of a client that is disconnected, because it lets requests go out again.
