@@ -73,9 +73,9 @@ doc:
 	$(PYTHON) -m sphinx -E -W -q -b html Documentation build/html
 
 man:
-	@$(call need,doc)
+	@$(call need,python)
 	mkdir -p build
-	$(PYTHON) Documentation/man_page.py build/rxe-fi.1
+	$(IN_QEMU) Documentation/man_page.py >build/rxe-fi.1
 
 bench: bench-cost bench-live bench-sweep_speed bench-rdma_core bench-module_coverage
 

@@ -23,7 +23,8 @@ CHECKER = "qemu/checker"
 # What checkpatch objects to, and is these files' purpose.
 ALLOWED = {
     # Macros that define functions, which only the compiler's or the table's calls reach
-    f"{CHECKER}/calls.c": "AVOID_EXTERNS,COMPLEX_MACRO,FUNCTION_ARGUMENTS,MACRO_WITH_FLOW_CONTROL",
+    f"{CHECKER}/calls.c": "AVOID_EXTERNS,COMPLEX_MACRO,FUNCTION_ARGUMENTS,MACRO_ARG_UNUSED,"
+                          "MACRO_WITH_FLOW_CONTROL",
     f"{CHECKER}/shadow.c": "AVOID_EXTERNS",
     # "BUG:" has to come before the module's name
     f"{CHECKER}/check.h": "PREFER_PR_LEVEL",

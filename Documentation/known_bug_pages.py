@@ -22,7 +22,8 @@ def _search(bug: Bug) -> str:
     kept = [word for pair in zip(words, words[1:]) if pair[0] in ("--kernel", "--patch")
             for word in pair]
     kinds = ",".join(dict.fromkeys(rule.kind for rule in bug.rules))
-    return shlex.join(["rxe-fi", "sweep", name, *kept, "--all", *(["--only", kinds] if kinds else [])])
+    only = ["--only", kinds] if kinds else []
+    return shlex.join(["rxe-fi", "sweep", name, *kept, "--all", *only])
 
 
 def _entry(bug: Bug) -> Iterator[str]:

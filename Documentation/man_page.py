@@ -1,49 +1,53 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Writes the man page to the file that is named. help2man makes it of the commands' own help."""
+"""Prints the man page, which is made from the commands' own help."""
 
-import os
-import re
-import sys
-import tempfile
-from pathlib import Path
+import argparse
+from collections.abc import Iterator
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "qemu"))
+from runner import __version__
+from runner.cli.main import command_names, make_parser
 
-from runner import host, paths  # noqa: E402
-from runner.cli.main import command_names  # noqa: E402
-
-MORE = """\
-[environment]
-.TP
-.B RXE_FI_CACHE
-The folder for kernels, builds and snapshots, by default ~/.cache/rxe-fi.
-.TP
-.B RXE_FI_CACHE_GIB
-The most that this folder may hold, by default 20.
-[see also]
-The manual, which "make doc" builds from the folder Documentation of the source.
-"""
+ENVIRONMENT = {
+    "RXE_FI_CACHE": "The folder for kernels, builds and snapshots, by default ~/.cache/rxe-fi.",
+    "RXE_FI_CACHE_GIB": "The most GiB that this folder may hold, by default 20."}
 
 
-def help2man(*options: str | Path) -> str:
-    return host.run("help2man", "--no-info", *options, paths.ROOT / "qemu/rxe-fi",
-                    env={"COLUMNS": "100", "PATH": f"/usr/bin:{os.environ['PATH']}"})
+def roff(text: str) -> str:
+    return "\\&" + " ".join(text.split()).replace("\\", "\\e").replace("-", "\\-")
 
 
-def section(command: str) -> str:
-    """Its page, without the title and with its sections run together."""
-    page = help2man(f"--help-option={command} --help").partition(".SH DESCRIPTION\n")[2]
-    return f".SS rxe\\-fi {command}\n" + re.sub(r'^\.S[HS] "?([^"\n]*)"?', r".PP\n.I \1", page,
-                                                flags=re.MULTILINE)
+def entry(term: str, text: str) -> list[str]:
+    return [".TP", f"\\fB{roff(term)}\\fR", roff(text)]
 
 
-def main(out: str) -> None:
-    with tempfile.NamedTemporaryFile("w") as extra:
-        extra.write("[commands]\n" + "".join(map(section, command_names())) + MORE)
-        extra.flush()
-        Path(out).write_text(help2man("--name=inject faults under Linux's RDMA protocols",
-                                      "--include", extra.name))
+def section(name: str) -> Iterator[str]:
+    """argparse has no public way to its arguments, or to how it shows each."""
+    commands, = (action for action in make_parser(name)._actions
+                 if isinstance(action, argparse._SubParsersAction))
+    parser = commands.choices[name]
+    formatter = parser._get_formatter()
+    yield from (f".SS {roff(parser.prog)}", roff(parser.format_usage().partition(" ")[2]), ".PP",
+                roff(f"{parser.description} {parser.epilog or ''}"))
+    for action in parser._actions:
+        if action.dest != "help":
+            yield from entry(formatter._format_action_invocation(action),
+                             formatter._expand_help(action) if action.help else "")
+
+
+def page() -> Iterator[str]:
+    parser = make_parser()
+    yield from (f'.TH RXE-FI 1 "" "rxe-fi {__version__}" "User Commands"', ".nh", ".ad l",
+                ".SH NAME", "rxe-fi \\- inject faults under Linux's RDMA protocols",
+                ".SH SYNOPSIS", roff("rxe-fi COMMAND [ARGUMENT...]"),
+                ".SH DESCRIPTION", roff(parser.description or ""), ".SH COMMANDS")
+    for name in command_names():
+        yield from section(name)
+    yield from (".SH EXIT STATUS", roff((parser.epilog or "").partition(": ")[2]),
+                ".SH ENVIRONMENT")
+    for name, text in ENVIRONMENT.items():
+        yield from entry(name, text)
+    yield from (".SH SEE ALSO", roff('The manual, which "make doc" builds from Documentation/.'))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    print("\n".join(page()))

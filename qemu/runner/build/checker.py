@@ -74,7 +74,8 @@ def headers(kernel: Kernel) -> dict[str, bytes]:
     for name, (hook, failure) in calls(kernel, owners).items():
         is_late = owners[name] != "vmlinux"
         real.append(f"{'REAL_LATE' if is_late else 'REAL'}({name});\n")
-        wrappers.append(f"{'WRAP_WIDE' if hook == 'wide' else 'WRAP'}({hook}, {failure}, {name});\n")
+        macro = "WRAP_WIDE" if hook == "wide" else "WRAP"
+        wrappers.append(f"{macro}({hook}, {failure}, {name});\n")
         late += [f"LATE({name}),\n"] * is_late
         pragma = f"#pragma redefine_extname {name} {MODULE}_{name}\n"
         redirects.append(f"#ifndef {_BELOW}\n{pragma}#endif\n" if is_late else pragma)

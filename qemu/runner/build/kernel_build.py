@@ -65,7 +65,7 @@ def _build(source: Path, build: Path, options: Options, state: str) -> None:
 
 
 def debug(identity: str, name: str, source: Callable[[], Path], options: Options) -> Path:
-    """The build folder. Each set of options has its own, which starts as a copy of the plain one."""
+    """Each set of options has its own build folder, which starts as a copy of the plain one."""
     more = kconfig.unmet(options, kconfig.read([_BASE, DEBUG]))
     plain = f"debug-{cache.key([identity])}"
     folder = f"debug-{cache.key([identity, kconfig.fragment(more)])}" if more else plain

@@ -45,7 +45,7 @@ def listing(folder: Path, copy: Path) -> Listing:
 
 
 def digest(files: Listing) -> str:
-    return cache.key(part for name, (_, contents) in files.items() for part in (name, contents))
+    return cache.key(os.fsencode(name) + b"\0" + contents for name, (_, contents) in files.items())
 
 
 def keep(copy: Path, files: Listing) -> None:

@@ -200,7 +200,7 @@ def applied(kernel: Kernel, patches: Sequence[Patch], own: Path | None = None) -
                 (copy / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(top / name, copy / name)
         for patch in patches:
-            only = "/".join([*map(glob.escape, patch.prefix), "*"])
+            only = os.path.join(glob.escape("/".join(patch.prefix)), "*")
             try:
                 for diff in patch.diffs:
                     _git_apply(diff, f"--include={only}",
@@ -209,8 +209,8 @@ def applied(kernel: Kernel, patches: Sequence[Patch], own: Path | None = None) -
                 raise UserError(f"{patch.path} does not apply to {own or kernel.name}: "
                                 f"{_said(error)}") from None
 
-    state = (cache.key(part for name in names if (own / name).is_file()
-                       for part in (name, own / name)) if own else kernel.source_key(*names))
+    state = (cache.key([*names, *filter(Path.is_file, (own / name for name in names))]) if own
+             else kernel.source_key(*names))
     copy = cache.entry("patched", [state, str(inner), *(repr(patch.diffs) for patch in patches)],
                        "applying the patches", make) / inner
     return {name: (copy / name).read_bytes() if (copy / name).is_file() else None for name in names}

@@ -68,7 +68,8 @@ def unreached(statements: Statements, goal: Statement, covered: int) -> Reason:
            "always held" if has_held else "never held")
     place = f"{condition.file}:{condition.first}"
     return Reason(f'no case reached it: "{_text(statements, condition)}" at '
-                  f"{os.path.basename(place)} {how}", _takes(statements, condition, has_held), place)
+                  f"{os.path.basename(place)} {how}",
+                  _takes(statements, condition, has_held), place)
 
 
 def left_out(statements: Statements, goal: Statement) -> Reason:

@@ -123,17 +123,18 @@ class Commits(Series):
         self.description = _git(tree, "log", "--format=%B", between)
         listed = [line.partition(" ") for line in _git(
             tree, "log", "--reverse", "--first-parent", "--format=%H %s", between).splitlines()]
-        if not new and (not listed or _differing(tree, "HEAD")):
+        top = Path(_git(tree, "rev-parse", "--show-toplevel").strip())
+        if not new and (not listed or _differing(top, "HEAD")):
             listed.append(("", "", "what is not committed"))
         self.commits = [Commit(number, subject, id)
                         for number, (id, _, subject) in enumerate(listed, 1)]
         self._ids = [old, *(commit.id for commit in self.commits)]
-        top = Path(_git(tree, "rev-parse", "--show-toplevel").strip())
-        self._own, *others = [folder for folder in folders if folder.is_relative_to(top)
-                              and _differing(folder, old, self._ids[-1])] or [None]
-        if others:
-            raise UserError(f"the commits change both {self._own} and {others[0]}; name one "
+        changed = [folder for folder in folders
+                   if folder.is_relative_to(top) and _differing(folder, old, self._ids[-1])]
+        if len(changed) > 1:
+            raise UserError(f"the commits change both {changed[0]} and {changed[1]}; name one "
                             "folder that has them both as the workload's kbuild")
+        self._own = next(iter(changed), None)
 
     def _in_place(self, kernel: Kernel, top: Path, old: str, new: str) -> Change:
         def read(commit: str, name: str) -> str | None:

@@ -79,7 +79,7 @@ class Statements:
     def callees(self, statement: Statement) -> set[str]:
         """The functions of the build that it calls, also through a member such as `ops->init`."""
         return {name for call in statement.calls
-                for name in ({call} & self.functions.keys() or self._assigned.get(call, ()))}
+                for name in ({call} & self.functions.keys() or self._assigned.get(call, set()))}
 
     def arcs_within(self, function: str) -> int:
         return union(map(self._own, self.functions[function].walk()))

@@ -219,7 +219,7 @@ def load(folder: Path) -> Finding:
         case = Case(rules.parse_all(record.rules), **switches)
     patches, configs = (tuple((folder / name).absolute() for name in names)
                         for names in (record.patches, record.configs))
-    # Earlier releases gave every unbuilt tree the debug configuration, and the first did not say so.
+    # Earlier releases gave every unbuilt tree the debug options. The first did not record them.
     tree = Path(record.kernel)
     if (tree.is_absolute() and not (tree / ".config").exists()
             and ("CONFIG_KASAN" in record.debugging or not record.release)

@@ -66,8 +66,8 @@ def _in_order() -> list[Bug]:
 
 def _base(top: Path) -> tuple[str, str]:
     """In words, and the commit if the tree is in git."""
-    numbers = re.findall(r"^(?:VERSION|PATCHLEVEL|SUBLEVEL) = (\d+)", (top / "Makefile").read_text(),
-                         re.MULTILINE)
+    numbers = re.findall(r"^(?:VERSION|PATCHLEVEL|SUBLEVEL) = (\d+)",
+                         (top / "Makefile").read_text(), re.MULTILINE)
     commit = host.run("git", "-C", top, "rev-parse", "HEAD") if (top / ".git").exists() else ""
     return f"Linux {'.'.join(numbers)}", commit.strip()
 
@@ -83,9 +83,9 @@ def _author(top: Path) -> dict[str, str]:
 
 
 def _blurb(fixes: Sequence[Fix], base: str) -> Iterator[str]:
-    yield textwrap.fill("These bugs were found with rxe_fi, which is Soft-RoCE with fault injection, "
-                        f"under QEMU. The series is against {base}. None of it has been tried on "
-                        "hardware. Each bug has this effect, and takes this:", 72)
+    yield textwrap.fill("These bugs were found with rxe_fi, which is Soft-RoCE with fault "
+                        f"injection, under QEMU. The series is against {base}. None of it has been "
+                        "tried on hardware. Each bug has this effect, and takes this:", 72)
     yield "\n".join(f"  {number:2}. {fix.bug.effect}; {fix.bug.trigger}"
                     for number, fix in enumerate(fixes, 1))
     numbers = {fix.bug.fixes[0]: number for number, fix in enumerate(fixes, 1)}
@@ -93,7 +93,7 @@ def _blurb(fixes: Sequence[Fix], base: str) -> Iterator[str]:
         if behind := [f"patch {numbers[name]}" if name in numbers else name
                       for name in fix.bug.fixes[1:]]:
             yield textwrap.fill(f"Behind the bug of patch {number} lies that of "
-                                f"{' and '.join(behind)}, so its command passes only with both.", 72)
+                                f"{' and '.join(behind)}, so its command needs both.", 72)
 
 
 def _write(top: Path, fixes: Sequence[Fix], to: Destination, out: Path) -> int:

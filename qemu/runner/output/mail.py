@@ -99,7 +99,8 @@ def _paragraphs(saved: Finding, failure: SavedFailure, others: list[SavedFailure
                 ) -> Iterator[str]:
     load = saved.workload
     subject = f"Subject: [BUG] {load.name}: {failure.signature}"
-    if failure.blame != "baseline" and any(hit and rule.is_from_peer for rule, hit in _faults(saved)):
+    if failure.blame != "baseline" and any(hit and rule.is_from_peer
+                                           for rule, hit in _faults(saved)):
         yield "\n".join([*security.headers(saved, failure), subject])
         yield wrapped(security.INTRODUCTION)
     else:
@@ -113,13 +114,13 @@ def _paragraphs(saved: Finding, failure: SavedFailure, others: list[SavedFailure
         yield block(other.signature for other in others)
     for bug in known_bugs.explaining([failure.signature], saved.workload.name):
         yield wrapped(f'The cause is described under "{bug.title}" in rxe_fi\'s',
-                    f"qemu/known-bugs/{bug.file.name}.",
-                    *(f"A fix is in its qemu/patches/fixes/{name}." for name in bug.fixes[:1]))
+                      f"qemu/known-bugs/{bug.file.name}.",
+                      *(f"A fix is in its qemu/patches/fixes/{name}." for name in bug.fixes[:1]))
     yield "To reproduce it" + (":" if saved.live_guests else ", the same way every time:")
     yield block(command_lines(saved.command))
     if (saved.folder / "reproduce.sh").exists():
-        yield wrapped("Without the runner, reproduce.sh does the same on any test machine that has",
-                    f"the {cases.DRIVER} module. I can send it, and the whole log.")
+        yield wrapped("Without the runner, reproduce.sh does the same on any test machine that",
+                      f"has the {cases.DRIVER} module. I can send it, and the whole log.")
 
 
 def render(saved: Finding) -> str:

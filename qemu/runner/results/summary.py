@@ -33,7 +33,7 @@ def finding_lines(found: folder.Finding, is_known: bool = False) -> Iterator[str
     yield f"         {found.command}"
     yield f"         {found.path}"
     pointers = known_bugs.pointers(found.signature, found.workload) or [
-        f'its case also has "{bug.title}", in {bug.page}'
+        f'its case also has "{bug.title}", in {bug.file}'
         for bug in known_bugs.explaining(found.also, found.workload)[:1]]
     yield from (f"         {line}" for line in pointers)
 

@@ -44,6 +44,10 @@ class Fault(NamedTuple):
         return "place" in schema.load().kinds[self.kind].events
 
     @property
+    def is_from_peer(self) -> bool:
+        return schema.load().kinds[self.kind].is_from_peer
+
+    @property
     def fails_a_call(self) -> bool:
         ways = schema.load().kinds[self.kind].ways
         return all({"verb", "dma", "alloc"}.issuperset(way.events) for way in ways)
@@ -130,9 +134,10 @@ class Candidate(NamedTuple):
         is_short = fault.phase == "run" and ("times", "-1") not in fault.settings
         if fault.is_stall or kind.removes_device or not (is_short or fault.phase == "setup"):
             return ""
-        # The agent lets a teardown be refused only in a case that fails an allocation.
+        # The agent lets a teardown be refused only in a case that fails an allocation. A bad
+        # peer excuses failures, and must not do so for other faults.
         return repr((self.workload, self.variant, self.seed, self.side, self.kmemleak, fault.phase,
-                     kind.is_in_ulp))
+                     kind.is_in_ulp, kind.is_from_peer))
 
     @property
     def complexity(self) -> tuple[int, ...]:

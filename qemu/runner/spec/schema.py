@@ -250,7 +250,8 @@ def _condition(spec: Mapping[str, Any]) -> Condition:
 
 
 def _settings(way: Mapping[str, Any]) -> Iterator[str]:
-    choices = [[f"{key}={value}" for value in values] for key, values in way.get("each", {}).items()]
+    choices = [[f"{key}={value}" for value in values]
+               for key, values in way.get("each", {}).items()]
     return (",".join(filter(None, words))
             for words in itertools.product(way.get("set", [""]), *choices))
 

@@ -2,6 +2,8 @@
 """Usage errors end the command before it builds or boots anything."""
 
 import os
+import re
+import runpy
 
 import pytest
 
@@ -69,7 +71,8 @@ def test_a_built_tree_gets_the_list_of_all_options_that_it_lacks(refused, tmp_pa
 
 @pytest.mark.parametrize("option, way", [
     ("CC_IS_CLANG", "without a .config"), ("TRIM_UNUSED_KSYMS", "without a .config"),
-    ("PREEMPT_RT", "--no-checker"), ("KCSAN", "--no-checker"), ("DEBUG_INFO_SPLIT", "--no-checker")])
+    ("PREEMPT_RT", "--no-checker"), ("KCSAN", "--no-checker"),
+    ("DEBUG_INFO_SPLIT", "--no-checker")])
 def test_a_tree_that_would_fail_in_the_compiler_is_refused_at_once(refused, tmp_path, option, way):
     (tmp_path / "tree/drivers/infiniband/sw/rxe").mkdir(parents=True)
     (tmp_path / "tree/drivers/infiniband/sw/rxe/rxe.c").touch()
@@ -94,3 +97,12 @@ def test_a_gate_that_ends_with_an_error_leaves_no_earlier_results(rxe_fi, tmp_pa
     done = rxe_fi("gate", *words, "--out", "out", "--junit", "junit.xml", "--patch", "absent")
     assert done.returncode == 2
     assert not [path for path in tmp_path.rglob("*.*") if "pass" in path.read_text()]
+
+
+def test_the_man_page_has_the_commands_with_their_options(rxe_fi):
+    page = "\n".join(runpy.run_path(str(paths.ROOT / "Documentation/man_page.py"))["page"]())
+    sections = re.split(r"^\.SS \\&rxe-fi (\w+)$", page.replace("\\-", "-"), flags=re.MULTILINE)
+    sections = dict(zip(sections[1::2], sections[2::2]))
+    assert {"gate", "run", "fixes"} <= sections.keys()
+    for option in re.findall(r"^  (--[a-z-]+)", rxe_fi("gate", "--help").stdout, re.MULTILINE):
+        assert f"\\fB\\&{option}" in sections["gate"]

@@ -94,6 +94,15 @@ def test_blame(judge):
     assert blame([*warning(), DONE], rule="cq_overflow:mode=fatal") == "ulp"
 
 
+def test_after_a_bad_peer_wrong_data_is_no_failure_and_a_crash_or_a_leak_is(judge):
+    wrong = ["rxe-fi: | data: a block differs", "rxe-fi: end verify 65", DONE]
+    assert judge(wrong).verdict == "fail"
+    excused = judge(wrong, rule="malform")
+    assert excused.verdict == "pass" and "a block differs" in excused.notes[0]
+    for texts in warning(), ["rxe-fi: leak client0 pd 1"]:
+        assert [one.blame for one in judge([*texts, DONE], rule="malform").failures] == ["ulp"]
+
+
 def test_a_failure_has_the_grade_of_the_least_real_fault_before_it(judge):
     def grade(*args, **more):
         return judge(*args, **more).failures[0].grade

@@ -18,6 +18,8 @@ from .result import Result
 
 OUT_OF_ROOM = "some of the ULP's memory or coverage, for which the checker had no room"
 
+# A peer can always send wrong data, or never answer.
+_UP_TO_THE_PEER = ("data", "recovery", "teardown")
 _BROKEN = re.compile(r"the workload's \w+ step is broken \(status 70\)")
 
 
@@ -94,7 +96,8 @@ def _blamed(failure: Failure, fired: Sequence[Hit], baseline: Callable[[], Set[s
         failure = dataclasses.replace(
             failure, name=dataclasses.replace(failure.name, fault=before[-1].place))
     if failure.blame == "ulp" and not failure.crash and any(
-            hit.rule.breaks_promises for hit in before):
+            hit.rule.breaks_promises for hit in before
+            if not hit.rule.is_from_peer or failure.check in _UP_TO_THE_PEER):
         return dataclasses.replace(failure, blame="fault")
     return failure
 
@@ -160,11 +163,18 @@ def judge(transcript: Transcript, case: Case, accepted: Container[str] = frozens
     found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
              for failure in (failures(transcript, case, lines)
                              + list(_noticed(case, fired, lines, events)))]
-    new = [failure for failure in found if failure.signature not in accepted]
     error, notes = _error(transcript, lines), list(_notes(transcript, lines))
+    has_bad_peer = any(hit.rule.is_from_peer for hit in fired)
+    if has_bad_peer:
+        notes += [f"no failure, since the peer broke the protocol: {failure.signature}"
+                  for failure in found if failure.blame == "fault"]
+        found = [failure for failure in found if failure.blame != "fault"]
+    new = [failure for failure in found if failure.signature not in accepted]
     # A workload need not foresee that configuring its ULP can fail, but has then tested nothing.
-    if gave_up := _BROKEN.match(error) and any(hit.rule.is_of_allocations for hit in fired):
-        error, notes = "", [*notes, f"after the allocation failed, {error}"]
+    if gave_up := _BROKEN.match(error) and (
+            has_bad_peer or any(hit.rule.is_of_allocations for hit in fired)):
+        cause = "the peer's message" if has_bad_peer else "the allocation failed"
+        error, notes = "", [*notes, f"after {cause}, {error}"]
     is_tested = not gave_up and all(fault.injected for fault in faults)
     moments = timeline.build(lines, events, new)
     return Result(

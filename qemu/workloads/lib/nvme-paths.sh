@@ -5,7 +5,7 @@
 # Sets $controller to the one that leads to the address $1.
 find_path() {
 	for controller in /sys/class/nvme/nvme*; do
-		[ -d "$controller" ] && read -r address <"$controller/address" || continue
+		read -r address 2>/dev/null <"$controller/address" || continue
 		[ "${address%%,*}" != "traddr=$1" ] || return 0
 	done
 	return 1

@@ -143,8 +143,8 @@ class _Gates:
 
 def _answer(args: argparse.Namespace, out: Path) -> Summary | each.Each:
     with Workers(args.jobs) as workers, tempfile.TemporaryDirectory(prefix="rxe-fi-") as scratch:
-        gates = _Gates(args, workers, Path(scratch))
         stored.write(out / RESULT, {"verdict": "error"})
+        gates = _Gates(args, workers, Path(scratch))
         commits = gates.series.commits
         if args.each and commits:
             return each.Each([gates.one(commit, out) for commit in commits], out)

@@ -53,11 +53,14 @@ def _signature(measure: int, side: int, case: Candidate) -> str:
 
 
 def _are_comparable(twins: Twins) -> bool:
-    """A stall holds a task at a line, which need not be the same moment on both sides."""
+    """
+    A stall holds a task at a line, which need not be the same moment on both sides. To refuse more
+    of a bad peer's messages is no worse.
+    """
     old, new = twins
     return (all(one.measures and one.is_tested and not one.error for one in twins)
             and len(old.candidate.faults) == len(new.candidate.faults)
-            and not any(fault.is_stall for fault in new.candidate.faults)
+            and not any(fault.is_stall or fault.is_from_peer for fault in new.candidate.faults)
             and {one.name.stable for one in new.failures if one.blame != "baseline"}
             == {one.name.stable for one in old.failures if one.blame != "baseline"})
 

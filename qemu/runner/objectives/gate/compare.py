@@ -227,7 +227,7 @@ class Comparison:
 
     def has_alone(self, found: Difference) -> bool:
         """For one that another pair has shown, with the same code on this side."""
-        cases = [found.candidate, *([] if found.is_steady else found.candidate.reseeded(OTHER_SEEDS))]
+        cases = [found.candidate, *found.candidate.reseeded(0 if found.is_steady else OTHER_SEEDS)]
         return not any(self._key(found.failure) in self._keys(twins[1 - self._side])
                        for twins in self._pair.run(self._side, cases))
 

@@ -54,7 +54,8 @@ class Each:
     def _tests(self) -> Iterator[Test]:
         for commit, verdict, summary, why in self._parts:
             state = {"pass": "skipped", "error": "error"}.get(verdict, "failure")
-            for test in summary.tests() if summary else [Test("gate", "", commit.subject, state, why)]:
+            whole = Test("gate", "commit", commit.subject, state, why)
+            for test in summary.tests() if summary else [whole]:
                 yield test._replace(workload=f"commit{commit.number}.{test.workload}")
 
     def write_ktap(self, file: TextIO) -> None:

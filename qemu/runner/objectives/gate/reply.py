@@ -78,7 +78,8 @@ def _quoted(text: str, found: list[_Found]) -> Iterator[str]:
         elif part.startswith("@@ "):
             function = re.findall(r"(\w+)\(", part.partition("\n")[0])
             hunks.append((header, part, not named.isdisjoint(function)))
-    lines, header = [], ""
+    lines: list[str] = []
+    header = ""
     for its, part, _ in [hunk for hunk in hunks if hunk[2]] or hunks:
         lines += (part if its == header else its + part).splitlines()
         header = its
@@ -94,8 +95,8 @@ def _about(found: _Found, result: _Result, folder: Path) -> Iterator[str]:
                       f'"{found.signature}".')
         yield from mail.what_happened(saved, saved.failures[0])
     else:
-        yield wrapped(f'With this, {found.workload} is worse: "{found.signature}". The old code has '
-                      f"{found.old}, and the new has {found.new}.")
+        yield wrapped(f'With this, {found.workload} is worse: "{found.signature}".',
+                      f"The old code has {found.old}, and the new has {found.new}.")
     if found.command:
         # The patches are files of the sender's.
         command = re.sub(r" --patch (\S+|'[^']*')", "", found.command) + " --patch SERIES"
@@ -113,8 +114,9 @@ def _reply(path: Path | None, found: list[_Found], result: _Result, folder: Path
         yield "\n".join([*author, *quoted])
     for one in found:
         yield from _about(one, result, folder)
-    yield wrapped(f"The gate of rxe_fi, which is Soft-RoCE with fault injection, ran {result.cases} "
-                  f"cases of {', '.join(result.workloads)} with and without the change.",
+    yield wrapped("The gate of rxe_fi, which is Soft-RoCE with fault injection, ran",
+                  f"{result.cases} cases of {', '.join(result.workloads)}",
+                  "with and without the change.",
                   _VERDICTS.get(result.verdict, ""))
     if not found and (unrun := [line for line in result.lines if not line.ran]):
         yield "\n".join(wrapped(f"{line.file}:{line.line}: {line.why}", indent="  ")

@@ -87,7 +87,7 @@ def test_gdb_stops_at_the_injection_with_symbols(rxe_fi, run_json):
     (["srp+resets"], r"#0 .*srpt_cache_put .* at \S+ib_srpt\.c:\d+"),
     (["srp", "-f", "fail_dma:device=server0,phase=run,caller=srpt_alloc_rw_ctxs"],
      r"#[01] .*target_send_busy"),
-    (["rnbd", "-f", "fail_alloc:at=rtrs_clt_create_path_files"], r"#\d .*rtrs_clt_close_conns"),
+    (["rnbd", "-f", "fail_alloc:at=rtrs_clt_create_path_files"], r"#\d .*free_path .* at "),
     (["rnbd", "-f", "fail_verb:phase=run,verb=post_send,caller=complete_rdma_req"], "vprintk")],
     ids=["no fault", "crash", "freed", "hang"])
 def test_gdb_stops_at_the_failure(rxe_fi, run_json, words, frame):

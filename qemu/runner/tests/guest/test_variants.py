@@ -23,7 +23,7 @@ SAID = {"nvme+queues": r"(?s)mapped 1/1/1 default/read/poll queues.*creating 3 I
 def test_it_passes_without_a_fault(run_json, name, target):
     result = run_json(name, "--kernel", target)
     assert re.search(SAID[name], result["text"]) and not result["error"]
-    assert all(known_bugs.explaining([failure["signature"]], name) for failure in result["failures"])
+    assert all(known_bugs.explaining([one["signature"]], name) for one in result["failures"])
     assert result["verdict"] == "pass" or name.startswith("smbdirect")
 
 
