@@ -23,7 +23,7 @@ step_setup() {
 }
 
 step_run() {
-	smc_echo run "$SERVER0"
+	smc_echo run "$SERVER0" && { [ "${VARIANT:-}" != admin ] || smc_tables; }
 }
 
 step_probe() {

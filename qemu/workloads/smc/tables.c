@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * smc_tables NETWORK DEVICE...
+ * smc_tables NETWORK DEVICE... fills SMC's tables, and smc_tables by itself reads them all.
  *
  * Over RoCE v2 there is only SMC-R version 2, whose ends need an EID in common. A link group gets
  * its second link from another device of the first one's "physical network". The interface is left
@@ -62,6 +62,32 @@ static int find_family(const char *name)
 	return family;
 }
 
+static int count(const struct nlmsghdr *message, void *entries)
+{
+	(void)message;
+	++*(int *)entries;
+	return MNL_CB_OK;
+}
+
+/* As "smcr device" and "smcr link" do */
+static int read_all(void)
+{
+	static const int commands[] = {
+		SMC_NETLINK_GET_SYS_INFO, SMC_NETLINK_GET_LGR_SMCR, SMC_NETLINK_GET_LINK_SMCR,
+		SMC_NETLINK_GET_DEV_SMCR, SMC_NETLINK_GET_STATS, SMC_NETLINK_GET_FBACK_STATS,
+	};
+	int family = find_family(SMC_GENL_FAMILY_NAME), entries = 0, error = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands) && !error; i++) {
+		struct nlmsghdr *message = request(family, commands[i]);
+
+		message->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
+		error = ask(message, count, &entries);
+	}
+	printf("run: SMC's tables have %d entries, %d errors\n", entries, !!error);
+	return error ? STEP_ULP_ERROR : STEP_DONE;
+}
+
 int main(int argc, char **argv)
 {
 	char eid[SMC_MAX_EID_LEN + 1];
@@ -69,8 +95,10 @@ int main(int argc, char **argv)
 	int error;
 
 	netlink = mnl_socket_open(NETLINK_GENERIC);
-	if (argc < 3 || !netlink)
-		step_broken("usage: smc_tables NETWORK DEVICE...");
+	if (argc == 2 || !netlink)
+		step_broken("usage: smc_tables [NETWORK DEVICE...]");
+	if (argc == 1)
+		return read_all();
 	snprintf(eid, sizeof(eid), "%-*s", SMC_MAX_EID_LEN, "RXE-FI");
 	message = request(find_family(SMC_GENL_FAMILY_NAME), SMC_NETLINK_ADD_UEID);
 	mnl_attr_put_strz(message, SMC_NLA_EID_TABLE_ENTRY, eid);

@@ -14,12 +14,14 @@ SAID = {"nvme+queues": r"(?s)mapped 1/1/1 default/read/poll queues.*creating 3 I
         "srp+resets": "(?s)SRP reset_device called.*SRP reset_host called",
         "srp+channels": "(?s)run: 48 writes.*run: 48 writes", "iser+sessions": "sid: 2",
         "nfs+v3": FILES, "nfs+v42": FILES, "9p": "mounted on /run/9p.mount",
+        "smc+admin": r"tables have [1-9]\d* entries, 0 errors",
         "smbdirect+files": FILES, "smbdirect+sealed": "mounted"}
 
 
 @pytest.mark.parametrize("name, target", [
     pytest.param(name, target, marks=[pytest.mark.soak] if "7.3" in target or "smb" in name else [])
-    for target in ("debian-6.12", "debian-7.3") for name in SAID])
+    for target in ("debian-6.12", "debian-7.3") for name in SAID
+    if (name, target) != ("smc+admin", "debian-7.3")])
 def test_it_passes_without_a_fault(run_json, name, target):
     result = run_json(name, "--kernel", target)
     assert re.search(SAID[name], result["text"]) and not result["error"]
