@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NFS
+notes: |
+  Sweeps of 7.3 show two more, which have no fix yet and are not counted. If a device is removed
+  after ``rpcrdma_rn_register()`` has tested for that, and before it takes its reference, it uses
+  freed memory. And if only a part of a chain is posted, ``svc_rdma_post_send_err()`` counts on a
+  completion that does not come, so the server leaks a send or a receive context.
 bugs:
   - title: The client's endpoint waits for an event that never comes
     command: nfs -f device_dead:device=client0,phase=run

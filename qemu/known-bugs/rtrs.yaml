@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RTRS and RNBD
+notes: |
+  Not traced: on 7.3, if the device is removed while the server stalls in ``create_con()``,
+  ``cma_remove_one()`` waits for ever.
 bugs:
   - title: A write that is not posted drops a reference too many
     command: rnbd -f device_dead:device=client0,phase=run,verb=post_send,caller=rtrs_clt_write_req

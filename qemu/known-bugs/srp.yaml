@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SRP
+notes: |
+  Not traced: on 7.3, if the device is removed while the target stalls in a login, a CPU spins in
+  ``srpt_drop_sport_ref()`` or ``srpt_release_channel_work()``, or memory that the login allocated
+  is never freed.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
@@ -30,6 +34,7 @@ bugs:
     command: srp -f device_dead:device=server0,phase=run,verb=post_send,caller=srpt_write_pending
     signatures:
       - DMA mapping leaked from srp_map_data after a QP failed
+      - DMA mapping leaked from srp_map_data
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
