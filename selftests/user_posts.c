@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* fail_verb on a program's posts, which takes the library that this includes. */
-#include "../qemu/guest/preload/posts.c"
+#include "../qemu/guest/preload/posts.c"	/* NOLINT(bugprone-suspicious-include) */
 #include "lib/suite.h"
 
 #define RULE "client/fail_verb"

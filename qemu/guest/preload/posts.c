@@ -99,7 +99,7 @@ static int ask(struct ibv_context *context, __u32 command, __u32 handle, bool is
 	__typeof__(wr) *link_ = &(wr), failed_;					\
 	int posted_ = 0;							\
 										\
-	while ((accepted)--)							\
+	while ((accepted)-- && *link_)						\
 		link_ = &(*link_)->next;					\
 	failed_ = *link_;							\
 	*link_ = NULL;								\

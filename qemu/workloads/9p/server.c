@@ -155,8 +155,9 @@ int main(int argc, char **argv)
 	store = argc == 3 ? open(argv[1], O_RDWR) : -1;
 	if (store < 0 || rdma_getaddrinfo(argv[2], PORT, &hints, &info))
 		step_broken("usage: 9p_server FILE ADDRESS");
-	must(!rdma_create_ep(&listener, info, NULL, &qp) && !rdma_listen(listener, 1) &&
-	     !rdma_get_request(listener, &id));
+	must(!rdma_create_ep(&listener, info, NULL, &qp));
+	must(!rdma_listen(listener, 1));
+	must(!rdma_get_request(listener, &id));
 	mr = rdma_reg_msgs(id, messages, sizeof(messages));
 	must(mr);
 	for (size_t i = 0; i < ARRAY_SIZE(messages); i++)
