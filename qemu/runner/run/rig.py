@@ -22,7 +22,7 @@ from ..spec.workload import Module, Workload
 from ..verdict import console, judge, trace
 from ..verdict.result import Result
 from ..vm import mailbox, network
-from ..vm.sealed import Guest
+from ..vm.sealed import KMEMLEAK_ON, Guest
 from . import blind_spots, pcap
 from .modules import Modules, Target
 
@@ -180,7 +180,7 @@ class Rig(Modules):
         name, ulps = self.workload.name, set(map(guest_path, self.ulps))
         words, ops = self.boot_words, list(self.preparation())
         if kmemleak:
-            words, ops = (*words, "kmemleak=on"), [("write", cases.KMEMLEAK, "scan=off"), *ops]
+            words, ops = (*words, KMEMLEAK_ON), [("write", cases.KMEMLEAK, "scan=off"), *ops]
         prepared = Guest(self.kernel, self.target.cpus, words).then(
             f"preparing a guest for {name}", ops,
             {path: file for path, file in self.files.items() if path not in ulps})

@@ -26,6 +26,9 @@ _WORDS = ("psi=0", "noautogroup", "lsm=", "randomize_kstack_offset=off", "damon_
           *x86.QUIET_WHEN_IDLE)
 _SNAPSHOT_TRIES = 3
 SILENCE_SECONDS = 30
+# A scan reads all of the kernel's memory, and says nothing meanwhile.
+_KMEMLEAK_SILENCE_SECONDS = 240
+KMEMLEAK_ON = "kmemleak=on"
 
 Drive = Callable[[Machine], Transcript]
 
@@ -52,6 +55,7 @@ class Guest:
             cache.key([Path(machines.__file__), Path(x86.__file__)]), archive.key(programs.base())]
         self.key: str = cache.key([*start, script.encode(self.ops), archive.key(self.files)])
         self._reachable = True
+        self._silence = _KMEMLEAK_SILENCE_SECONDS if KMEMLEAK_ON in self.words else SILENCE_SECONDS
 
     def then(self, text: str, ops: Iterable[Op], files: Files | None = None) -> "Guest":
         """The same guest once it has unpacked `files` and done `ops`."""
@@ -141,7 +145,7 @@ class Guest:
             self._start(machine, start, machine.ram, True, ops, payload)
 
         machine = rewind.ready((self.kernel.id, self.words), start, ops, payload, start_qemu)
-        output = watchdog.wait(machine, SILENCE_SECONDS)
+        output = watchdog.wait(machine, self._silence)
         if output.end is End.LOST:
             rewind.discard()
         return output.after(before)
@@ -178,7 +182,7 @@ class Guest:
         progress.say_once(f"the kept QEMU is not used, and a new one is slower: {why}")
         return self.run(ops)
 
-    def run(self, ops: Sequence[Op], files: Files | None = None, silence: float = SILENCE_SECONDS,
+    def run(self, ops: Sequence[Op], files: Files | None = None, silence: float = 0,
             machine: Machine | None = None, options: Sequence[str] = (),
             drive: Drive | None = None) -> Transcript:
         """
@@ -194,7 +198,8 @@ class Guest:
                                        machine, options, drive)
             start = None
         with machine or Machine() as used:
-            return self._go(used, start, None, False, ops, files or {}, silence, options, drive)
+            return self._go(used, start, None, False, ops, files or {}, silence or self._silence,
+                            options, drive)
 
 
 def _output_until(snapshot: Path) -> Transcript:
