@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: iSER
+notes: |
+  Not traced: on 6.12, if the device is removed while the target stalls in a connect,
+  ``isert_cma_handler()`` waits for ever.
 bugs:
   - title: A device's removal leaves the initiator's tasks mapped
     command: iser -f device_reset:device=client0,phase=teardown,direction=rx

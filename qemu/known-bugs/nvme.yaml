@@ -2,7 +2,9 @@
 ulp: NVMe
 notes: |
   Not traced: null pointers in ``nvme_cdev_del()`` and ``free_gid_work()``, a spin in
-  ``nvme_rdma_free_dev()``, and a hang in ``nvme_rdma_wait_for_cm()``.
+  ``nvme_rdma_free_dev()``, and a hang in ``nvme_rdma_wait_for_cm()``. On 7.3, a stall during the
+  setup also leads to uses of freed memory in ``nvme_rdma_supports_pci_p2pdma()`` and
+  ``nvmet_execute_async_event()``.
 bugs:
   - title: The host only warns when its async-event command is not posted
     command: nvme -f device_dead:device=client0,phase=setup,verb=post_send,caller=nvme_rdma_submit_async_event

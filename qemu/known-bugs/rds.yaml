@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RDS
+notes: |
+  Not traced, all on 7.3: a ``BUG`` in ``rds_ib_xmit_rdma()`` after a failed post, a spin after a
+  failed local invalidation, and warnings and a spin in ``rds_ib_unreg_frmr()`` if the device is
+  removed while a flush of the MR pool stalls.
 bugs:
   - title: A reconnect waits for an MR that waits for the reconnect
     command: rds -f wc_error:phase=run,opcode=reg_mr,nth=2
