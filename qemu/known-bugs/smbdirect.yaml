@@ -125,3 +125,15 @@ bugs:
       An encrypted message carries its data itself, but ``smb3_negotiate_wsize()`` limits a write to
       the peer's largest message only if the share is signed. ``smbd_send()`` refuses a larger one,
       the connection is dropped, and ``write()`` fails.
+
+  - title: The server leaves the transform header out of an encrypted response
+    command: smbdirect+sealed
+    signatures:
+      - setup fails
+    effect: error
+    grade: hardware
+    kernels: ["6.12"]
+    cause: |
+      ``smb_direct_writev()`` skips the first vector, which it takes to hold only the length.
+      ``smb3_encrypt_resp()`` puts the transform header there too, so the client cannot read the
+      response, and an encrypted share cannot be mounted.
