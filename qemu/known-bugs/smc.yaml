@@ -2,7 +2,10 @@
 ulp: SMC-R
 notes: |
   Not traced: on 6.12, if ``smc_switch_conns()`` stalls for 70 s after a failed post, a later
-  receiver hangs in ``smc_rx_wait()``.
+  receiver hangs in ``smc_rx_wait()``. A stall during the setup, followed by a removal or a flush,
+  leads to uses of freed memory in ``smc_lgr_create()`` and ``smc_tx_sndbuf_nonempty()``, a page
+  fault in ``smc_rtoken_delete()``, and unloads that fail or hang. An adapter that dies, followed by
+  a failed query of the QP, once gave wrong data.
 bugs:
   - title: A failed query of the QP leaves a link without buffers
     command: smc -f fail_verb:device=client0,phase=setup,verb=query_qp,caller=smc_ib_ready_link,nth=2
