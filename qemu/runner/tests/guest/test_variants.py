@@ -15,7 +15,9 @@ SAID = {"nvme+queues": r"(?s)mapped 1/1/1 default/read/poll queues.*creating 3 I
         "srp+channels": "(?s)run: 48 writes.*run: 48 writes", "iser+sessions": "sid: 2",
         "nfs+v3": FILES, "nfs+v42": FILES, "9p": "mounted on /run/9p.mount",
         "smc+admin": r"tables have [1-9]\d* entries, 0 errors",
-        "smbdirect+files": FILES, "smbdirect+sealed": "mounted|SMB response too long"}
+        "smbdirect+files": FILES, "smbdirect+sealed": "mounted"}
+# What it says instead where a listed bug stops it.
+STOPPED = {("smbdirect+sealed", "debian-6.12"): "SMB response too long"}
 
 
 @pytest.mark.parametrize("name, target", [
@@ -24,7 +26,8 @@ SAID = {"nvme+queues": r"(?s)mapped 1/1/1 default/read/poll queues.*creating 3 I
     if (name, target) != ("smc+admin", "debian-7.3")])
 def test_it_passes_without_a_fault(run_json, name, target):
     result = run_json(name, "--kernel", target)
-    assert re.search(SAID[name], result["text"]) and not result["error"]
+    assert re.search(STOPPED.get((name, target), SAID[name]), result["text"])
+    assert not result["error"]
     assert all(known_bugs.explaining([one["signature"]], name) for one in result["failures"])
     assert result["verdict"] == "pass" or name.startswith("smbdirect")
 
