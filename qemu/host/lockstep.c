@@ -7,6 +7,9 @@
  * while the last one is still accounting its instructions, it skips by another
  * amount, and on a busy host two runs then part ways.
  *
+ * Waking the main loop for every idle period is dear, so the vCPU thread skips
+ * the time itself if QEMU exports the functions for that.
+ *
  * A guest that never idles would keep the monitor waiting for ever, so the
  * hold ends once the descriptor $LOCKSTEP_RELEASE can be read.
  *
@@ -14,6 +17,7 @@
  * byte that is sent to the socket $LOCKSTEP_METER gets a struct reading back.
  */
 #include <dlfcn.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
@@ -27,18 +31,26 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The name that -name debug-threads=on gives to the one thread of all vCPUs. */
-#define VCPU_THREAD "ALL CPUs/TCG"
+/* The names that -name debug-threads=on gives. One thread runs all vCPUs. */
+#define VCPU_THREAD	"ALL CPUs/TCG"
+#define MONITOR_THREAD	"IO mon_iothread"
 
 static int (*real_wait)(pthread_cond_t *, pthread_mutex_t *);
 static int (*real_lock)(pthread_mutex_t *);
 static int (*real_broadcast)(pthread_cond_t *);
+static int (*real_poll)(struct pollfd *, nfds_t, int);
 static int (*real_ppoll)(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *);
 
 static struct pollfd release = { .fd = -1, .events = POLLIN };
 static _Atomic(pthread_cond_t *) vcpu_sleeps_on;
 static atomic_int vcpu_runs;
-static bool has_meter;
+static atomic_bool has_meter;
+
+/* QEMU's own, or NULL. */
+static void *(*qemu_get_cpu)(int index);
+static bool (*cpu_is_stopped)(void *cpu);
+static void (*icount_start_warp_timer)(void);
+static void (*async_run_on_cpu)(void *cpu, void (*function)(void), void *data);
 
 /* runner/vm/meter.py is the other side. */
 static struct reading {
@@ -63,8 +75,13 @@ static void __attribute__((constructor)) find_real_functions(void)
 {
 	real_wait = real("pthread_cond_wait");
 	real_broadcast = real("pthread_cond_broadcast");
+	real_poll = real("poll");
 	real_ppoll = real("ppoll");
 	release.fd = descriptor("LOCKSTEP_RELEASE");
+	qemu_get_cpu = dlsym(RTLD_DEFAULT, "qemu_get_cpu");
+	cpu_is_stopped = dlsym(RTLD_DEFAULT, "cpu_is_stopped");
+	icount_start_warp_timer = dlsym(RTLD_DEFAULT, "icount_start_warp_timer");
+	async_run_on_cpu = dlsym(RTLD_DEFAULT, "async_run_on_cpu");
 }
 
 /* The first reading comes unasked, and says that both threads have come through here. */
@@ -103,26 +120,57 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
 	return real_lock(mutex);
 }
 
-static bool is_vcpu_thread(void)
+static bool is_thread(const char *wanted)
 {
 	static __thread char name[16];
 
 	if (!*name)
 		prctl(PR_GET_NAME, name);
-	return !strcmp(name, VCPU_THREAD);
+	return !strcmp(name, wanted);
+}
+
+static bool is_released(void)
+{
+	return real_poll(&release, 1, 0);
+}
+
+static void do_nothing(void)
+{
+}
+
+static __thread bool was_kicked;
+
+/* Does what the main loop would. Returns whether a timer is now due. */
+static bool skip_idle_time(void)
+{
+	if (!(qemu_get_cpu && cpu_is_stopped && icount_start_warp_timer && async_run_on_cpu) ||
+	    !has_meter || is_released())
+		return false;
+	/* A guest that has paused or reset itself needs the main loop. */
+	for (int index = 0; qemu_get_cpu(index); index++)
+		if (cpu_is_stopped(qemu_get_cpu(index)))
+			return false;
+	was_kicked = false;
+	icount_start_warp_timer();
+	/* The thread leaves its wait only if a CPU has work. */
+	if (was_kicked)
+		async_run_on_cpu(qemu_get_cpu(0), do_nothing, NULL);
+	return was_kicked;
 }
 
 int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
 {
 	int err;
 
-	if (!is_vcpu_thread())
+	if (!is_thread(VCPU_THREAD))
 		return real_wait(cond, mutex);
 	counts_locks = true;
 	reading.sleeps++;
 	vcpu_sleeps_on = cond;
+	if (skip_idle_time())
+		return 0;
 	vcpu_runs = 0;
-	syscall(SYS_futex, &vcpu_runs, FUTEX_WAKE_PRIVATE, 1);
+	syscall(SYS_futex, &vcpu_runs, FUTEX_WAKE_PRIVATE, INT_MAX);
 	err = real_wait(cond, mutex);
 	vcpu_runs = 1;
 	return err;
@@ -131,21 +179,41 @@ int pthread_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex)
 /* The thread counts as running from its wake-up call on, however late the host runs it. */
 int pthread_cond_broadcast(pthread_cond_t *cond)
 {
-	if (cond == vcpu_sleeps_on)
+	if (cond == vcpu_sleeps_on) {
 		vcpu_runs = 1;
+		was_kicked = true;
+	}
 	return real_broadcast(cond);
+}
+
+static void hold(void)
+{
+	const struct timespec look_again = { .tv_nsec = 100000000 };
+
+	while (vcpu_runs && !is_released())
+		syscall(SYS_futex, &vcpu_runs, FUTEX_WAIT_PRIVATE, 1, &look_again);
 }
 
 int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, const sigset_t *mask)
 {
-	const struct timespec look_again = { .tv_nsec = 100000000 };
 	int ready = real_ppoll(fds, count, timeout, mask);
 
-	if (!has_meter && vcpu_sleeps_on && gettid() == getpid()) {
+	if (ready < 0 || gettid() != getpid())
+		return ready;
+	if (!has_meter && vcpu_sleeps_on) {
 		has_meter = true;
 		start_meter();
 	}
-	while (ready >= 0 && vcpu_runs && gettid() == getpid() && !poll(&release, 1, 0))
-		syscall(SYS_futex, &vcpu_runs, FUTEX_WAIT_PRIVATE, 1, &look_again);
+	hold();
+	return ready;
+}
+
+/* The monitor's thread has nothing to do either, and would wake at each step of the clock. */
+int poll(struct pollfd *fds, nfds_t count, int timeout)
+{
+	int ready = real_poll(fds, count, timeout);
+
+	if (ready >= 0 && is_thread(MONITOR_THREAD))
+		hold();
 	return ready;
 }
