@@ -65,6 +65,13 @@ root:
       With 1, every device maps for DMA as an adapter does, and has the number of mappings in the
       sysfs file dma_mappings. A device that has begun does not stop. Enabling a fail_dma rule
       sets it. EOPNOTSUPP if the kernel lets no device have DMA operations of its own.
+  lazy_icrc:
+    type: bool
+    default: 0
+    doc: >-
+      With 1, a packet is sent with 0 for its ICRC unless a rule corrupts it or the packet
+      tracepoint is on, and a packet that arrives with 0 is not checked. This saves time under
+      emulation. Every peer has to be rxe_fi with the same setting.
 
 port:
   device:

@@ -15,6 +15,7 @@
 #include "device/death.c"
 #include "device/device.c"
 #include "device/gaps.c"
+#include "device/icrc.c"
 #include "device/link.c"
 #include "device/place.c"
 #include "device/qp.c"

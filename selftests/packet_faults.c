@@ -319,7 +319,7 @@ TEST(duplicate_responses_complete_once)
 	expect_equal(wrong_bits(client, 0, 2 * MTU), 0);
 }
 
-TEST(corrupt_packets_are_lost)
+static void expect_corrupt_packets_to_be_lost(void)
 {
 	connect_pair();
 	arm("server/corrupt");
@@ -330,6 +330,28 @@ TEST(corrupt_packets_are_lost)
 	expect_one_timeout("success");
 	expect_counts("client/corrupt", 2, 1);
 	expect_equal(wrong_bits(server, 0, MESSAGE) + wrong_bits(server, 1, MESSAGE), 0);
+}
+
+TEST(corrupt_packets_are_lost)
+{
+	expect_corrupt_packets_to_be_lost();
+}
+
+TEST(corrupt_packets_are_lost_with_lazy_icrc)
+{
+	set(".", "lazy_icrc", "1");
+	expect_corrupt_packets_to_be_lost();
+}
+
+TEST(a_packet_without_an_icrc_needs_lazy_icrc_to_arrive)
+{
+	connect_pair();
+	set(".", "lazy_icrc", "1");
+	arm("client/delay direction=tx delay_us=100000");
+	post(client, RDMA_WRITE);
+	sleep_ms(JIFFY_MS);
+	set(".", "lazy_icrc", "0");
+	expect_one_timeout("success");
 }
 
 TEST(corrupt_silently_flips_one_bit)

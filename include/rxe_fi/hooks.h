@@ -32,6 +32,8 @@ DECLARE_STATIC_KEY_FALSE(rxe_fi_key);
 /* On once any QP may be strict. */
 DECLARE_STATIC_KEY_FALSE(rxe_fi_strict_key);
 
+DECLARE_STATIC_KEY_FALSE(rxe_fi_lazy_icrc_key);
+
 extern bool rxe_fi_retries_are_finite;
 
 enum rxe_fi_fate {
@@ -59,6 +61,8 @@ void rxe_fi_post_send_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited,
 int rxe_fi_post_flushed_send(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited);
 int rxe_fi_post_recv_cqe(struct rxe_qp *qp, struct rxe_cqe *cqe, int solicited);
 
+void rxe_fi_generate_icrc_lazily(struct sk_buff *skb, struct rxe_pkt_info *pkt);
+int rxe_fi_check_icrc_lazily(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 enum rxe_fi_fate rxe_fi_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 bool rxe_fi_tx(struct sk_buff *skb, struct rxe_pkt_info *pkt);
 bool rxe_fi_send_wqe(struct rxe_qp *qp, struct rxe_send_wqe *wqe);
@@ -71,6 +75,21 @@ bool rxe_fi_rdma_request(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 bool rxe_fi_recv_wqe(struct rxe_qp *qp, struct rxe_pkt_info *pkt);
 int rxe_fi_copy_with_gaps(struct rxe_mr *mr, u64 iova, void *addr, unsigned int length,
 			  bool to_mr);
+
+static inline void rxe_fi_hook_generate_icrc(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+{
+	if (static_branch_unlikely(&rxe_fi_lazy_icrc_key))
+		rxe_fi_generate_icrc_lazily(skb, pkt);
+	else
+		rxe_icrc_generate(skb, pkt);
+}
+
+static inline int rxe_fi_hook_check_icrc(struct sk_buff *skb, struct rxe_pkt_info *pkt)
+{
+	if (static_branch_unlikely(&rxe_fi_lazy_icrc_key))
+		return rxe_fi_check_icrc_lazily(skb, pkt);
+	return rxe_icrc_check(skb, pkt);
+}
 
 static inline enum rxe_fi_fate rxe_fi_hook_rx(struct sk_buff *skb, struct rxe_pkt_info *pkt)
 {

@@ -192,11 +192,37 @@ static ssize_t root_count_dma_store(struct config_item *item, const char *page, 
 	return len;
 }
 
+static const struct rxe_fi_attr lazy_icrc = { .name = "lazy_icrc", .type = RXE_FI_BOOL };
+
+static ssize_t root_lazy_icrc_show(struct config_item *item, char *page)
+{
+	s64 on = static_key_enabled(&rxe_fi_lazy_icrc_key);
+
+	return rxe_fi_attr_show(&lazy_icrc, &on, page);
+}
+
+static ssize_t root_lazy_icrc_store(struct config_item *item, const char *page, size_t len)
+{
+	s64 on;
+	int err;
+
+	err = rxe_fi_attr_store(&lazy_icrc, &on, "", page, len);
+	if (err)
+		return err;
+	guard(mutex)(&rxe_fi_lock);
+	if (on)
+		static_branch_enable(&rxe_fi_lazy_icrc_key);
+	else
+		static_branch_disable(&rxe_fi_lazy_icrc_key);
+	return len;
+}
+
 CONFIGFS_ATTR_RO(root_, features);
 CONFIGFS_ATTR_RO(root_, abi_version);
 CONFIGFS_ATTR(root_, finite_retries);
 CONFIGFS_ATTR(root_, strict);
 CONFIGFS_ATTR(root_, count_dma);
+CONFIGFS_ATTR(root_, lazy_icrc);
 
 static struct configfs_attribute *root_attrs[] = {
 	&root_attr_features,
@@ -204,6 +230,7 @@ static struct configfs_attribute *root_attrs[] = {
 	&root_attr_finite_retries,
 	&root_attr_strict,
 	&root_attr_count_dma,
+	&root_attr_lazy_icrc,
 	NULL
 };
 

@@ -28,6 +28,8 @@ static void corrupt_inject(const struct rxe_fi_rule *rule, struct rxe_fi_event *
 	u32 bit = upper_32_bits(rxe_fi_draw(rule, event->match)) % (bytes * BITS_PER_BYTE);
 	u8 *data = payload_addr(event->pkt);
 
+	/* With "lazy_icrc" the packet has none yet. */
+	rxe_icrc_generate(event->skb, event->pkt);
 	/* Without a payload, this is the ICRC. */
 	data[bit / BITS_PER_BYTE] ^= BIT(bit % BITS_PER_BYTE);
 	if (settings->silent)

@@ -200,6 +200,7 @@ void topology_reset(void)
 	set(".", "finite_retries", "1");
 	set(".", "strict", "0");
 	set(".", "count_dma", "0");
+	set(".", "lazy_icrc", "0");
 }
 
 void topology_destroy(void)

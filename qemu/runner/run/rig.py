@@ -178,7 +178,8 @@ class Rig(Modules):
     def _chain(self, kmemleak: bool) -> list[Guest]:
         """The ULP's modules come last, so that all builds of the ULP share the prepared guest."""
         name, ulps = self.workload.name, set(map(guest_path, self.ulps))
-        words, ops = self.boot_words, list(self.preparation())
+        words = self.boot_words
+        ops = [*self.preparation(), ("write", f"{cases.CONFIGFS}/lazy_icrc", "1")]
         if kmemleak:
             words, ops = (*words, KMEMLEAK_ON), [("write", cases.KMEMLEAK, "scan=off"), *ops]
         prepared = Guest(self.kernel, self.target.cpus, words).then(
