@@ -187,6 +187,8 @@ static unsigned long sum(const struct record *object)
 	const unsigned long *words = (void *)object->address;
 	unsigned long total = 0;
 
+	/* Each jump back costs the emulator as much as several words do. */
+#pragma GCC unroll 8
 	for (size_t i = 0; i < min(object->size, MAX_SUMMED + 0U) / sizeof(long); i++)
 		total = total * 31 + words[i];
 	return total;

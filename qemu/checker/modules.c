@@ -31,6 +31,8 @@ struct module *next_checked(const struct module *module)
 /* Of the module that has this address, or -1. Under the lock or RCU. */
 int checked_index(unsigned long address)
 {
+	if (!is_in_a_module(address))
+		return -1;
 	for (unsigned int i = 0; i < READ_ONCE(nr_used); i++) {
 		struct module *module = READ_ONCE(checked[i]);
 

@@ -9,11 +9,14 @@
 #define TRACED_FRAMES	7
 #define KNOWN_BITS	9
 
-/* The kernel reads all of a module's symbols to name one address, and the same few keep coming. */
-static struct known_symbol {
+struct symbol {
 	unsigned long address;
-	char text[120];
-} known_symbols[1 << KNOWN_BITS];
+	char name[128];			/* without .isra.0 or .cold */
+	char module[MODULE_NAME_LEN];	/* empty if it is built in */
+};
+
+/* The kernel reads all of a module's symbols to name one address, and the same few keep coming. */
+static struct symbol known_symbols[1 << KNOWN_BITS];
 static DEFINE_RAW_SPINLOCK(known_symbols_lock);
 
 /* Whenever a module's code comes or goes. */
@@ -27,19 +30,20 @@ void rxe_fi_forget_symbols(void)
 	raw_spin_unlock_irqrestore(&known_symbols_lock, flags);
 }
 
-static void name_address(char *buf, unsigned long address)
+static void learn(struct symbol *symbol, unsigned long address)
 {
-	struct known_symbol *known = &known_symbols[hash_long(address, KNOWN_BITS)];
-	unsigned long flags;
+	static char text[KSYM_SYMBOL_LEN];
+	char *module;
 
-	raw_spin_lock_irqsave(&known_symbols_lock, flags);
-	if (known->address == address) {
-		strscpy(buf, known->text, KSYM_SYMBOL_LEN);
-	} else {
-		sprint_symbol_no_offset(buf, address);
-		known->address = strscpy(known->text, buf, sizeof(known->text)) < 0 ? 0 : address;
-	}
-	raw_spin_unlock_irqrestore(&known_symbols_lock, flags);
+	lockdep_assert_held(&known_symbols_lock);
+	sprint_symbol_no_offset(text, address);
+	module = strchrnul(text, '[');
+	if (*module)
+		*strchrnul(++module, ']') = '\0';
+	text[strcspn(text, ". ")] = '\0';
+	symbol->address = address;
+	strscpy(symbol->name, text, sizeof(symbol->name));
+	strscpy(symbol->module, module, sizeof(symbol->module));
 }
 
 static void capture(struct rxe_fi_stack *stack)
@@ -50,34 +54,34 @@ static void capture(struct rxe_fi_stack *stack)
 #endif
 }
 
-/*
- * Leaves the function's bare name in @buf, which takes KSYM_SYMBOL_LEN bytes. Returns its
- * module, or "" if it is built in, or NULL for a frame of our own or the checker's.
- */
-static const char *look_up(char *buf, unsigned long address)
+/* Takes a return address. Returns false for a frame of our own or the checker's. */
+static bool look_up(struct symbol *symbol, unsigned long address)
 {
-	char *module;
+	struct symbol *known;
+	unsigned long flags;
 
 	if (within_module(address, THIS_MODULE))
-		return NULL;
+		return false;
 	/* After a call at its very end, a function's return address is in the next one. */
-	name_address(buf, address - 1);
-	module = strchrnul(buf, '[');
-	if (*module)
-		*strchrnul(++module, ']') = '\0';
-	buf[strcspn(buf, ". ")] = '\0';
-	return strcmp(module, "ulp_check") ? module : NULL;
+	address--;
+	known = &known_symbols[hash_long(address, KNOWN_BITS)];
+	raw_spin_lock_irqsave(&known_symbols_lock, flags);
+	if (known->address != address)
+		learn(known, address);
+	*symbol = *known;
+	raw_spin_unlock_irqrestore(&known_symbols_lock, flags);
+	return strcmp(symbol->module, "ulp_check");
 }
 
 bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function)
 {
 	size_t len = strcspn(function, ".");
-	char name[KSYM_SYMBOL_LEN];
+	struct symbol symbol;
 
 	capture(stack);
 	for (unsigned int i = 0; i < stack->depth; i++)
-		if (look_up(name, stack->frames[i]) && !strncasecmp(name, function, len) &&
-		    !name[len])
+		if (look_up(&symbol, stack->frames[i]) &&
+		    !strncasecmp(symbol.name, function, len) && !symbol.name[len])
 			return true;
 	return false;
 }
@@ -85,12 +89,12 @@ bool rxe_fi_called_by(struct rxe_fi_stack *stack, const char *function)
 /* Whether the core posts to drain a QP. If the kernel cannot tell, it may be so. */
 bool rxe_fi_is_drain(struct rxe_fi_stack *stack)
 {
-	char name[KSYM_SYMBOL_LEN];
+	struct symbol symbol;
 
 	capture(stack);
 	for (unsigned int i = 0; i < stack->depth; i++)
-		if (look_up(name, stack->frames[i]))
-			return strstr(name, "ib_drain_");
+		if (look_up(&symbol, stack->frames[i]))
+			return strstr(symbol.name, "ib_drain_");
 	return true;
 }
 
@@ -100,14 +104,13 @@ bool rxe_fi_is_drain(struct rxe_fi_stack *stack)
  */
 bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner)
 {
-	char name[KSYM_SYMBOL_LEN];
+	struct symbol symbol;
+	const char *name = symbol.name, *module = symbol.module;
 
 	*owner = rxe_fi_nobody;
 	capture(stack);
 	for (unsigned int i = 0; i < stack->depth; i++) {
-		const char *module = look_up(name, stack->frames[i]);
-
-		if (!module)
+		if (!look_up(&symbol, stack->frames[i]))
 			continue;
 		if (!strcmp(name, "ib_send_mad") || !strcmp(name, "ib_mad_post_receive_mads"))
 			return false;
@@ -123,8 +126,8 @@ bool rxe_fi_find_mapper(struct rxe_fi_stack *stack, struct rxe_fi_owner *owner)
 /* A CM id keeps its owner's name to itself, but its event handler is the owner's code. */
 void rxe_fi_owner_of_handler(struct rxe_fi_owner *owner, const void *handler)
 {
-	char name[KSYM_SYMBOL_LEN];
-	const char *module = look_up(name, (unsigned long)handler + 1) ?: "";
+	struct symbol symbol;
+	const char *module = look_up(&symbol, (unsigned long)handler + 1) ? symbol.module : "";
 
 	*owner = rxe_fi_nobody;
 	strscpy(owner->ulp, strcmp(module, "rdma_ucm") ? rxe_fi_ulp_of_module(module) : "user",
@@ -135,21 +138,26 @@ void rxe_fi_owner_of_handler(struct rxe_fi_owner *owner, const void *handler)
 void rxe_fi_format_stack(char *buf, size_t size, struct rxe_fi_event *event)
 {
 	struct rxe_fi_stack *stack = event->stack;
-	char name[KSYM_SYMBOL_LEN];
 	unsigned int frames = 0;
+	struct symbol symbol;
 	size_t len = 0;
 
 	capture(stack);
 	strscpy(buf, "-", size);
 	for (unsigned int i = 0; i < stack->depth && frames < TRACED_FRAMES; i++) {
-		const char *module = look_up(name, stack->frames[i]);
-
 		/* The DMA API's own frames are the same each time. */
-		if (!module || (event->point == RXE_FI_AT_DMA && !frames && !*module))
+		if (!look_up(&symbol, stack->frames[i]) ||
+		    (event->point == RXE_FI_AT_DMA && !frames && !*symbol.module))
 			continue;
-		if (len + strlen(name) + strlen(module) + sizeof(",@") > size)
+		if (len + strlen(symbol.name) + strlen(symbol.module) + sizeof(",@") > size)
 			break;
-		len += scnprintf(buf + len, size - len, "%s%s%s%s", frames++ ? "," : "", name,
-				 *module ? "@" : "", module);
+		/* A census comes here for every frame, and scnprintf() would double its cost. */
+		if (frames++)
+			buf[len++] = ',';
+		len += strscpy(buf + len, symbol.name, size - len);
+		if (*symbol.module) {
+			buf[len++] = '@';
+			len += strscpy(buf + len, symbol.module, size - len);
+		}
 	}
 }
