@@ -6,6 +6,17 @@
 /* How the checker tells the modules that it is to check. */
 static const char ulp_check_mark __used;
 
+/*
+ * If the compiler kept a copy of one of slab.h's helpers, all its callers would allocate at one
+ * place. The types of their arguments are not known yet.
+ */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wstrict-prototypes"
+#pragma GCC diagnostic ignored "-Wunused-function"
+#define ULP_INLINED(name) static __always_inline void *name()
+#include "inlined.h"
+#pragma GCC diagnostic pop
+
 /* What -fsanitize-coverage=trace-pc calls */
 asm(".set __sanitizer_cov_trace_pc, ulp_check_block");
 

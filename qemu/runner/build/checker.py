@@ -67,6 +67,11 @@ def exports(kernel: Kernel) -> dict[str, str]:
                            re.MULTILINE))
 
 
+def _inline_allocators(kernel: Kernel) -> list[str]:
+    text = (kernel.source() / "include/linux/slab.h").read_text()
+    return re.findall(r"^static inline [^;{*]*void \*[\w ]*?(\w+)\(", text, re.MULTILINE)
+
+
 def headers(kernel: Kernel) -> dict[str, bytes]:
     """Those that are not in its folder."""
     owners = exports(kernel)
@@ -79,7 +84,8 @@ def headers(kernel: Kernel) -> dict[str, bytes]:
         late += [f"LATE({name}),\n"] * is_late
         pragma = f"#pragma redefine_extname {name} {MODULE}_{name}\n"
         redirects.append(f"#ifndef {_BELOW}\n{pragma}#endif\n" if is_late else pragma)
-    lines = {"real.h": real, "wrappers.h": wrappers, "late.h": late, "redirect.h": redirects}
+    lines = {"real.h": real, "wrappers.h": wrappers, "late.h": late, "redirect.h": redirects,
+             "inlined.h": [f"ULP_INLINED({name});\n" for name in _inline_allocators(kernel)]}
     return {"watch.h": _WATCH.read_bytes(),
             **{name: "".join(text).encode() for name, text in lines.items()}}
 
@@ -99,7 +105,7 @@ def instrumentation(kernel: Kernel, is_below_ulps: bool = False) -> Instrumentat
     """For a ULP or, below those, for the RDMA core or rxe."""
     built = module(kernel)
     files = {f"{MODULE}/{name}": (built / name).read_bytes()
-             for name in ("ulp.h", "counted.h", "redirect.h", "Module.symvers")}
+             for name in ("ulp.h", "counted.h", "redirect.h", "inlined.h", "Module.symvers")}
     return Instrumentation(files, " ".join([
         f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h", _PLACE_FLAGS, _COVERAGE_FLAGS,
         *([] if kernel.has("KASAN") else [_ACCESS_FLAGS]), _UNDEFINED_FLAGS,
