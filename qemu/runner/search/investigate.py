@@ -101,7 +101,8 @@ def _needs_exact_timing(case: Candidate) -> bool:
 
 def _other_schedules(case: Candidate) -> list[Candidate]:
     """A seed moves a case against the timers, but tasks that wake each other keep their order."""
-    return [*case.reseeded(OTHER_SEEDS), case._replace(cpus=2 if case.cpus == 1 else 1)]
+    *others, last = case.reseeded(OTHER_SEEDS)
+    return [*others, last._replace(cpus=2 if case.cpus == 1 else 1)]
 
 
 class Investigation:
