@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """How many cases a sweep of each workload runs in a core-hour.
 
-The cases are the first of a plain sweep, after its census and with its snapshots made. The time
-includes the runs that shrink and confirm their findings, which do not count as cases.
+The time is all that the sweep uses once its modules are built: its censuses too, and the runs that
+shrink and confirm its findings, which do not count as cases. Each revision has a cache of its own
+in build/.
 """
 
 import argparse
+import dataclasses
 import json
 import os
 import shutil
@@ -27,48 +29,60 @@ TURNS = 2
 @dataclass
 class Sweep:
     root: Path          # of the runner
+    cache: Path
     out: Path
     words: list[str]
     cases: int = 0
     left: int = 0
+    seconds: float = 0.0    # of CPU time
 
-    def go_on(self, cases: int, jobs: int = 1) -> tuple[float, float]:
-        """Returns the elapsed and CPU seconds."""
+    @property
+    def rate(self) -> float:
+        return 3600 * self.cases / self.seconds
+
+    def go_on(self, cases: int, *options: str) -> float:
+        """Returns the elapsed seconds."""
         before = os.times()
         done = subprocess.run([self.root / "qemu/rxe-fi", "sweep", *self.words, f"--cases={cases}",
-                               f"-j{jobs}", f"--out={self.out}", "--json"],
-                              capture_output=True, text=True)
+                               "-j1", *options, f"--out={self.out}", "--json"],
+                              capture_output=True, text=True,
+                              env={**os.environ, "RXE_FI_CACHE": str(self.cache)})
         after = os.times()
         if not done.stdout or (summary := json.loads(done.stdout))["errors"]:
             sys.exit(f"the sweep of {self.words[0]} failed: {done.stderr}")
         self.cases, self.left = summary["cases"], summary["left_out"]
-        return (after.elapsed - before.elapsed, after.children_user - before.children_user +
-                after.children_system - before.children_system)
+        self.seconds += (after.children_user - before.children_user +
+                         after.children_system - before.children_system)
+        return after.elapsed - before.elapsed
+
+    def after_warm_up(self, drawn: int) -> "Sweep":
+        """Shards are drawn by a hash, so one of about `drawn` cases is a sample of the plan."""
+        self.go_on(WARM_UP)
+        shutil.rmtree(self.out)
+        # A sweep would take its censuses from there.
+        for store in self.cache.glob("outcomes-*"):
+            shutil.rmtree(store)
+        shard = [f"--shard=1/{max(self.left // drawn, 1)}"] if drawn else []
+        return Sweep(self.root, self.cache, self.out, [*self.words, *shard])
 
 
-def warmed_up(root: Path, out: Path, words: list[str], drawn: int) -> Sweep:
-    """Shards are drawn by a hash, so one of about `drawn` cases is a sample of the whole plan."""
-    sweep = Sweep(root, out, words)
-    sweep.go_on(WARM_UP)
-    if drawn:
-        shutil.rmtree(out)
-        sweep = Sweep(root, out, [*words, f"--shard=1/{max(sweep.left // drawn, 1)}"])
-        sweep.go_on(1)
-    return sweep
-
-
-def rates(sweeps: list[Sweep], cases: int) -> list[float]:
-    """The sweeps take turns, so that a change in the host's load falls on all."""
-    before = [sweep.cases for sweep in sweeps]
-    turns = [[sweep.go_on(cases // TURNS)[1] for sweep in sweeps] for _ in range(TURNS)]
-    return [3600 * (sweep.cases - first) / sum(seconds)
-            for sweep, first, seconds in zip(sweeps, before, zip(*turns))]
+def take_turns(ours: Sweep, others: list[Sweep], cases: int, cap: float | None) -> None:
+    """So that a change in the host's load falls on all."""
+    for turn in range(1, TURNS + 1):
+        total = cases * turn // TURNS
+        ours.go_on(total - ours.cases)
+        for other in others:
+            if not cap:
+                other.go_on(total - other.cases)
+            elif (budget := round(cap * ours.seconds - other.seconds)) > 0:
+                other.go_on(total - other.cases, f"--budget={budget}")
 
 
 def speedup(sweep: Sweep, cases: int) -> float:
-    twin = Sweep(sweep.root, Path(f"{sweep.out}-twin"), sweep.words)
+    sweep.go_on(WARM_UP)
+    twin = dataclasses.replace(sweep, out=Path(f"{sweep.out}-twin"))
     shutil.copytree(sweep.out, twin.out)
-    return sweep.go_on(cases)[0] / twin.go_on(cases, 2)[0]
+    return sweep.go_on(cases) / twin.go_on(cases, "-j2")
 
 
 def main() -> None:
@@ -78,26 +92,31 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=100)
     parser.add_argument("--drawn", action="store_true", help="draw the cases from the whole plan")
     parser.add_argument("--against", metavar="REVISION", help="compare with that commit")
+    parser.add_argument("--cap", type=float, metavar="FACTOR",
+                        help="stop that commit's sweep when it has taken so many times as long")
     parser.add_argument("--two-cores", action="store_true", help="compare -j2 with -j1 instead")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory(prefix="rxe-fi-bench-") as scratch:
-        roots = [paths.ROOT]
+        roots = {"now": paths.ROOT}
         if args.against:
-            roots.append(Path(scratch, "other"))
-            host.run("git", "clone", "-q", "--no-checkout", paths.ROOT, roots[1])
-            host.run("git", "checkout", "-q", args.against, cwd=roots[1])
+            roots[args.against] = other = Path(scratch, "other")
+            host.run("git", "clone", "-q", "--no-checkout", paths.ROOT, other)
+            host.run("git", "checkout", "-q", args.against, cwd=other)
         for name in args.workloads:
-            sweeps = [warmed_up(root, Path(scratch, f"{name}-{number}"),
-                                [name, f"--kernel={args.kernel}"], args.cases if args.drawn else 0)
-                      for number, root in enumerate(roots)]
+            ours, *others = (
+                Sweep(root, paths.ROOT / "build/caches" / revision, Path(scratch, name, revision),
+                      [name, f"--kernel={args.kernel}"]).after_warm_up(args.cases * args.drawn)
+                for revision, root in roots.items())
             if args.two_cores:
-                print(f"{name:15} -j2 is {speedup(sweeps[0], args.cases):.2f} times as fast")
+                print(f"{name:15} -j2 is {speedup(ours, args.cases):.2f} times as fast")
                 continue
-            now, *before = rates(sweeps, args.cases)
-            print(f"{name:15} {now:6.0f} cases per core-hour (target {TARGET})", *(
-                f"{now / rate:.2f} times the {rate:.0f} of {args.against}" for rate in before),
-                sep="; ", flush=True)
+            take_turns(ours, others, args.cases, args.cap)
+            print(f"{name:15} {ours.cases} cases in {ours.seconds:.0f} s, {ours.rate:.0f} per "
+                  f"core-hour (target {TARGET})", *(
+                      f"{ours.rate / one.rate:.2f} times the rate of {args.against}, with "
+                      f"{one.cases} in {one.seconds:.0f} s" for one in others),
+                  sep="; ", flush=True)
 
 
 if __name__ == "__main__":
