@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """How many cases a sweep of each workload runs in a core-hour.
 
-The time is all that the sweep uses once its modules are built: its censuses too, and the runs that
-shrink and confirm its findings, which do not count as cases. Each revision has a cache of its own
-in build/.
+The time is all that the sweep uses once its modules are built and its guests booted: its
+censuses too, and the runs that shrink and confirm its findings, which do not count as cases. Each
+revision has a cache of its own in build/.
 """
 
 import argparse
@@ -22,7 +22,6 @@ from runner.build import kernel
 from runner.spec import workload as workloads
 
 TARGET = 18000
-WARM_UP = 10
 TURNS = 2
 
 
@@ -57,8 +56,9 @@ class Sweep:
 
     def after_warm_up(self, drawn: int) -> "Sweep":
         """Shards are drawn by a hash, so one of about `drawn` cases is a sample of the plan."""
-        self.go_on(WARM_UP)
-        shutil.rmtree(self.out)
+        for cpus in 2, 1:
+            self.go_on(1, f"--cpus={cpus}")
+            shutil.rmtree(self.out)
         # A sweep would take its censuses from there.
         for store in self.cache.glob("outcomes-*"):
             shutil.rmtree(store)
@@ -79,7 +79,7 @@ def take_turns(ours: Sweep, others: list[Sweep], cases: int, cap: float | None) 
 
 
 def speedup(sweep: Sweep, cases: int) -> float:
-    sweep.go_on(WARM_UP)
+    sweep.go_on(1)
     twin = dataclasses.replace(sweep, out=Path(f"{sweep.out}-twin"))
     shutil.copytree(sweep.out, twin.out)
     return sweep.go_on(cases) / twin.go_on(cases, "-j2")
