@@ -2,6 +2,7 @@
 """The bugs in qemu/known-bugs. Documentation/runner.rst says what an entry has."""
 
 import functools
+import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -108,7 +109,8 @@ def of(name: str) -> list[Bug]:
 
 def explaining(signatures: Iterable[str], name: str) -> list[Bug]:
     """In the workload of that name. A signature that names no function fits other ULPs too."""
-    wanted = set(signatures)
+    # That a step fails, and no more, fits any bug.
+    wanted = {text for text in signatures if not re.fullmatch(r"\S+ fails", text)}
     return [bug for bug in of(name) if not wanted.isdisjoint(bug.signatures)]
 
 

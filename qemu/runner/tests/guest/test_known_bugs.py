@@ -78,6 +78,11 @@ def test_an_entry_explains_no_failure_of_another_ulp():
         1, 1, 0]
 
 
+def test_a_step_that_merely_fails_is_explained_by_no_entry():
+    assert any("run fails" in bug.signatures for bug in known_bugs.of("smbdirect"))
+    assert known_bugs.explaining(["run fails"], "smbdirect") == []
+
+
 @pytest.mark.parametrize("kernel", ["debian-6.12", "debian-7.3"])
 def test_every_patch_applies(kernel):
     for path in [*FIXES.glob("*.patch"), *FIXES.glob(f"{kernel.partition('-')[2]}/*.patch")]:
@@ -86,8 +91,9 @@ def test_every_patch_applies(kernel):
 
 @pytest.mark.parametrize("bug", cases(BUGS))
 def test_the_command_shows_the_bug(run_json, bug):
-    assert any((bug.signatures[0], bug.grade) in grades(result).items()
-               for result in runs(run_json, bug))
+    """What a race does to memory, and so which of its signatures comes, depends on the build."""
+    wanted = {(text, bug.grade) for text in bug.signatures[:None if bug.is_race else 1]}
+    assert any(wanted & grades(result).items() for result in runs(run_json, bug))
 
 
 @pytest.mark.soak
