@@ -7,11 +7,25 @@ bugs:
       - run hangs in p9_client_rpc
       - setup hangs in p9_client_rpc
       - probe hangs in p9_client_rpc
+      - teardown hangs in p9_client_rpc
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
+    fixes: [9p-rdma-fail-requests.patch, 9p-rdma-unused-receives.patch]
     cause: |
       ``send_done()`` ignores the status of its completion, and the error path of ``recv_done()``
       marks the client disconnected but wakes no request. ``p9_client_rpc()`` has no timeout, so
       only a fatal signal ends it. Nearly every fault that fails the QP leads here. So does
       ``umount -f`` of a client that is disconnected, because it lets requests go out again.
+
+  - title: A receive that gets no reply leaks its buffer
+    command: 9p -f device_dead:device=client0,phase=run,verb=post_send,caller=p9_client_attach,duration_ms=5000,times=1
+    signatures:
+      - objects left in cache 9p-fcall-cache-1
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [9p-rdma-unused-receives.patch]
+    cause: |
+      A posted receive owns its buffer. The error path of ``recv_done()`` does not free that, and
+      ``rdma_close()`` destroys the QP without draining it.

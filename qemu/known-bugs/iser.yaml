@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: iSER
-notes: |
-  Not traced: on 6.12, if the device is removed while the target stalls in a connect,
-  ``isert_cma_handler()`` waits for ever.
 bugs:
   - title: A device's removal leaves the initiator's tasks mapped
     command: iser -f device_reset:device=client0,phase=teardown,direction=rx
@@ -89,3 +86,15 @@ bugs:
     cause: |
       The TX thread posts an error status or the answer to a task management request, and leaves the
       command for the completion to free. If the post fails, ``isert_wait4cmds()`` waits for good.
+
+  - title: A device's removal waits forever for a connection that is not established
+    command: iser -f stall:at=isert_connect_request,phase=setup,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - 'no recovery: setup keeps failing, isert_cma_handler waits'
+    effect: hang
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-removal-before-established.patch]
+    cause: |
+      At ``DEVICE_REMOVAL``, ``isert_cma_handler()`` waits for the connection to go down. Nothing
+      takes one down that has been accepted and still waits for its RTU.

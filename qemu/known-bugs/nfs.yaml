@@ -1,10 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NFS
-notes: |
-  Sweeps of 7.3 show two more, which have no fix yet and are not counted. If a device is removed
-  after ``rpcrdma_rn_register()`` has tested for that, and before it takes its reference, it uses
-  freed memory. And if only a part of a chain is posted, ``svc_rdma_post_send_err()`` counts on a
-  completion that does not come, so the server leaks a send or a receive context.
 bugs:
   - title: The client's endpoint waits for an event that never comes
     command: nfs -f device_dead:device=client0,phase=run
@@ -14,6 +9,7 @@ bugs:
       - 'no recovery: setup keeps failing, rpcrdma_remove_one waits'
       - unload fails after device_dead mlx5 on client
       - unload fails after refuse_connect rtu on server
+      - unload fails after fail_verb create_ah in rpcrdma_xprt_disconnect
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -57,3 +53,30 @@ bugs:
     cause: |
       ``xprt_setup_rdma_bc()`` takes a reference for ``__svc_rdma_free()`` to drop, and no code
       drops it. Every connection of NFS 4.1 or 4.2 leaks an ``rpc_xprt``.
+
+  - title: A transport registers with a device that is being removed
+    command: nfs --kernel debian-7.3 -f stall:at=ib_client.c:83,phase=setup,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in rpcrdma_rn_register
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [rpcrdma-register-against-removal.patch]
+    cause: |
+      ``rpcrdma_rn_register()`` tests whether the device is being removed, and takes its reference
+      only later. ``rpcrdma_remove_one()`` can free the device's data in between.
+
+  - title: The server leaks the context of a chain that is posted in part
+    command: nfs --kernel debian-7.3 -f fail_verb:device=server0,phase=run,verb=post_send,caller=svc_rdma_post_send,position=2
+    signatures:
+      - memory leaked from svc_rdma_send_ctxt_alloc
+      - memory leaked from svc_rdma_recv_ctxt_alloc
+      - memory leaked from svc_rdma_get_rw_ctxt
+      - DMA mapping leaked from svc_rdma_send_ctxt_alloc after a QP failed
+    effect: leak
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/svcrdma-partly-posted-chain.patch]
+    cause: |
+      ``svc_rdma_post_send_err()`` counts on a completion if any request was posted. The one whose
+      completion releases the context is the last.

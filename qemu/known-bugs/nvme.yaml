@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NVMe
 notes: |
-  Not traced: null pointers in ``nvme_cdev_del()`` and ``free_gid_work()``, a spin in
-  ``nvme_rdma_free_dev()``, and a hang in ``nvme_rdma_wait_for_cm()``. On 7.3, a stall during the
-  setup also leads to uses of freed memory in ``nvme_rdma_supports_pci_p2pdma()`` and
-  ``nvmet_execute_async_event()``.
+  Not traced: null pointers in ``nvme_cdev_del()`` and ``free_gid_work()``. And on 7.3, if the
+  device is removed while the scan for partitions stalls, the controller's deletion waits for its
+  ANA work while the block layer requeues without a pause.
 bugs:
   - title: The host only warns when its async-event command is not posted
     command: nvme -f device_dead:device=client0,phase=setup,verb=post_send,caller=nvme_rdma_submit_async_event
@@ -27,6 +26,7 @@ bugs:
     effect: none
     grade: hardware
     kernels: ["6.12"]
+    is_race: true
     excused:
       - 'lockdep: possible circular locking dependency detected in nvmet_port_subsys_drop_link'
       - 'lockdep: possible circular locking dependency detected in nvmet_find_get_subsys'
@@ -53,3 +53,57 @@ bugs:
       When a path fails, the host sends its commands again on the other path at once. It does not
       wait until the target has stopped working on them. If the target is slow with a write, that
       lands after the host has written the same block again.
+
+  - title: A connect waits forever when its device is removed
+    command: nvme -f stall:at=nvme_rdma_addr_resolved,phase=setup,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - setup hangs in nvme_rdma_wait_for_cm
+    effect: hang
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [nvme-rdma-removal-during-connect.patch]
+    cause: |
+      ``nvme_rdma_cm_handler()`` leaves ``DEVICE_REMOVAL`` to ``nvme_rdma_remove_one()``, which does
+      not know a controller that is still being created. The CM sends no more events, so
+      ``nvme_rdma_wait_for_cm()`` waits for ever, and the removal waits for its CM id.
+
+  - title: A queue is freed after its device has gone
+    command: nvme -f stall:at=nvme_rdma_free_dev,phase=teardown,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - objects left on a device that was removed from nvme_rdma_find_get_device
+      - CPU spins in nvme_rdma_free_dev
+      - WARNING in nvme_rdma_free_dev
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [nvme-rdma-free-queue-before-id.patch]
+    cause: |
+      Only its CM ids hold up the removal of a device whose controller is being deleted through
+      sysfs. ``nvme_rdma_free_queue()`` destroys the id first, and then the QP, the CQ and the PD.
+
+  - title: A namespace scan reads a device that the recovery has freed
+    command: nvme --kernel debian-7.3 -f stall:at=nvme_alloc_ns,phase=setup,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in nvme_rdma_supports_pci_p2pdma
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/nvme-rdma-p2pdma-cached.patch]
+    cause: |
+      Error recovery frees ``ctrl->device`` with the queues, and does not wait for a scan.
+      ``nvme_alloc_ns()`` then asks the transport about that device.
+
+  - title: An async event request races with the target's teardown of its queue
+    command: nvme-srq -f stall:at=nvmet_execute_async_event,phase=setup,delay_us=8000000
+    signatures:
+      - teardown hangs in nvmet_sq_destroy
+      - KASAN slab-use-after-free in nvmet_execute_async_event
+      - KASAN slab-use-after-free in nvmet_async_events_process
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [nvmet-async-event-at-teardown.patch]
+    cause: |
+      ``nvmet_sq_destroy()`` fails the requests that have been stored, and then waits for ever for
+      one that is stored later. If the stall comes after ``nvmet_execute_async_event()`` has dropped
+      its lock, that queues work in a controller that has been freed.

@@ -9,6 +9,8 @@ bugs:
     command: rds -f wc_error:phase=run,opcode=reg_mr,nth=2
     signatures:
       - run hangs in rds_ib_conn_path_shutdown
+      - 'no recovery: probe keeps failing, rds_ib_conn_path_shutdown waits'
+      - 'no recovery: setup keeps failing, rds_ib_conn_path_shutdown waits'
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -44,7 +46,11 @@ bugs:
     command: rds -f device_reset:phase=run,device=server0 -f stall:at=rds_ib_dev_free,phase=run,delay_us=100000
     signatures:
       - objects left on a device that was removed from rds_ib_add_one
+      - objects left on a device that was removed from rds_ib_alloc_frmr
       - CPU spins in rds_ib_dev_free
+      - CPU spins in rds_ib_unreg_frmr
+      - WARNING in rds_ib_unreg_frmr
+      - WARNING in rds_ib_dev_free
     effect: crash
     grade: contract
     kernels: ["6.12"]
@@ -66,6 +72,7 @@ bugs:
     signatures:
       - unload fails after device_dead mlx5 post_send in rds_ib_xmit_rdma for rds_send_xmit
       - DMA mapping leaked from rds_ib_xmit_rdma after a QP failed
+      - unload fails after fail_verb post_send in rds_ib_xmit_rdma for rds_send_xmit
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -167,6 +174,7 @@ bugs:
     command: rds -f fail_verb:phase=run,verb=post_send,position=2
     signatures:
       - BUG in rds_ib_xmit
+      - BUG in rds_ib_xmit_rdma
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]

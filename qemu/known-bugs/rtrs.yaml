@@ -273,12 +273,13 @@ bugs:
       first, and with it the only reference to the device, before it stops the second.
 
   - title: The client recovers a path that is closing
-    command: rnbd+admin -f stall:at=rtrs-clt.c:316,phase=run,delay_us=8000000
+    command: rnbd -f stall:at=rtrs-clt.c:316,phase=teardown,delay_us=8000000 -f addr_change:device=client0,phase=teardown,fire=1
     signatures:
+      - KASAN slab-use-after-free in rtrs_clt_stop_and_destroy_conns
+      - KASAN slab-use-after-free in rtrs_stop_hb
       - pending timer or work freed in free_path
       - NULL dereference in destroy_cm
       - KASAN slab-use-after-free in destroy_cm
-      - KASAN slab-use-after-free in rtrs_clt_stop_and_destroy_conns
       - work left pending by rtrs_clt_err_recovery_work
     effect: crash
     grade: contract

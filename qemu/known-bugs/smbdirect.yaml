@@ -137,3 +137,55 @@ bugs:
       ``smb_direct_writev()`` skips the first vector, which it takes to hold only the length.
       ``smb3_encrypt_resp()`` puts the transform header there too, so the client cannot read the
       response, and an encrypted share cannot be mounted.
+
+  - title: ksmbd lists a connection before it has a transport
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=transport_rdma.c:198,delay_us=70000000
+    signatures:
+      - NULL dereference in ksmbd_conn_abort
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/ksmbd-publish-connection-last.patch]
+    cause: |
+      ``alloc_transport()`` adds the connection to ``conn_list`` first. The worker that ends idle
+      connections then follows its null ``transport``.
+
+  - title: A socket that fails while it is set up gives a warning
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=smbdirect_connection_get_recv_io,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - WARNING in smbdirect_accept_connect_request
+      - WARNING in smbdirect_connect_negotiate_start
+    effect: warning
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/smbdirect-no-receive-after-error.patch]
+    cause: |
+      ``smbdirect_connection_get_recv_io()`` gives no buffer once the socket has an error. The
+      accept and the connect take that for an empty pool.
+
+  - title: The client fails a request that the server has answered
+    command: smbdirect --kernel debian-7.3 -f drop:device=client0,phase=run,packet=response,times=-1
+    signatures:
+      - WARNING in smb2_add_credits
+      - 'WARNING (refcount_t: underflow) in delete_mid'
+    effect: crash
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-posted-request-is-sent.patch]
+    cause: |
+      ``smbd_send()`` fails if the connection does so while it waits for its completions. If only
+      the ACKs were lost, cifsd has handled the response by then, and the caller releases the
+      request and its credits again.
+
+  - title: The CM reports a timeout on an id that has been destroyed
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=accept.c:157,delay_us=70000000
+    signatures:
+      - CPU spins in cma_ib_handler after stall in smbdirect
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [ib-cm-send-error-reference.patch]
+    cause: |
+      This is in the RDMA core, and any ULP can meet it. ``cm_process_send_error()`` drops its
+      reference before it calls the id's handler, so ``rdma_destroy_id()`` does not wait for that
+      call.

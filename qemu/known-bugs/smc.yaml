@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SMC-R
 notes: |
-  Not traced: on 6.12, if ``smc_switch_conns()`` stalls for 70 s after a failed post, a later
-  receiver hangs in ``smc_rx_wait()``. A stall during the setup, followed by a removal or a flush,
-  leads to uses of freed memory in ``smc_lgr_create()`` and ``smc_tx_sndbuf_nonempty()``, a page
-  fault in ``smc_rtoken_delete()``, and unloads that fail or hang. An adapter that dies, followed by
-  a failed query of the QP, once gave wrong data.
+  Not traced, all on 6.12: if ``smc_switch_conns()`` stalls for 70 s after a failed post, a later
+  receiver hangs in ``smc_rx_wait()``. A stall during the setup, followed by a flush, leads to a use
+  of a freed buffer in ``smc_tx_sndbuf_nonempty()``, and to unloads that fail or hang. An adapter
+  that dies, followed by a failed query of the QP, once gave wrong data.
 bugs:
   - title: A failed query of the QP leaves a link without buffers
     command: smc -f fail_verb:device=client0,phase=setup,verb=query_qp,caller=smc_ib_ready_link,nth=2
@@ -103,3 +102,26 @@ bugs:
       command is known to show that. A dead adapter loses a close too, in a way that the fix does
       cure:
       ``device_dead:device=client0,phase=run,verb=post_send,caller=smc_close_final,duration_ms=5000,times=1``.
+
+  - title: A device is freed under a handshake that has chosen it
+    command: smc -f stall:phase=setup,at=smc_core.c:914,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in smc_lgr_create
+      - KASAN slab-use-after-free in smcr_link_init
+    effect: crash
+    grade: contract
+    kernels: ["6.12"]
+    cause: |
+      The handshake picks a ``smc_ib_device`` and keeps no reference to it. ``smc_ib_remove_dev()``
+      waits only for the links that exist, and then frees it.
+
+  - title: An LLC message is handled on a link that has been cleared
+    command: smc -f stall:phase=setup,at=smc_llc_rmt_delete_rkey,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - page fault in smc_rtoken_delete
+    effect: crash
+    grade: contract
+    kernels: ["6.12"]
+    cause: |
+      A queued message keeps no reference to its link. ``smc_llc_event_handler()`` tests once that
+      the link is usable, and ``__smcr_link_clear()`` can zero it afterwards.

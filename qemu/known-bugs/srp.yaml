@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SRP
-notes: |
-  Not traced: on 7.3, if the device is removed while the target stalls in a login, a CPU spins in
-  ``srpt_drop_sport_ref()`` or ``srpt_release_channel_work()``, or memory that the login allocated
-  is never freed.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
@@ -125,3 +121,55 @@ bugs:
     cause: |
       Such a channel has no cache for its requests, and ``srpt_release_channel_work()`` passes the
       NULL to ``srpt_cache_put()``.
+
+  - title: A device is removed under a login at the target
+    command: srp --kernel debian-7.3 -f stall:at=ib_srpt.c:2405,phase=setup,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - CPU spins in srpt_drop_sport_ref
+      - memory leaked from srpt_get_nexus
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [srpt-removal-waits-for-login.patch]
+    cause: |
+      All devices share the RDMA CM listener, so ``srpt_remove_one()`` cannot destroy it, and does
+      not wait for a login that has begun. That goes on with a port and a PD that have been
+      released.
+
+  - title: The target destroys the CM id of a rejected login twice
+    command: srp --kernel debian-7.3 -f stall:at=ib_srpt.c:2499,phase=setup,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - CPU spins in srpt_release_channel_work
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [srpt-rejected-login-id.patch]
+    cause: |
+      If the port is disabled just before the login is accepted, the channel's release clears
+      ``ch->sess`` and destroys the CM id. The reject path takes that for a channel without a
+      session, and has the CM destroy the id too.
+
+  - title: The RDMA core removes a device's clients out of order
+    command: srp --kernel debian-7.3 -f stall:at=srpt_unregister_mad_agent,phase=teardown,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in srpt_unregister_mad_agent
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    cause: |
+      If a module's unload is in a client's ``remove`` callback, ``disable_device()`` passes over
+      that client and does not wait for it. It goes on to the older clients, on which that one
+      depends. Here ``ib_mad`` frees the port of an agent that ``ib_srpt`` has yet to unregister.
+
+  - title: SCSI takes the disk offline when its error handling has failed
+    command: srp -f wc_error.f1:device=client0,phase=run,queue=recv -f drop_cm.f2:device=server0,phase=recover,message=rtu,times=-1,after=f1
+    signatures:
+      - 'no recovery: probe keeps failing after drop_cm rtu on server'
+      - 'no recovery: probe keeps failing after stall in ib_srpt'
+    effect: none
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    cause: |
+      If the target accepts a new login but answers no command, the reset of the host does not help,
+      and SCSI logs ``Device offlined``. That is by design: the disk stays offline until an
+      administrator sets its state.
