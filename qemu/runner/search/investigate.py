@@ -13,6 +13,7 @@ from .. import progress
 from ..results import folder
 from ..results.folder import Cause, Finding
 from ..spec import schema
+from ..verdict.failure import SPINS
 from .candidate import AIMING, Candidate, Fault, stable_hash
 from .executor import Executor
 from .outcome import Outcome
@@ -128,9 +129,11 @@ class Investigation:
         if failure and failure.grade != schema.HARDWARE and failure.is_placed:
             with progress.rerun(f'trying faults of hardware for "{cause[2]}"'):
                 outcome = next(filter(None, map(attempt, more_real(outcome.candidate))), outcome)
+        # A storm costs as much as twenty cases, and each fault that leads to one is a finding.
+        is_storm = failure and failure.name.sort == SPINS and not failure.is_placed
         with progress.rerun(f'trying other schedules for "{cause[2]}"'):
             is_steady = not _needs_exact_timing(outcome.candidate) and all(
-                map(attempt, _other_schedules(outcome.candidate)))
+                map(attempt, [] if is_storm else _other_schedules(outcome.candidate)))
         return self.conclude(outcome, cause, is_steady)
 
     def conclude(self, outcome: Outcome, cause: Cause, is_steady: bool) -> Finding | None:

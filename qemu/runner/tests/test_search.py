@@ -22,11 +22,13 @@ from runner.objectives.wanted_line import WantedLine
 from runner.results import folder as results
 from runner.search.candidate import Candidate, Fault
 from runner.search.executor import Rounds
+from runner.search.investigate import Investigation
 from runner.search.loop import Limits, Workers
 from runner.search.outcome import Outcome
 from runner.search.plan import Scope
 from runner.search.store import Store
 from runner.spec.known import Known
+from runner.verdict.failure import SPINS, Failure, Signature
 
 LEAK = "memory leaked from make_queue"
 LEAKY = ULP.replace('    put("make_queue"); /* undo */\n', "")
@@ -285,3 +287,20 @@ def test_a_case_that_failed_alone_is_compared_with_one_that_ran_alone(gate, monk
 
     monkeypatch.setattr(FakeExecutor, "_run_rounds", run_rounds)
     assert gate(LEAKY, LEAKY.replace("undo:\n    return -1", "undo:\n    return -2")).new == []
+
+
+@pytest.mark.parametrize("sort, schedules", [("run never ends", {(0, 1), (1, 1), (2, 2)}),
+                                             (SPINS, {(0, 1)})])
+def test_a_finding_is_tried_with_other_schedules_unless_it_is_a_storm(tmp_path, sort, schedules):
+    failure, tried = Failure("kernel", Signature(sort), is_placed=False), set()
+    evidence = SimpleNamespace(save=lambda path: path.mkdir(parents=True) or {sort: ""})
+
+    def run_alone(case, _):
+        tried.add((case.seed, case.cpus))
+        return Outcome(case, (failure,), evidence=evidence)
+
+    case = Candidate("fake", (Fault("flush", (), "run"),), 0, 1)
+    executor = SimpleNamespace(run_alone=run_alone, baseline=case, command=lambda _: "")
+    first = run_alone(case, False)
+    found = Investigation(executor, tmp_path, (1, 0)).of(first, first.cause(failure))
+    assert (tried, found.confirmed, found.timing) == (schedules, True, False)
