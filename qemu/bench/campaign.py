@@ -1,60 +1,106 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What sweeps still find once each ULP has all its fixes. The same command goes on with them."""
+"""
+Three sweeps of each workload on Linux 7.3: every single fault; the same with all of the ULP's
+fixes; and stalls and second faults for a while. The same command goes on with them.
+"""
 
 import argparse
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-from runner import host, paths
-from runner.spec import known_bugs, workload
+from runner import paths
 from runner.results import folder as results
+from runner.spec import known_bugs, schema, workload
+
+from . import changes
+
+PARTS = (SINGLE, FIXED, DEEP) = ("single", "fixed", "deep")
+DEEP_SECONDS = 1200
+SLICE_SECONDS = 300
+# Debian's 7.3 lacks SMC.
+KERNELS = {"smc": "debug-7.3"}
+# Without it, RDS crashes at the end of every case.
+NEEDED = {"rds": ["rds-flush-paths-at-unload.patch"]}
 
 
-def fixes(name: str, kernel: str) -> list[Path]:
-    files = dict.fromkeys(known_bugs.FIXES / bug.fixes[0]
-                          for bug in known_bugs.of(name) if bug.fixes)
-    return [file for file in files
-            if file.parent == known_bugs.FIXES or kernel.endswith(file.parent.name)]
+def bugs_of(name: str) -> list[known_bugs.Bug]:
+    return known_bugs.of(name) if workload.find(name).sources else []
 
 
-def is_expected(signatures: list[str], name: str) -> bool:
-    """A bug that has a fix explains nothing here: the fix was applied."""
-    return any(not bug.fixes for bug in known_bugs.explaining(signatures, name))
+def options(name: str, part: str, kernel: str) -> list[str]:
+    fixes = NEEDED.get(name, [])
+    if part == FIXED:
+        fixes = [fix for fix in known_bugs.fixes_in_order()
+                 if any(bug.fixes[:1] == [fix] for bug in bugs_of(name))
+                 and kernel.endswith(fix.rpartition("/")[0])]
+    words = [f"--kernel={kernel}", *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
+    if part == DEEP:
+        return words
+    kinds = [kind.name for kind in schema.load().kinds.values() if "place" not in kind.events]
+    return [*words, "--depth=1", f"--only={','.join(kinds)}"]
+
+
+def deep_seconds(out: Path) -> float:
+    return sum(record.host_seconds for record in results.records([out])
+               if record.depth > 1 or record.kind == "stall")
+
+
+def sweep(words: list[str], out: Path, part: str, limit: float) -> tuple[dict[str, Any], float]:
+    """Returns its summary, and its CPU seconds in this command and the earlier ones."""
+    clock = out.with_suffix(".seconds")
+    spent = float(clock.read_text()) if clock.exists() else 0.0
+    while True:
+        before, budget = changes.cpu_seconds(), round(max(min(limit - spent, SLICE_SECONDS), 1))
+        done = subprocess.run([paths.ROOT / "qemu/rxe-fi", "sweep", *words, "--json", "-j1",
+                               f"--out={out}", f"--budget={budget}"],
+                              capture_output=True, text=True)
+        if not done.stdout:
+            sys.exit(f"{out}: {done.stderr}")
+        clock.write_text(str(spent := spent + changes.cpu_seconds() - before))
+        summary: dict[str, Any] = json.loads(done.stdout)
+        if (not summary["left_out"] or spent >= limit
+                or part == DEEP and deep_seconds(out) >= DEEP_SECONDS):
+            return summary, spent
+
+
+def is_expected(found: results.Finding, part: str) -> bool:
+    """A bug whose fix was applied explains nothing."""
+    return found.blame == "fault" or any(
+        part != FIXED or not bug.fixes
+        for bug in known_bugs.explaining([found.signature, *found.also], found.workload))
+
+
+def measure(name: str, part: str, args: argparse.Namespace) -> bool:
+    kernel = args.kernel or KERNELS.get(name, "debian-7.3")
+    out = args.out / kernel / f"{name}-{part}"
+    summary, seconds = sweep([name, *options(name, part, kernel)], out, part, args.limit)
+    findings = results.findings([out])
+    new = [found for found in findings if not is_expected(found, part)]
+    lines = "".join(f"{counts['with_faults']} of {counts['lines']} lines; "
+                    for counts in summary["coverage"].values())
+    print(f"{name}, {part}: {summary['cases']} cases in {seconds / 60:.0f} CPU minutes, "
+          f"{summary['errors']} errors, {summary['left_out']} left out; {lines}"
+          f"{len(findings)} findings, {len(new)} unexplained",
+          *(f"  {found.signature}\n    {found.path}" for found in new), sep="\n", flush=True)
+    is_whole = not summary["left_out"] or part == DEEP and deep_seconds(out) >= DEEP_SECONDS
+    return is_whole and not (new or summary["errors"] or summary["untested"])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD",
-                        default=[one.name for one in workload.shipped() if known_bugs.of(one.name)])
-    parser.add_argument("--kernel", default="debug-7.3")
-    parser.add_argument("--budget", default="1200", metavar="SECONDS",
-                        help="for each workload, on one core")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", default=workload.names())
+    parser.add_argument("--kernel")
+    parser.add_argument("--part", action="append", choices=PARTS)
+    parser.add_argument("--limit", type=float, default=float("inf"), metavar="SECONDS",
+                        help="of CPU time, for each sweep")
     parser.add_argument("--out", type=Path, default=Path("build/campaign"))
     args = parser.parse_args()
-
-    def sweep(name: str) -> bool:
-        out = args.out / args.kernel / name
-        done = subprocess.run(
-            [paths.ROOT / "qemu/rxe-fi", "sweep", name, "--json", "-j1", f"--out={out}",
-             f"--kernel={args.kernel}", f"--budget={args.budget}",
-             *(f"--patch={file}" for file in fixes(name, args.kernel))],
-            capture_output=True, text=True)
-        if not done.stdout:
-            print(f"{name}: {done.stderr}", flush=True)
-            return False
-        result, findings = json.loads(done.stdout), results.findings([out])
-        new = [found for found in findings if found.blame != "fault"
-               and not is_expected([found.signature, *found.also], name)]
-        print(f"{name}: {result['cases']} cases, {result['errors']} errors, "
-              f"{result['left_out']} left out; {len(findings)} findings, {len(new)} unexplained",
-              *(f"  {found.signature}\n    {found.path}" for found in new), sep="\n", flush=True)
-        return not new and not result["errors"] and not result["untested"]
-
-    with ThreadPoolExecutor(host.cores()) as threads:
-        return 0 if all(list(threads.map(sweep, args.workloads))) else 1
+    passed = [measure(name, part, args) for name in args.workloads for part in args.part or PARTS
+              if part != FIXED or bugs_of(name)]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

@@ -48,22 +48,6 @@ class Fix(NamedTuple):
     patch: Patch
 
 
-def _in_order() -> list[Bug]:
-    """A fix comes after those that its command needs, as far as they do not need each other."""
-    bugs = {bug.fixes[0]: bug for bug in known_bugs.load() if bug.fixes}
-    found: dict[str, Bug] = {}
-
-    def add(name: str, waiting: Sequence[str]) -> None:
-        if name not in found and name not in waiting:
-            for other in bugs[name].fixes[1:]:
-                add(other, [*waiting, name])
-            found[name] = bugs[name]
-
-    for name in bugs:
-        add(name, [])
-    return list(found.values())
-
-
 def _base(top: Path) -> tuple[str, str]:
     """In words, and the commit if the tree is in git."""
     numbers = re.findall(r"^(?:VERSION|PATCHLEVEL|SUBLEVEL) = (\d+)",
@@ -136,8 +120,8 @@ def _write(top: Path, fixes: Sequence[Fix], to: Destination, out: Path) -> int:
 def write(top: Path, out: Path) -> Iterator[tuple[Path, int]]:
     """For the source in `top`. Gives each series' folder, and its number of patches."""
     series: dict[Destination, list[Fix]] = {}
-    for bug in _in_order():
-        patch = patches.read(known_bugs.FIXES / bug.fixes[0])
+    for name, bug in known_bugs.fixes_in_order().items():
+        patch = patches.read(known_bugs.FIXES / name)
         series.setdefault(next(to for to in _DESTINATIONS
                                if patches.is_within(patch.files[0], to.folders)), []
                           ).append(Fix(bug, patch))

@@ -4,7 +4,7 @@
 import functools
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -94,6 +94,22 @@ def ulps() -> list[Ulp]:
 
 def load() -> list[Bug]:
     return [bug for ulp in ulps() for bug in ulp.bugs]
+
+
+def fixes_in_order() -> dict[str, Bug]:
+    """A fix comes after those that its command needs, as far as they do not need each other."""
+    bugs = {bug.fixes[0]: bug for bug in load() if bug.fixes}
+    found: dict[str, Bug] = {}
+
+    def add(name: str, waiting: Sequence[str]) -> None:
+        if name not in found and name not in waiting:
+            for other in bugs[name].fixes[1:]:
+                add(other, [*waiting, name])
+            found[name] = bugs[name]
+
+    for name in bugs:
+        add(name, [])
+    return found
 
 
 @functools.cache
