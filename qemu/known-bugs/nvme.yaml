@@ -73,6 +73,7 @@ bugs:
       - objects left on a device that was removed from nvme_rdma_find_get_device
       - CPU spins in nvme_rdma_free_dev
       - WARNING in nvme_rdma_free_dev
+      - objects left on a device that was removed after device_reset on client
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
@@ -107,3 +108,16 @@ bugs:
       ``nvmet_sq_destroy()`` fails the requests that have been stored, and then waits for ever for
       one that is stored later. If the stall comes after ``nvmet_execute_async_event()`` has dropped
       its lock, that queues work in a controller that has been freed.
+
+  - title: The target parses a command while its queue is destroyed
+    command: nvme -f stall:phase=run,at=nvmet_parse_io_cmd,delay_us=8000000
+    signatures:
+      - page fault in nvmet_check_auth_status
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [nvmet-rdma-wait-for-receive.patch]
+    cause: |
+      ``nvmet_req_init()`` takes its reference to the queue only after parsing.
+      ``nvmet_rdma_free_queue()`` destroys the queue before it drains the QP, so ``sq->ctrl`` can go
+      under a receive that has found the queue live.

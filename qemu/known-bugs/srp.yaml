@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SRP
+notes: |
+  Not traced: on 7.3, if the adapter dies and the initiator then stalls in ``srp_unmap_data()``, the
+  disk's removal hangs in ``sd_remove()``.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
@@ -173,3 +176,30 @@ bugs:
       If the target accepts a new login but answers no command, the reset of the host does not help,
       and SCSI logs ``Device offlined``. That is by design: the disk stays offline until an
       administrator sets its state.
+
+  - title: A login whose portal group has gone leaks its CM id
+    command: srp -f drop_cm:message=rep,phase=setup,times=-1 -f stall:phase=recover,at=srpt_cache_get,delay_us=70000000
+    signatures:
+      - WARNING in srpt_cm_req_recv
+      - CM id leaked on server after stall in ib_srpt
+      - call into an unloaded module after stall in ib_srpt
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [srpt-login-without-portal-group.patch]
+    cause: |
+      With no portal group to try, ``srpt_cm_req_recv()`` takes ``PTR_ERR(NULL)`` for its error. It
+      frees the channel and returns 0, so nobody destroys the CM id, whose handler outlives the
+      module. In the command, the first connect fails, and the workload removes the group while a
+      login stalls.
+
+  - title: The target posts a read again without a pause
+    command: srp -f fail_verb:device=server0,phase=run,verb=post_send,caller=srpt_write_pending,nth=6,times=-1
+    signatures:
+      - CPU spins after fail_verb post_send in srpt_write_pending for transport_generic_new_cmd
+    effect: hang
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    cause: |
+      ``srpt_write_pending()`` passes ``ENOMEM`` on. The SCSI target core takes that for a full
+      queue, and queues its work to try again at once, for as long as the post fails.
