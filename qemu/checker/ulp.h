@@ -8,12 +8,11 @@ static const char ulp_check_mark __used;
 
 /*
  * If the compiler kept a copy of one of slab.h's helpers, all its callers would allocate at one
- * place. The types of their arguments are not known yet.
+ * place. They are declared without their arguments, whose types are not known yet.
  */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wstrict-prototypes"
 #pragma GCC diagnostic ignored "-Wunused-function"
-#define ULP_INLINED(name) static __always_inline void *name()
 #include "inlined.h"
 #pragma GCC diagnostic pop
 

@@ -85,7 +85,8 @@ def headers(kernel: Kernel) -> dict[str, bytes]:
         pragma = f"#pragma redefine_extname {name} {MODULE}_{name}\n"
         redirects.append(f"#ifndef {_BELOW}\n{pragma}#endif\n" if is_late else pragma)
     lines = {"real.h": real, "wrappers.h": wrappers, "late.h": late, "redirect.h": redirects,
-             "inlined.h": [f"ULP_INLINED({name});\n" for name in _inline_allocators(kernel)]}
+             "inlined.h": [f"static __always_inline void *{name}();\n"
+                           for name in _inline_allocators(kernel)]}
     return {"watch.h": _WATCH.read_bytes(),
             **{name: "".join(text).encode() for name, text in lines.items()}}
 
