@@ -211,8 +211,12 @@ int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, cons
 /* The monitor's thread has nothing to do either, and would wake at each step of the clock. */
 int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
-	int ready = real_poll(fds, count, timeout);
+	int ready;
 
+	/* This too may be called before our constructor has run. */
+	if (!real_poll)
+		real_poll = real("poll");
+	ready = real_poll(fds, count, timeout);
 	if (ready >= 0 && is_thread(MONITOR_THREAD))
 		hold();
 	return ready;
