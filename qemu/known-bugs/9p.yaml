@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: 9P
-notes: |
-  Not traced: with both fixes, ``wc_error:device=client0,phase=run,queue=send,opcode=send,nth=87``
-  on 7.3 leaves a sector damaged. 9P splits a large write within a sector, so a write that fails may
-  only have torn one, which the workload does not allow for.
 bugs:
   - title: A request waits forever when its connection has failed
     command: 9p -f wc_error:ulp=9p,status=retry_exc_err,phase=run,nth=10

@@ -185,6 +185,7 @@ static int do_command(int argc, char **argv)
 	fd = open_target(args[1], regular, reading ? O_RDONLY : O_RDWR);
 	ioqueue_init(&queue, fd, store ? ledger_receive(step_input()) : ledger_open(args[2]),
 		     store ? "backing store" : regular ? "file" : "device");
+	queue.ledger->is_file = regular;
 
 	if (reading)
 		check_every_sector(&queue);

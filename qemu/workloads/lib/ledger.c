@@ -68,6 +68,19 @@ void ledger_acknowledge(struct ledger *ledger, struct extent extent, uint32_t wr
 		ledger->sector[extent.start + i].acknowledged = write;
 }
 
+/* Is each word from the last write that was acknowledged, or from a later one? */
+static bool is_torn(const struct ledger *ledger, uint32_t sector, const char *data)
+{
+	for (size_t at = 0; at < SECTOR_BYTES; at += sizeof(uint64_t)) {
+		uint64_t write = ledger->sector[sector].acknowledged;
+
+		while (stamp_key(data + at) != (write ? stamp_word(write << 32 | sector, at) : 0))
+			if (++write > ledger->sector[sector].issued)
+				return false;
+	}
+	return true;
+}
+
 static void check_sector(const struct ledger *ledger, uint32_t sector, const char *data,
 			 const char *place)
 {
@@ -76,8 +89,11 @@ static void check_sector(const struct ledger *ledger, uint32_t sector, const cha
 	uint64_t key = stamp_key(data);
 	uint32_t write = key >> 32;
 
-	if (write ? !stamp_matches(data, SECTOR_BYTES, key) : memcmp(data, zeros, SECTOR_BYTES) != 0)
+	if (write ? !stamp_matches(data, SECTOR_BYTES, key) : memcmp(data, zeros, SECTOR_BYTES) != 0) {
+		if (ledger->is_file && is_torn(ledger, sector, data))
+			return;
 		step_bad_data("sector %u of the %s is damaged", sector, place);
+	}
 	if (write && (uint32_t)key != sector)
 		step_bad_data("sector %u of the %s holds the data of sector %u",
 			      sector, place, (uint32_t)key);

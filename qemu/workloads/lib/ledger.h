@@ -5,6 +5,8 @@
  * Writes are numbered from 1, and a sector's stamp names the sector and the write. A sector
  * must hold the last write that was acknowledged, or a later one that returned an error.
  * Write 0 is the zeros that the device starts with.
+ *
+ * A file has no sectors, so there a write that returned an error may have stopped within one.
  */
 #ifndef WORKLOAD_LEDGER_H
 #define WORKLOAD_LEDGER_H
@@ -22,6 +24,7 @@ struct extent {
 struct ledger {
 	uint32_t magic;
 	uint32_t writes;
+	uint32_t is_file;
 	struct {
 		uint32_t acknowledged;
 		uint32_t issued;

@@ -31,6 +31,11 @@ void stamp_fill(void *buf, size_t len, uint64_t key)
 	memcpy(at, &word, len);
 }
 
+uint64_t stamp_word(uint64_t key, size_t at)
+{
+	return key + at / sizeof(key) * stride_of(key);
+}
+
 bool stamp_matches(const void *buf, size_t len, uint64_t key)
 {
 	uint64_t stride = stride_of(key), word = key;

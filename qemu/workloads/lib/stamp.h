@@ -10,6 +10,9 @@
 /* Fills @buf, of any length and alignment. Every word depends on the key and on its place. */
 void stamp_fill(void *buf, size_t len, uint64_t key);
 
+/* The word that stamp_fill() puts at byte @at, a multiple of eight. */
+uint64_t stamp_word(uint64_t key, size_t at);
+
 bool stamp_matches(const void *buf, size_t len, uint64_t key);
 
 /* The key that @buf claims to have been filled from. It must hold at least eight bytes. */
