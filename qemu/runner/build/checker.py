@@ -15,6 +15,7 @@ MODULE = "ulp_check"
 PARAMETERS = f"/sys/module/{MODULE}/parameters"
 
 _SOURCE = paths.ROOT / "qemu/checker"
+_COPIES = ("copy", "fill")
 _FAILS = "fails_"
 _WATCH = paths.ROOT / "include/ulp_check/watch.h"
 # A place is known by its return address, which a jump would not leave.
@@ -48,7 +49,7 @@ def synchronisers() -> set[str]:
 
 def calls(kernel: Kernel, exported: Container[str]) -> dict[str, tuple[str, str]]:
     """Each function as this kernel names it, with its hook and the way in which it fails."""
-    needless = ["copy", "fill"] if kernel.has("KASAN") else []
+    needless = [*_COPIES] if kernel.has("KASAN") else []
     if not kernel.has("LOCKDEP"):
         needless.append("unordered")
     found: dict[str, tuple[str, str]] = {}
@@ -102,11 +103,21 @@ def module(kernel: Kernel) -> Path:
                              f"building the checker for {kernel.name}", prepare)
 
 
+def _copies_for_kasan(kernel: Kernel) -> bytes:
+    """Since Linux 6.3, KASAN sees these calls only under other names, which gcc 12 cannot give."""
+    if kernel.has("CC_HAS_KASAN_MEMINTRINSIC_PREFIX") or "__asan_memcpy" not in exports(kernel):
+        return b""
+    return "".join(f'asm(".set {name}, __asan_{name}");\n'
+                   for row, name in _table() if row in _COPIES).encode()
+
+
 def instrumentation(kernel: Kernel, is_below_ulps: bool = False) -> Instrumentation:
     """For a ULP or, below those, for the RDMA core or rxe."""
     built = module(kernel)
     files = {f"{MODULE}/{name}": (built / name).read_bytes()
              for name in ("ulp.h", "counted.h", "redirect.h", "inlined.h", "Module.symvers")}
+    if kernel.has("KASAN"):
+        files[f"{MODULE}/redirect.h"] += _copies_for_kasan(kernel)
     return Instrumentation(files, " ".join([
         f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h", _PLACE_FLAGS, _COVERAGE_FLAGS,
         *([] if kernel.has("KASAN") else [_ACCESS_FLAGS]), _UNDEFINED_FLAGS,
