@@ -20,6 +20,9 @@ MAX_DEPTH = 8
 # For a folder with its own build command
 MAX_PROJECT_FILES = 20000
 MAX_PROJECT_DEPTH = 16
+# What a program needs if it links this library
+_RDMA_PACKAGES = {"-libverbs": ("libibverbs-dev", "ibverbs-providers"),
+                  "-lrdmacm": ("librdmacm-dev", "ibverbs-providers")}
 
 
 @dataclass(frozen=True)
@@ -211,6 +214,7 @@ def _apply(load: Workload, line: Line, key: str, words: list[str]) -> None:
             load.commands[load.kbuilds[-1]] = " ".join(rest)
     elif key == "program":
         load.programs.append(_program(line, first, rest))
+        load.packages += [name for word in rest for name in _RDMA_PACKAGES.get(word, ())]
     elif key == "resident":
         load.is_resident = True
         load.residents += [_name(line, word, r"[A-Za-z_]\w{0,14}") for word in words]

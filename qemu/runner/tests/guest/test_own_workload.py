@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from runner.spec import workload
+
 MANUAL = (Path(__file__).resolve().parents[4] / "Documentation/workloads.rst").read_text()
 FILES = {name: textwrap.dedent(text) for name, text in
          re.findall(r"^   :caption: (\S+)\n\n((?:   .*\n)+)", MANUAL, re.MULTILINE)}
@@ -26,6 +28,10 @@ def write(parent, old="", new=""):
 def test_it_has_under_30_lines():
     assert sorted(FILES) == ["Kbuild", "hello.c", "manifest", "register.c", "steps.sh"]
     assert sum(text.count("\n") for text in FILES.values()) < 30
+
+
+def test_a_host_without_rdma_core_gets_it_from_the_cache(tmp_path):
+    assert workload.find(write(tmp_path)).packages == ["libibverbs-dev", "ibverbs-providers"]
 
 
 def test_the_manuals_commands_pass(run_json, tmp_path):
