@@ -27,6 +27,8 @@ STOPS = FAILURE, FAULT = "failure", "fault"
 _REPORTERS = ("show_regs", "dump_stack", "dump_stack_lvl", "sched_show_task")
 _PRINTER = "vprintk_emit"
 _ENOUGH_OF_A_LINE = 60
+# gdb would list every section of every module.
+_BE_QUIET = ("set logging file /dev/null", "set logging redirect on", "set logging enabled on")
 _SECTIONS = re.compile(r"/sys/module/(\w+)/sections/(\.[\w.]+)")
 _WANTED = re.compile(r"\.(text|data|bss|rodata|init\.text|exit\.text)\b[\w.]*")
 
@@ -96,14 +98,14 @@ def _commands(rig: Rig, case: Case, folder: Path) -> list[str]:
             sections.setdefault(found[1], {})[found[2]] = address.decode().strip()
     vmlinux = rig.kernel.vmlinux or _vmlinux_from(files["/proc/kallsyms"], folder)
     sources = [*rig.built, rig.kernel.source()]
-    commands = ["set confirm off", "set pagination off", f'file "{vmlinux}"']
+    commands = ["set confirm off", "set pagination off", f'file "{vmlinux}"', *_BE_QUIET]
     for name, path in {**rig.modules_with_symbols(sections), **_core(rig)}.items():
         if name in sections:
             path = path if path.suffix == ".ko" else slim(path)
             places = " ".join(f"-s {key} {value}" for key, value in sections[name].items()
                               if not key.startswith(".init"))
             commands.append(f'add-symbol-file "{path}" {places}')
-    return [*commands, *(f'directory "{path}"' for path in sources),
+    return [*commands, *(f'directory "{path}"' for path in sources), "set logging enabled off",
             f"target remote {folder / 'socket'}"]
 
 

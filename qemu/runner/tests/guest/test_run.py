@@ -77,6 +77,7 @@ def test_gdb_stops_at_the_injection_with_symbols(rxe_fi, run_json):
     done = rxe_fi("replay", run_json(*FAILING)["path"], "--stop-at", "fault",
                   "--gdb-command", "backtrace", "--gdb-command", "info symbol schedule",
                   "--gdb-command", "info line ib_drain_qp")
+    assert "add symbol table" not in done.stdout
     assert re.search(r"#0 .*rxe_fi_inject .* at \S+\.c:\d+", done.stdout), done.stderr
     assert re.search(r"#\d+ .*rtrs_clt_write_req .* at \S+rtrs-clt\.c:\d+", done.stdout)
     assert "schedule in section .text" in done.stdout
