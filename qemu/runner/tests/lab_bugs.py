@@ -83,6 +83,8 @@ ON_LINUX_6 = {"stalls_rcu_tasks": ["RCU-tasks stall in {}"],
 SIGNATURES = {name: [text.format(name) for text in texts]
               for name, texts in (ON_ANY_KERNEL | AS_WITH_DEBUGGING | WITH_DEBUGGING | ON_DEBIAN
                                   | ON_LINUX_6).items()}
+# After the checker, the debug kernel's kmemleak or its check of timers finds these too.
+REPORTED_AGAIN = ["leak_pd", "work_left", "timer_left"]
 # The reports that the kernel itself words.
 LOGGED = ["use_after_free", "double_free", "leak_slab", "leak_netdev", "work_freed",
           "warns_and_crashes", "warns", "hits_bug", "traps", "corrupts_list", "names_twice",

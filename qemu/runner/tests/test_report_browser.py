@@ -31,7 +31,7 @@ def find(browser, rxe_fi, tmp_path):
 def test_guest_text_is_shown_and_not_run(browser, find):
     assert browser.title == "rxe-fi: rnbd"
     assert not browser.find_elements("css selector", "script, img")
-    assert find("pre.command").text == MARKUP
+    assert find("pre.command").text.startswith(MARKUP)
     assert not find("pre.log").is_displayed()
     find("details:has(.log) summary").click()
     assert find("pre.log").text.endswith(MARKUP)

@@ -38,8 +38,11 @@ def others(kernel, names, *marks):
 def test_the_bug_fails_and_its_twin_passes(tmp_path, kernel, name):
     bug, twin = (rig(kernel).run(lab_bugs.case(name, fixed), tmp_path, warm=True)
                  for fixed in (False, True))
-    assert [(failure.signature, failure.blame) for failure in bug.failures] == [
-        (signature, "ulp") for signature in lab_bugs.SIGNATURES[name]]
+    wanted = [(signature, "ulp") for signature in lab_bugs.SIGNATURES[name]]
+    found = [(failure.signature, failure.blame) for failure in bug.failures]
+    if kernel == "debug" and name in lab_bugs.REPORTED_AGAIN:
+        del found[len(wanted):]
+    assert found == wanted
     assert (bug.verdict, twin.verdict, twin.known) == ("fail", "pass", [])
 
 

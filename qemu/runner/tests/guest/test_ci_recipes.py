@@ -34,7 +34,7 @@ def test_the_pipeline_merges_its_shards(shell, tmp_path):
     (tmp_path / "project/known.txt").touch()
     for index in "12":
         done = shell("\n".join(jobs["sweep"]["script"]), CI_NODE_INDEX=index, CI_NODE_TOTAL="2",
-                     SWEEP="rnbd --only remote_access --depth 1 --cases 2 -j1")
+                     SWEEP="rnbd-multipath --only remote_access --depth 1 --cases 2 -j1")
         assert done.returncode == 0, done.stdout + done.stderr
     project = tmp_path / "project"
     assert len(list(project.glob(jobs["sweep"]["artifacts"]["reports"]["junit"]))) == 2
@@ -42,7 +42,8 @@ def test_the_pipeline_merges_its_shards(shell, tmp_path):
         shutil.rmtree(work)
     done = shell("\n".join(jobs["report"]["script"]))
     assert (done.returncode, done.stderr) == (0, "")
-    assert "<b>5</b> passed" in (project / jobs["report"]["artifacts"]["paths"][0]).read_text()
+    # Both shards have the two runs without a fault.
+    assert "<b>6</b> passed" in (project / jobs["report"]["artifacts"]["paths"][0]).read_text()
 
 
 def merge_request(shell, tmp_path, script, **variables):
