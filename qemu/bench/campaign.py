@@ -13,7 +13,7 @@ from typing import Any
 
 from runner import paths
 from runner.results import folder as results
-from runner.spec import known_bugs, schema, workload
+from runner.spec import known_bugs, rules, schema, workload
 
 from . import changes
 
@@ -66,11 +66,18 @@ def sweep(words: list[str], out: Path, part: str, limit: float) -> tuple[dict[st
             return summary, spent
 
 
+def is_from_peer(found: results.Finding) -> bool:
+    """It may be a security bug, so the known bugs do not have it."""
+    return any(rule.is_from_peer for rule in rules.parse_all(found.rules))
+
+
 def is_expected(found: results.Finding, part: str) -> bool:
     """A bug whose fix was applied explains nothing."""
-    return found.blame == "fault" or any(
-        part != FIXED or not bug.fixes
-        for bug in known_bugs.explaining([found.signature, *found.also], found.workload))
+    bugs = known_bugs.explaining([found.signature, *found.also], found.workload)
+    if not found.rules:
+        bugs += [bug for bug in bugs_of(found.workload) if found.signature in bug.signatures
+                 and bug.arguments[0] in found.command.split() and not bug.rules]
+    return found.blame == "fault" or any(part != FIXED or not bug.fixes for bug in bugs)
 
 
 def measure(name: str, part: str, args: argparse.Namespace) -> bool:
@@ -78,12 +85,13 @@ def measure(name: str, part: str, args: argparse.Namespace) -> bool:
     out = args.out / kernel / f"{name}-{part}"
     summary, seconds = sweep([name, *options(name, part, kernel)], out, part, args.limit)
     findings = results.findings([out])
-    new = [found for found in findings if not is_expected(found, part)]
+    peers = list(filter(is_from_peer, findings))
+    new = [found for found in findings if found not in peers and not is_expected(found, part)]
     lines = "".join(f"{counts['with_faults']} of {counts['lines']} lines; "
                     for counts in summary["coverage"].values())
     print(f"{name}, {part}: {summary['cases']} cases in {seconds / 60:.0f} CPU minutes, "
           f"{summary['errors']} errors, {summary['left_out']} left out; {lines}"
-          f"{len(findings)} findings, {len(new)} unexplained",
+          f"{len(findings)} findings, {len(peers)} from a bad peer, {len(new)} unexplained",
           *(f"  {found.signature}\n    {found.path}" for found in new), sep="\n", flush=True)
     is_whole = not summary["left_out"] or part == DEEP and deep_seconds(out) >= DEEP_SECONDS
     return is_whole and not (new or summary["errors"] or summary["untested"])

@@ -74,6 +74,7 @@ bugs:
     command: rnbd+plain --seed 1
     signatures:
       - 'WARNING (failed to drain send queue: -N) in rtrs_srv_close_work'
+      - run fails
     effect: error
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -331,6 +332,8 @@ bugs:
     command: rnbd -f limit:device=client0,phase=load,attribute=max_cqe,value=1024
     signatures:
       - out of memory after limit max_cqe on client
+      - out of memory after limit max_cqe on server
+      - CPU spins after limit max_cqe on server
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
