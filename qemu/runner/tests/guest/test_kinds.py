@@ -54,6 +54,14 @@ NOTICED = {
 SETTINGS = {("fail_dma", "rds"): "phase=run,caller=rds_ib_reg_frmr",
             ("invalid_request", "rds"): f"{RUN},device=client0"}
 
+# Only the RTRS of 6.12 logs these CM events, and that of 6.1 no event of a device. On the debug
+# kernel a DREQ overtakes RDS's completion in either direction.
+ON_OTHER_KERNELS = {
+    ("device_dead", "rnbd", "debian-6.1"): "(?s)WR flushed.*Device disconnected",
+    ("device_dead", "rnbd", "debian-7.3"): "(?s)device fatal error.*Device disconnected",
+    ("addr_change", "rnbd", "debian-7.3"): "(?s)CM addr change.*Device disconnected",
+    ("invalid_request", "rds", "debug"): "(?s)error status = 9.*Active conn connected"}
+
 # Unmodified RDS may outlive a device that is removed, and leaves a message mapped that a dead one
 # refused. It also loses a registration to a reconnect. test_known_bugs.py shows all three.
 FIXES = {(kind, "rds"): [f"--patch={paths.ROOT}/qemu/patches/fixes/rds-{name}.patch"
@@ -121,7 +129,8 @@ def test_the_ulp_reacts_and_recovers(run_json, kind, ulp, target):
                       *FIXES.get((kind, ulp), []), *unload_fix(ulp, target))
     assert (result["verdict"], result["failures"]) == ("pass", [])
     assert result["faults"][0]["injected"] > 0
-    assert re.search(rtrs if ulp == "rnbd" else rds, result["text"])
+    said = ON_OTHER_KERNELS.get((kind, ulp, target), rtrs if ulp == "rnbd" else rds)
+    assert re.search(said, result["text"])
 
 
 @cases(HIDDEN)
