@@ -41,8 +41,10 @@ bool storm_tick(int64_t busy, int64_t elapsed)
 		return rules_fired();
 	if (spent <= limit / 3 || !rules_fired())
 		return false;
+	/* One that only tries now and then is left to the recovery limit. */
 	if (!rules_armed())
-		return spent > limit && now() > changed + stall_time;
+		return spent > limit && now() > changed + stall_time &&
+		       spent > (now() - changed) / 10;
 	/* It retries with pauses, and has done so often enough to show how that goes. */
 	if (!excess && !stall_time) {
 		say("overdue storm");
