@@ -16,8 +16,8 @@ from . import paths
 from .errors import UserError
 
 _TAIL_LINES = 25
-# After an error a parallel make goes on for a while, and such lines would push the error out.
-_PROGRESS = re.compile(r"  [A-Z]+ (\[M\])? +\S+")
+# A parallel make goes on for a while after such a line.
+_BUILD_ERROR = re.compile(r": (fatal )?error: |: \*\*\* |^ERROR: ")
 # The kernel's make takes any variable from its environment, such as KBUILD_OUTPUT or ARCH.
 _FOR_MAKE = re.compile(r"PATH|HOME|TMPDIR|LD_LIBRARY_PATH|CCACHE_\w+")
 
@@ -56,8 +56,11 @@ def make(*words: str | Path, env: Mapping[str, str] | None = None, with_warnings
 
 def _output(command: Iterable[str | Path], done: "subprocess.CompletedProcess[str]") -> str:
     if done.returncode:
-        said = [line for line in done.stdout.splitlines() if not _PROGRESS.fullmatch(line)]
-        tail = (said[-5:] + done.stderr.splitlines() if done.stderr else said)[-_TAIL_LINES:]
+        said = done.stdout.splitlines()
+        said = said[-5:] + done.stderr.splitlines() if done.stderr else said
+        start = next((max(at - 2, 0) for at, line in enumerate(said) if _BUILD_ERROR.search(line)),
+                     -_TAIL_LINES)
+        tail = said[start:][:_TAIL_LINES]
         raise UserError("\n  ".join([f"{shlex.join(map(str, command))[:300]} failed:", *tail]))
     return done.stdout
 

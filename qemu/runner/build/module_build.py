@@ -309,7 +309,7 @@ def _makefile(kernel: Kernel, name: str, text: str, needed: Collection[str], ena
     wanted = " ".join(f"{module}.o" for module in sorted(needed))
     # A TRACE_INCLUDE_PATH starts from include/trace, or from any other folder that is as deep.
     as_deep = Path("$(KBUILD_EXTMOD)", *Path(folder).parts[:2])
-    return (f"{text}\nobj-y :=\nsubdir-y :=\n"
+    return (f"{text}\nobj-y :=\nsubdir-y :=\nvpath include/%.h {kernel.source()}\n"
             f"ccflags-y += -iquote {kernel.source() / folder} -idirafter {as_deep}\n"
             f"obj-m := $(foreach o,$(obj-m),$(if $(filter $(subst -,_,$(o)),{wanted}),$(o)))\n",
             options)
