@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NVMe
 notes: |
-  Not traced: null pointers in ``nvme_cdev_del()`` and ``free_gid_work()``. And on 7.3, if the
-  device is removed while the scan for partitions stalls, the controller's deletion waits for its
-  ANA work while the block layer requeues without a pause.
+  A null pointer in ``free_gid_work()`` was seen on 6.12. Its case was not kept, so it has not been
+  traced.
 bugs:
   - title: The host only warns when its async-event command is not posted
     command: nvme -f device_dead:device=client0,phase=setup,verb=post_send,caller=nvme_rdma_submit_async_event
@@ -121,3 +120,28 @@ bugs:
       ``nvmet_req_init()`` takes its reference to the queue only after parsing.
       ``nvmet_rdma_free_queue()`` destroys the queue before it drains the QP, so ``sq->ctrl`` can go
       under a receive that has found the queue live.
+
+  - title: I/O is requeued without a pause while a controller is deleted
+    command: nvme --kernel debian-7.3 -f stall:phase=setup,at=multipath.c:667,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - CPU spins after device_reset on client
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [nvme-rdma-dead-at-deletion-timeout.patch]
+    is_race: true
+    cause: |
+      A timeout stops the queue of a controller that is being deleted. ``nvme_path_is_disabled()``
+      still offers that path, so each bio fails over to it again at once. That goes on until the
+      deletion gets further, which here waits for an ANA command to time out.
+
+  - title: A character device that could not be added is deleted
+    command: nvme -f fail_alloc:phase=setup,at=nvme_add_ns_head_cdev
+    signatures:
+      - NULL dereference in nvme_cdev_del
+    effect: crash
+    grade: contract
+    kernels: ["6.12"]
+    cause: |
+      ``nvme_mpath_set_live()`` ignores that ``nvme_add_ns_head_cdev()`` has failed, and
+      ``nvme_mpath_shutdown_disk()`` deletes the device all the same. Linux 7.3 has a flag for that.

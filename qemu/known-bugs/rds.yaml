@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RDS
-notes: |
-  Not traced, all on 7.3: a ``BUG`` in ``rds_ib_xmit_rdma()`` after a failed post, a spin after a
-  failed local invalidation, and warnings and a spin in ``rds_ib_unreg_frmr()`` if the device is
-  removed while a flush of the MR pool stalls.
 bugs:
   - title: A reconnect waits for an MR that waits for the reconnect
     command: rds -f wc_error:phase=run,opcode=reg_mr,nth=2
@@ -203,3 +199,16 @@ bugs:
       workload's manifest names that lock as ``unordered`` and the checker takes it out of lockdep's
       graph. Behind the cycle is a second report, of recursion, for the same two ids; the checker
       keeps that from lockdep too.
+
+  - title: An MR pool loses count when it is full
+    command: rds+small --kernel debian-7.3 --patch qemu/patches/fixes/rds-flush-paths-at-unload.patch -f wc_error:device=client0,phase=run,queue=send,opcode=reg_mr
+    signatures:
+      - WARNING in rds_ib_destroy_mr_pool
+    effect: leak
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [rds-count-mr-of-full-pool.patch]
+    cause: |
+      For a pool that stays full, ``rds_ib_try_reuse_ibmr()`` takes its increment of ``item_count``
+      back, and its caller allocates an MR all the same. The pool's destruction frees only as many
+      MRs as it has counted.

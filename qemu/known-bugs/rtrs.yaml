@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RTRS and RNBD
-notes: |
-  Not traced: on 7.3, if the device is removed while the server stalls in ``create_con()``,
-  ``cma_remove_one()`` waits for ever.
 bugs:
   - title: A write that is not posted drops a reference too many
     command: rnbd -f device_dead:device=client0,phase=run,verb=post_send,caller=rtrs_clt_write_req
@@ -212,6 +209,7 @@ bugs:
       - KASAN slab-use-after-free in create_con
       - objects left on a device that was removed from create_qp
       - WARNING in dev_free
+      - 'no recovery: setup keeps failing, cma_remove_one waits after device_reset on client'
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]

@@ -76,6 +76,7 @@ bugs:
     signatures:
       - run hangs in wait_for_response
       - setup hangs in wait_for_response
+      - teardown hangs in wait_for_response
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -189,3 +190,30 @@ bugs:
       This is in the RDMA core, and any ULP can meet it. ``cm_process_send_error()`` drops its
       reference before it calls the id's handler, so ``rdma_destroy_id()`` does not wait for that
       call.
+
+  - title: The client's receiving thread waits forever for a signal
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=client/connect.c:1910,delay_us=70000000
+    signatures:
+      - unload fails after stall in cifs
+    effect: leak
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-demultiplex-lost-signal.patch]
+    cause: |
+      ``cifs_put_tcp_session()`` sends its ``SIGKILL`` to a cifsd that has not yet run, and so
+      ignores it. The thread then waits for that signal, and keeps the module. It takes a mount that
+      fails without sleeping, as when the connection has gone before the negotiation.
+
+  - title: ksmbd starts after it has been killed, and then a second time
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=vfs_cache.c:208,delay_us=70000000
+    signatures:
+      - WARNING (proc_dir_entry already registered) in ksmbd_proc_create
+      - WARNING (notifier callback ksmbd_netdev_event [ksmbd] already registe) in ksmbd_tcp_init
+      - 'no recovery: setup keeps failing after stall in ksmbd'
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [ksmbd-start-after-reset.patch]
+    cause: |
+      ``handle_startup_event()`` only queues the start, which a write to ``kill_server`` can
+      overtake. The server then runs without a daemon, and the next daemon starts it again.

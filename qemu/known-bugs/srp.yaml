@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SRP
-notes: |
-  Not traced: on 7.3, if the adapter dies and the initiator then stalls in ``srp_unmap_data()``, the
-  disk's removal hangs in ``sd_remove()``.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
@@ -159,6 +156,7 @@ bugs:
     effect: crash
     grade: contract
     kernels: ["7.3"]
+    fixes: [ib-core-wait-for-client-removal.patch]
     cause: |
       If a module's unload is in a client's ``remove`` callback, ``disable_device()`` passes over
       that client and does not wait for it. It goes on to the older clients, on which that one
@@ -203,3 +201,16 @@ bugs:
     cause: |
       ``srpt_write_pending()`` passes ``ENOMEM`` on. The SCSI target core takes that for a full
       queue, and queues its work to try again at once, for as long as the post fails.
+
+  - title: SCSI never runs the requeued commands of a disk that is being removed
+    command: srp --kernel debian-7.3 -f device_dead.f1:device=client0,phase=run,direction=rx,duration_ms=5000,times=1 -f stall:phase=recover,at=srp_unmap_data,delay_us=70000000,after=f1
+    signatures:
+      - run hangs in sd_remove
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [scsi-run-queue-of-deleted-device.patch, srp-failed-abort.patch]
+    cause: |
+      This is in the SCSI core. A blocked disk goes straight to ``SDEV_DEL`` when it is removed. If
+      its commands then time out, they are requeued for ``scsi_run_host_queues()``, which skips such
+      a disk.

@@ -34,6 +34,7 @@ _DESTINATIONS = (
     Destination("isert", ("drivers/infiniband/ulp/isert", "drivers/target"),
                 (_RDMA, "target-devel@vger.kernel.org")),
     Destination("rdma", ("drivers/infiniband",), (_RDMA,)),
+    Destination("scsi", ("drivers/scsi",), ("linux-scsi@vger.kernel.org",)),
     Destination("rnbd", ("drivers/block",), ("linux-block@vger.kernel.org",)),
     Destination("nvme", ("drivers/nvme",), ("linux-nvme@lists.infradead.org",)),
     Destination("rds", ("net/rds",), (_NETDEV, _RDMA, "rds-devel@oss.oracle.com"), "PATCH net"),
