@@ -62,6 +62,11 @@ def test_cases_from_different_snapshots_keep_their_digests(tmp_path):
     assert {"pass", "fail"} <= set(verdicts)
 
 
+def test_a_case_may_outlast_the_timers_of_qemus_block_layer(tmp_path):
+    cases = [case(), case(idle=700)]
+    assert in_one_qemu(Rig(Target(), workload.find("rnbd")), cases, tmp_path) == ["pass"] * 2
+
+
 def test_a_qemu_goes_on_after_a_panic(tmp_path):
     rig = Rig(Target(patches=(PLANTED / "panic.patch",)), workload.find("rnbd"))
     cases = [case("drop:device=client0,nth=4", seed=seed) for seed in (1, 2)]

@@ -54,8 +54,10 @@ class Loader:
         self._monitor.call("blockdev-create", {"job-id": "format", "options": {
             "driver": "qcow2", "file": "file", "size": 0, "cluster-size": _CLUSTER}})
         self._wait_for("JOB_STATUS_CHANGE", status="concluded")
+        # The cache's timer would expire after ten of the guest's minutes. Only the main loop can
+        # run it, so the guest's clock would stop there while lockstep.so holds that.
         self._monitor.call("blockdev-add", {"driver": "qcow2", "node-name": "image",
-                                            "file": "file"})
+                                            "file": "file", "cache-clean-interval": 0})
         self._command("savevm state")
         for offset in range(0, os.fstat(self._image).st_size, _CLUSTER):
             if os.pread(self._image, len(_MAGIC), offset) == _MAGIC:
