@@ -34,7 +34,8 @@ def start(machine: Machine, rig: Rig, modules: Sequence[str], ops: Iterable[Op],
           terminal: bool = False) -> None:
     """Boots a guest that has the rig's files and has loaded `modules`, and then does `ops`."""
     payload = {**rig.files, **rig.library.files(modules), **(files or {})}
-    script = [("must", "unpack"), *load_ops(rig.library, [*map(Module, modules)]), *ops]
+    script = [("must", "unpack"),
+              *load_ops(rig.library, [*rig.loaded_first, *map(Module, modules)]), *ops]
     try:
         machine.start(rig.kernel.image, machine.memory_file(archive.pack(programs.base())),
                       rig.target.cpus, [*rig.boot_words, *_PATIENCE, *words],

@@ -196,12 +196,16 @@ class Modules:
                             + ", ".join(lacking))
 
     @property
-    def resident(self) -> list[Module]:
+    def loaded_first(self) -> list[Module]:
+        """The checker finds the RDMA core's functions as that is loaded."""
         locks = ",".join(self.workload.unordered)
-        watcher = [Module(checker.MODULE, locks and f"unordered={locks}")]
+        return [Module(checker.MODULE, locks and f"unordered={locks}")] if self._is_checked else []
+
+    @property
+    def resident(self) -> list[Module]:
         optional = map(Module, filter(self.library.has, self.workload.optional))
-        return [*(watcher if self._is_checked else []), *core_modules(self.library), _DRIVER,
-                *optional, *self.workload.modules]
+        return [*self.loaded_first, *core_modules(self.library), _DRIVER, *optional,
+                *self.workload.modules]
 
     @property
     def boot_words(self) -> tuple[str, ...]:

@@ -73,10 +73,9 @@ def test_a_workload_runs_live(run_json):
     assert "snapshot" not in result["text"]
 
 
-@pytest.mark.soak
 @pytest.mark.parametrize("rule, warns", [
     ("fail_verb:device=client0,phase=run,verb=post_send,caller=rtrs_clt_write_req", True),
-    ("drop:device=client0,phase=run", False)])
+    pytest.param("drop:device=client0,phase=run", False, marks=pytest.mark.soak)])
 def test_the_script_of_a_run_repeats_it_without_the_runner(rxe_fi, run_json, rule, warns):
     script = run_json("rnbd", "-f", rule)["path"] + "/reproduce.sh"
     done = rxe_fi("exec", "--workload", "rnbd", "--", script, input="")
