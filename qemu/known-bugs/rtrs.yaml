@@ -296,7 +296,7 @@ bugs:
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
-    fixes: [rnbd-clt-disconnect-before-disk.patch]
+    fixes: [rnbd-clt-disconnect-before-disk.patch, rtrs-srv-pd-before-cm-id.patch]
     cause: |
       The reply to the first open marks the device mapped before ``rnbd_clt_map_device()`` has made
       its disk. The loss of the last path then sends an event for that disk.

@@ -38,7 +38,7 @@ def test_the_core_its_headers_rxe_and_veth_are_patched_together(run_json, tmp_pa
 @pytest.mark.soak
 def test_the_core_is_patched_without_a_header(run_json, tmp_path):
     (tmp_path / "patch").write_text(
-        say("drivers/infiniband/core/cma.c", "rdma_listen", r'"core: patched\n"'))
+        say("drivers/infiniband/core/cma.c", "rdma_listen", r'"core: patched\\n"'))
     result = run_json("rnbd", "--patch", "patch")
     assert result["verdict"] == "pass" and "core: patched" in result["text"]
 
