@@ -126,7 +126,7 @@ def test_a_failure_replays_with_an_empty_cache(rxe_fi, run_json, tmp_path):
 @pytest.mark.soak
 def test_the_module_builds_in_the_usual_way(kernel, tmp_path):
     target = kernels.get(kernel)
-    for name in ("rxe_fi", "include"):
+    for name in ("rxe_fi", "include", "configfs-schema"):
         shutil.copytree(paths.ROOT / name, tmp_path / name)
     for name in ("Makefile", "Kbuild"):
         shutil.copy(paths.ROOT / name, tmp_path)
