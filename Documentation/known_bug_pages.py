@@ -31,7 +31,7 @@ def _entry(bug: Bug) -> Iterator[str]:
     fields = {"Signature": _code(bug.signatures[:1]), "Also": _code(bug.signatures[1:]),
               "Effect": bug.effect, "Trigger": bug.trigger, "Grade": bug.grade,
               "Kernels": ", ".join(bug.kernels), "Fix": _code(bug.fixes[:1]),
-              "With": _code(bug.fixes[1:])}
+              "With": _code(bug.fixes[1:]), "Also met by": _code(bug.also_in)}
     yield from (f":{name}: {text}" for name, text in fields.items() if text)
     yield from ("", *bug.cause.splitlines(), "")
     if bug.is_race:

@@ -37,6 +37,7 @@ bugs:
       - 'no recovery: probe keeps failing, iscsi_check_for_session_reinstatement waits'
       - 'no recovery: probe keeps failing, isert_cma_handler waits'
       - teardown hangs in isert_cma_handler
+      - teardown hangs in target_put_cmd_and_wait
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -98,3 +99,43 @@ bugs:
     cause: |
       At ``DEVICE_REMOVAL``, ``isert_cma_handler()`` waits for the connection to go down. Nothing
       takes one down that has been accepted and still waits for its RTU.
+
+  - title: The initiator waits forever for a connection that was rejected late
+    command: iser --kernel debian-7.3 -f refuse_connect:device=server0,phase=setup,message=rtu,times=-1
+    signatures:
+      - unload hangs in iser_release_work
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [iser-late-reject.patch]
+    cause: |
+      A reject that comes after ``ESTABLISHED`` only changes the connection's state. No disconnect
+      follows, so ``iser_release_work()`` waits for ``ib_completion`` without end.
+
+  - title: A connection that fails during its login can never be closed
+    command: iser --kernel debian-7.3 -f addr_change:device=client0,phase=setup,direction=rx
+    signatures:
+      - teardown hangs in iscsi_target_tx_thread
+      - teardown hangs in iscsit_release_sessions_for_tpg
+      - unload fails after addr_change on server
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [iscsi-target-reinstatement-during-login.patch]
+    cause: |
+      During the login, ``iscsit_cause_connection_reinstatement()`` has no thread to signal and only
+      sets its flag. Every later call returns early for that flag, so a logout and the portal
+      group's removal wait for good.
+
+  - title: The target waits forever for a status that no thread sends
+    command: iser+bad-store --kernel debian-7.3 --abandon -f addr_change:device=server0,phase=run,direction=rx
+    signatures:
+      - teardown hangs in iscsi_check_for_session_reinstatement
+      - teardown hangs in iscsit_reset_np_thread
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    cause: |
+      ``lio_queue_status()`` leaves an error status to the TX thread, even if that has begun to
+      close the connection. Only the send's completion frees the command, so ``isert_wait4cmds()``
+      waits for good.

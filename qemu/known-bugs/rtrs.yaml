@@ -189,9 +189,12 @@ bugs:
       - 'WARNING (failed to drain send queue: -N) in rtrs_srv_close_work'
       - 'WARNING (failed to drain recv queue: -N) in rtrs_srv_close_work'
       - DMA mapping leaked from rtrs_iu_alloc after a QP failed
+      - 'WARNING (failed to drain send queue: -N) in isert_wait_conn'
+      - 'WARNING (failed to drain recv queue: -N) in isert_wait_conn'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
+    also_in: [iser]
     cause: |
       A dead bnxt_re fails the move of a QP to the error state. ``ib_drain_qp()`` warns and returns,
       and cannot tell its caller. The driver would flush the QP at the next poll, but nothing causes
@@ -332,10 +335,12 @@ bugs:
       - out of memory after limit max_cqe on client
       - out of memory after limit max_cqe on server
       - CPU spins after limit max_cqe on server
+      - CPU spins after limit max_cqe on client
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
     fixes: [rtrs-cq-larger-than-device.patch]
+    also_in: [iser]
     cause: |
       RTRS sizes its CQs by ``max_qp_wr`` and never looks at ``max_cqe``. The core's
       ``ib_cq_pool_get()`` then allocates CQs until one has room, while ``ib_alloc_cqs()`` makes

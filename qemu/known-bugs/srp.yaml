@@ -167,12 +167,13 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing after drop_cm rtu on server'
       - 'no recovery: probe keeps failing after stall in ib_srpt'
+      - 'no recovery: probe keeps failing after fail_verb post_send in srpt_write_pending for transport_generic_new_cmd'
     effect: none
     grade: hardware
     kernels: ["6.12", "7.3"]
     cause: |
       If the target accepts a new login but answers no command, the reset of the host does not help,
-      and SCSI logs ``Device offlined``. That is by design: the disk stays offline until an
+      and SCSI logs ``Device offlined``. So does ``sd`` after two timeouts. That is by design: the disk stays offline until an
       administrator sets its state.
 
   - title: A login whose portal group has gone leaks its CM id
@@ -191,16 +192,24 @@ bugs:
       module. In the command, the first connect fails, and the workload removes the group while a
       login stalls.
 
-  - title: The target posts a read again without a pause
-    command: srp -f fail_verb:device=server0,phase=run,verb=post_send,caller=srpt_write_pending,nth=6,times=-1
+  - title: The SCSI target posts again without a pause
+    command: srp -f fail_verb:device=server0,phase=run,verb=post_send,caller=srpt_write_pending,nth=6,duration_ms=5000
     signatures:
       - CPU spins after fail_verb post_send in srpt_write_pending for transport_generic_new_cmd
+      - CPU spins after fail_dma in isert_rdma_rw_ctx_post for target_complete_ok_work
+      - CPU spins after fail_verb post_send in isert_post_response for target_complete_ok_work
+      - CPU spins after fail_verb post_send in isert_post_response for target_qf_do_work
+      - CPU spins after fail_verb post_send in isert_rdma_rw_ctx_post for target_complete_ok_work
+      - CPU spins after fail_verb post_send in isert_rdma_rw_ctx_post for target_qf_do_work
     effect: hang
     grade: contract
     kernels: ["6.12", "7.3"]
+    fixes: [target-queue-full-pause.patch]
+    also_in: [iser]
     cause: |
       ``srpt_write_pending()`` passes ``ENOMEM`` on. The SCSI target core takes that for a full
-      queue, and queues its work to try again at once, for as long as the post fails.
+      queue, and queues its work to try again at once, for as long as the post fails. iSER does the
+      same with a response, or when it cannot map the data.
 
   - title: SCSI never runs the requeued commands of a disk that is being removed
     command: srp --kernel debian-7.3 -f device_dead.f1:device=client0,phase=run,direction=rx,duration_ms=5000,times=1 -f stall:phase=recover,at=srp_unmap_data,delay_us=70000000,after=f1
@@ -214,3 +223,16 @@ bugs:
       This is in the SCSI core. A blocked disk goes straight to ``SDEV_DEL`` when it is removed. If
       its commands then time out, they are requeued for ``scsi_run_host_queues()``, which skips such
       a disk.
+
+  - title: The SCSI target never ends a write that is aborted in a full queue
+    command: srp --patch qemu/patches/fixes/target-queue-full-pause.patch -f fail_verb:device=server0,phase=run,verb=post_send,caller=srpt_write_pending,nth=6,duration_ms=36000
+    signatures:
+      - teardown hangs in target_put_cmd_and_wait
+      - teardown hangs in core_tmr_lun_reset
+    effect: hang
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [target-abort-in-queue-full.patch]
+    cause: |
+      ``transport_write_pending_qf()`` drops an aborted command without finishing its abort, which
+      then waits for good. The command has the fix of the storm that would end the case first.

@@ -52,6 +52,7 @@ class Bug:
     kernels: list[str]
     cause: str
     fixes: list[str] = field(default_factory=list)  # its own, then those that the command needs
+    also_in: list[str] = field(default_factory=list)    # workloads of other ULPs
     is_race: bool = False
     excused: list[str] = field(default_factory=list)
     quotes: list[Quote] = field(default_factory=list)
@@ -120,7 +121,8 @@ def _sources(name: str) -> list[str] | None:
 
 def of(name: str) -> list[Bug]:
     """Those of a workload's ULP; all of them for a workload that is not ours."""
-    return [bug for bug in load() if _sources(name) in (None, _sources(bug.arguments[0]))]
+    return [bug for bug in load()
+            if _sources(name) in (None, *map(_sources, (bug.arguments[0], *bug.also_in)))]
 
 
 def explaining(signatures: Iterable[str], name: str) -> list[Bug]:

@@ -78,6 +78,12 @@ def test_an_entry_explains_no_failure_of_another_ulp():
         1, 1, 0]
 
 
+def test_a_bug_in_shared_code_is_explained_in_the_workloads_that_it_names():
+    memory = ["out of memory after limit max_cqe on client"]
+    assert [len(known_bugs.explaining(memory, name)) for name in ("rnbd", "iser", "9p")] == [
+        1, 1, 0]
+
+
 def test_a_step_that_merely_fails_is_explained_by_no_entry():
     assert any("run fails" in bug.signatures for bug in known_bugs.of("smbdirect"))
     assert known_bugs.explaining(["run fails"], "smbdirect") == []
