@@ -106,8 +106,9 @@ def _functions(notes: Path, build: Path, objects: Iterable[Mapping[str, slice]]
                ) -> Iterator[Function]:
     @functools.cache
     def own(path: str) -> str:
-        work = (build / "built-in").read_text()
-        name = source_name(os.path.normpath(path).removeprefix(f"{work}/"))
+        # The compiler may have known the cache by another name.
+        work = Path((build / "built-in").read_text()).name
+        name = source_name(os.path.normpath(path).rpartition(f"/{work}/")[2])
         if os.path.isabs(name):
             return ""
         file = located(build, name, (folder for folder in reversed(notes.parents)

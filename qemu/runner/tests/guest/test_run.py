@@ -7,11 +7,15 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from runner import paths
 from runner.build import cache, kernel as kernels
+from runner.run.modules import Target
+from runner.run.rig import Rig
+from runner.spec import workload
 
 DEMO = ("rnbd-multipath", "-f", "remote_access:device=server0,phase=run,nth=5")
 # A real bug in RTRS, which ends in a WARNING.
@@ -113,6 +117,13 @@ def test_seeds_give_other_interleavings_that_each_replay(rxe_fi, run_json):
     assert results[0]["digest"] != results[1]["digest"]
     for result in results:
         assert json.loads(rxe_fi("replay", result["path"], "--json").stdout)["same_digest"]
+
+
+def test_no_file_of_a_guest_names_the_cache(kernel):
+    """Its length would change the timing."""
+    files = Rig(Target(kernel), workload.find("rnbd")).files
+    assert [name for name, file in files.items() if isinstance(file, Path)
+            and os.fsencode(cache.root()) in file.read_bytes()] == []
 
 
 @pytest.mark.soak
