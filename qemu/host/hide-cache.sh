@@ -1,12 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# gcc runs its passes through this, from a copy at CACHE/WORK/ulp_check/.
+# gcc runs its passes through this, from a copy in a work folder of the cache.
 #
 # The sanitizers put the paths of source files into a module, whatever -ffile-prefix-map says. They
 # would change the guest's timing, and a finding would not replay exactly with a cache in another
 # place. So the compiler reaches the cache by names that are the same everywhere.
 
-cache=${0%/*/*/*}/
+cache=${0%/*/*}/
 # The name of the entry with Debian's headers depends on the cache's place too.
 headers=$cache
 [[ ! $* =~ /(headers-[0-9a-f]+/) ]] || headers=$cache${BASH_REMATCH[1]}

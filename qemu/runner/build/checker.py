@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import paths
 from ..spec import workload
-from . import cache, kernel as kernels, module_build
+from . import kernel as kernels, module_build
 from .kernel import Kernel
 from .module_build import Instrumentation
 
@@ -18,7 +18,6 @@ _SOURCE = paths.ROOT / "qemu/checker"
 _COPIES = ("copy", "fill")
 _FAILS = "fails_"
 _WATCH = paths.ROOT / "include/ulp_check/watch.h"
-_WRAPPER = paths.ROOT / "qemu/host/hide-cache.sh"
 # A place is known by its return address, which a jump would not leave.
 _PLACE_FLAGS = "-fsanitize-coverage=trace-pc -fno-optimize-sibling-calls"
 # Counters go up at once, and no path or time of the build gets into the module.
@@ -117,15 +116,11 @@ def instrumentation(kernel: Kernel, is_below_ulps: bool = False) -> Instrumentat
     built = module(kernel)
     files = {f"{MODULE}/{name}": (built / name).read_bytes()
              for name in ("ulp.h", "counted.h", "redirect.h", "inlined.h", "Module.symvers")}
-    # make notices another name, but not other contents.
-    wrapper = f"{MODULE}/{_WRAPPER.stem}-{cache.key([_WRAPPER])}"
-    files[wrapper] = _WRAPPER.read_bytes()
     if kernel.has("KASAN"):
         files[f"{MODULE}/redirect.h"] += _copies_for_kasan(kernel)
     return Instrumentation(files, " ".join([
         f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h", _PLACE_FLAGS, _COVERAGE_FLAGS,
         *([] if kernel.has("KASAN") else [_ACCESS_FLAGS]), _UNDEFINED_FLAGS,
-        f"-wrapper $(KBUILD_EXTMOD)/{wrapper}",
         *([f"-D{_BELOW}"] if is_below_ulps else [])]))
 
 

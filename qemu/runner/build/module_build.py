@@ -28,6 +28,7 @@ _OVERLAY = "overlay"
 _SYMBOLS = "changed.symvers"
 _RUNNING = "make-started"
 _WARNINGS = ".warnings"
+_WRAPPER = paths.ROOT / "qemu/host/hide-cache.sh"
 # A user's build command runs below a make of ours, and so passes our variables to the kernel's.
 _COMMAND, _COMMAND_MAKEFILE = "rxe-fi-command", "rxe-fi-command.mk"
 _PRODUCTS = (".o", ".ko", ".mod", ".mod.c", ".gcno", "modules.order", "Module.symvers")
@@ -142,7 +143,8 @@ def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cac
     An entry with the modules, their sources and any gcov notes. Builds with the same `setting`
     share a work folder, whose path is kept out of the result.
     """
-    identity = [name, kernel.id, host.version("gcc"), *setting, *sorted(kernel.overlay)]
+    identity: list[cache.Part] = [name, kernel.id, host.version("gcc"), _WRAPPER, *setting,
+                                  *sorted(kernel.overlay)]
 
     def fill(folder: Path) -> None:
         kernels.fetch(kernel.name)
@@ -159,14 +161,14 @@ def make(kernel: Kernel, name: str, setting: Sequence[str], inputs: Iterable[cac
                 variables = [*variables, f"KBUILD_EXTRA_SYMBOLS={' '.join(symbols)}"]
             _drop_unfinished(work)
             (work / _RUNNING).touch()
-            sync(work, tree)
+            sync(work, {**tree, _WRAPPER.name: _WRAPPER.read_bytes()})
             start = ["-C", kernel.kdir(), f"M={work}"] if _COMMAND not in tree else [
                 "-C", work, "-f", _COMMAND_MAKEFILE, f"KDIR={kernel.kdir()}",
                 f"KSRC={kernel.source()}", f"RXE_FI_TOP={work}"]
             _keep_warnings(work, host.make(
                 *map(str, start), f"-j{host.cores()}", "--output-sync", *variables,
-                f"KCFLAGS=-ffile-prefix-map={work}/=", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules",
-                with_warnings=True))
+                f"KCFLAGS=-ffile-prefix-map={work}/= -wrapper {work / _WRAPPER.name}",
+                "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules", with_warnings=True))
             (work / _RUNNING).unlink()
             built = [(listing.parent / line).with_suffix(".ko")
                      for listing in _orders(work) for line in listing.read_text().split()]
