@@ -16,7 +16,8 @@ pytestmark = pytest.mark.soak
 
 RXE_FI = paths.ROOT / "qemu/rxe-fi"
 CASE = ("run", "rnbd", "-f", "remote_access:phase=run,nth=3", "--json")
-FETCHED = ("apt", "source", "image", "headers", "packages")
+ALWAYS_BORROWED = ("apt", "source", "image", "headers", "packages", "checker", "index", "ulp",
+                   "module")
 # Mounts $1 bytes at $2, in a namespace that ends with the command. $3 is copied into it.
 ON_SMALL_DISK = """
 mount -t tmpfs -o "size=$1" small "$2"
@@ -41,7 +42,7 @@ def borrow(rxe_fi, tmp_path, monkeypatch):
     def make(*kinds):
         own.mkdir()
         for path in usual.iterdir():
-            if path.name.partition("-")[0] in (*FETCHED, "checker", "index", "ulp", "module", *kinds):
+            if path.name.partition("-")[0] in (*ALWAYS_BORROWED, *kinds):
                 (own / path.name).symlink_to(path)
         monkeypatch.setenv("RXE_FI_CACHE", str(own))
         return own
