@@ -150,13 +150,15 @@ static int note_counts(const struct nlmsghdr *nlh, void *data)
 static bool count(struct device *dev)
 {
 	int err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
+	int index = dev->index;
 	char text[32];
 
 	if (read_file(text, sizeof(text), "/sys/class/infiniband/%s/dma_mappings", dev->name) > 0)
 		dev->count[RES_DMA] = number(text);
 	if (err && look_up(dev)) {
-		/* A reset has brought it back with another index, and without its pool. */
-		dev->pooled_cqs = dev->first_cqs;
+		/* A reset brings it back without its pool. A rule may also have failed the request. */
+		if (dev->index != index)
+			dev->pooled_cqs = dev->first_cqs;
 		err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
 		if (err && look_up(dev))
 			die("cannot count the objects on %s: %s", dev->name, strerror(err));
