@@ -73,10 +73,8 @@ def is_from_peer(found: results.Finding) -> bool:
 
 def is_expected(found: results.Finding, part: str) -> bool:
     """A bug whose fix was applied explains nothing."""
-    bugs = known_bugs.explaining([found.signature, *found.also], found.workload)
-    if not found.rules:
-        bugs += [bug for bug in bugs_of(found.workload) if found.signature in bug.signatures
-                 and bug.arguments[0] in found.command.split() and not bug.rules]
+    with_variant = found.command.split()[2]
+    bugs = known_bugs.explaining([found.signature, *found.also], with_variant)
     return found.blame == "fault" or any(part != FIXED or not bug.fixes for bug in bugs)
 
 

@@ -57,7 +57,8 @@ bugs:
     fixes: [isert-failed-logout-response.patch, iscsi-target-wait-for-sessions.patch]
     cause: |
       If a Logout's response completes in error, ``isert_put_cmd()`` releases the command while it
-      is on the connection's list.
+      is on the connection's list. On a slow kernel such as ``debug-7.3`` that takes no fault: the
+      initiator disconnects before it has acknowledged the response.
 
   - title: A portal group is freed under a session that logs out
     command: iser --patch qemu/patches/fixes/isert-failed-logout-response.patch -f wc_error:device=server0,phase=teardown,opcode=send,nth=5

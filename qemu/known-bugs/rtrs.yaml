@@ -346,3 +346,16 @@ bugs:
       ``ib_cq_pool_get()`` then allocates CQs until one has room, while ``ib_alloc_cqs()`` makes
       none larger than ``max_cqe``. The server does the same. The endless loop awaits any other
       caller too, so the patch is the core's.
+
+  - title: The client adds a path that it has already
+    command: rnbd+admin --kernel debian-7.3 --patch qemu/patches/fixes/7.3/rtrs-clt-path-files.patch -f device_dead:device=server0,phase=run,verb=create_ah,caller=rtrs_rdma_do_reject,duration_ms=5000,times=1
+    signatures:
+      - duplicate sysfs name in rtrs_clt_create_path_files
+    effect: warning
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [rtrs-clt-duplicate-path.patch, 7.3/rnbd-clt-free-unmapped-device.patch]
+    cause: |
+      The client leaves it to the server to refuse a second path between the same addresses, and a
+      server that has lost the first accepts it. Without the patch in the command, the client then
+      frees the new path twice.

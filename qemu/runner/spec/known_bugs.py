@@ -127,9 +127,11 @@ def of(name: str) -> list[Bug]:
 
 def explaining(signatures: Iterable[str], name: str) -> list[Bug]:
     """In the workload of that name. A signature that names no function fits other ULPs too."""
-    # That a step fails, and no more, fits any bug.
-    wanted = {text for text in signatures if not re.fullmatch(r"\S+ fails", text)}
-    return [bug for bug in of(name) if not wanted.isdisjoint(bug.signatures)]
+    wanted = set(signatures)
+    # That a step fails, and no more, tells something only of a variant that a bug stops.
+    specific = {text for text in wanted if not re.fullmatch(r"\S+ fails", text)}
+    return [bug for bug in of(name) if (
+        wanted if "+" in name and bug.arguments[0] == name else specific) & set(bug.signatures)]
 
 
 def pointers(signature: str, name: str) -> list[str]:

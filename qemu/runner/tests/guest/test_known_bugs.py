@@ -84,9 +84,10 @@ def test_a_bug_in_shared_code_is_explained_in_the_workloads_that_it_names():
         1, 1, 0]
 
 
-def test_a_step_that_merely_fails_is_explained_by_no_entry():
+def test_a_step_that_merely_fails_is_explained_only_in_the_entrys_own_variant():
     assert any("run fails" in bug.signatures for bug in known_bugs.of("smbdirect"))
     assert known_bugs.explaining(["run fails"], "smbdirect") == []
+    assert len(known_bugs.explaining(["run fails"], "smbdirect+sealed")) == 1
 
 
 @pytest.mark.parametrize("kernel", ["debian-6.12", "debian-7.3"])
