@@ -289,18 +289,20 @@ def test_a_case_that_failed_alone_is_compared_with_one_that_ran_alone(gate, monk
     assert gate(LEAKY, LEAKY.replace("undo:\n    return -1", "undo:\n    return -2")).new == []
 
 
-@pytest.mark.parametrize("sort, schedules", [("run never ends", {(0, 1), (1, 1), (2, 2)}),
-                                             (SPINS, {(0, 1)})])
-def test_a_finding_is_tried_with_other_schedules_unless_it_is_a_storm(tmp_path, sort, schedules):
+@pytest.mark.parametrize("sort, seeds, schedules, timing", [
+    ("run never ends", {0, 1, 2}, {(0, 1), (1, 1), (2, 2)}, False),
+    ("run never ends", {0, 1}, {(0, 1), (1, 1), (2, 2)}, True), (SPINS, {0}, {(0, 1)}, False)])
+def test_a_finding_is_tried_with_other_schedules_unless_it_is_a_storm(tmp_path, sort, seeds,
+                                                                      schedules, timing):
     failure, tried = Failure("kernel", Signature(sort), is_placed=False), set()
     evidence = SimpleNamespace(save=lambda path: path.mkdir(parents=True) or {sort: ""})
 
     def run_alone(case, _):
         tried.add((case.seed, case.cpus))
-        return Outcome(case, (failure,), evidence=evidence)
+        return Outcome(case, (failure,) * (case.seed in seeds), evidence=evidence)
 
     case = Candidate("fake", (Fault("flush", (), "run"),), 0, 1)
     executor = SimpleNamespace(run_alone=run_alone, baseline=case, command=lambda _: "")
     first = run_alone(case, False)
     found = Investigation(executor, tmp_path, (1, 0)).of(first, first.cause(failure))
-    assert (tried, found.confirmed, found.timing) == (schedules, True, False)
+    assert (tried, found.confirmed, found.timing) == (schedules, True, timing)

@@ -105,13 +105,6 @@ def test_a_sweep_sees_past_the_crash_that_ends_every_rds_case_on_7_3(rxe_fi):
     assert blames["WARNING in rds_ib_recv_exit"] == "baseline" and "ulp" in blames.values()
 
 
-@pytest.mark.soak
-def test_a_race_with_the_unload_is_said_to_depend_on_timing(rxe_fi, tmp_path):
-    result = sweep(rxe_fi, "rnbd", "-j1", "--only", "remote_access,teardown", "--out", "out")
-    assert [(found["signature"], found["confirmed"], found["timing"])
-            for found in result["findings"]] == [("WARNING in rnbd_client_exit", True, True)]
-
-
 def children(pid):
     return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
             for child in path.read_text().split()]

@@ -9,10 +9,14 @@ from test_patch_reach import edit
 from runner.build import module_build
 from runner.run.modules import Target
 from runner.run.rig import Rig
-from runner.spec import workload as workloads
+from runner.spec import known_bugs, workload as workloads
 
 WORKLOADS = ["nvme", "nvme-srq", "nfs", "srp", "iser", "verbs"]
 LOST_CONNECTION = "remote_access:nth=3,phase=run"
+
+
+def fixes(*names):
+    return [f"--patch={known_bugs.FIXES / name}.patch" for name in names]
 
 
 def assert_passes(result):
@@ -88,14 +92,18 @@ def test_a_changed_bit_is_a_data_failure(run_json, workload):
 ])
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_recovers(run_json, workload, rule):
-    assert_passes(run_json(workload, "-f", rule))
+    is_removed = workload == "iser" and "device=client0" in rule
+    assert_passes(run_json(workload, "-f", rule, *fixes("iser-fail-tasks-at-removal") * is_removed))
 
 
 @pytest.mark.parametrize("other", ["debian-7.3", *(
     pytest.param(name, marks=pytest.mark.soak) for name in ("debian-6.1", "debug", "debug-7.3"))])
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_passes_on_the_other_kernels(run_json, workload, other):
-    assert_clean(run_json(workload, "--kernel", other))
+    """On a slow kernel, iSER's initiator may disconnect before it has acknowledged the logout."""
+    needed = fixes("isert-failed-logout-response", "iscsi-target-wait-for-sessions")
+    assert_clean(run_json(workload, "--kernel", other,
+                          *needed * (workload == "iser" and "debug" in other)))
 
 
 @pytest.mark.soak
@@ -130,9 +138,15 @@ def test_smc_passes_on_a_7_3_that_has_it(run_json):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("other", ["debian-6.12", "debian-7.3"])
-def test_smbdirect_passes_and_outlives_a_lost_connection(run_json, other):
+def test_smbdirect_passes(run_json, other):
     assert_clean(run_json("smbdirect", "--kernel", other))
-    assert_passes(run_json("smbdirect", "--kernel", other, "-f", LOST_CONNECTION))
+
+
+@pytest.mark.soak
+def test_smbdirect_outlives_a_lost_connection(run_json):
+    """That of 6.12 hangs, as the known bugs say."""
+    assert_passes(run_json("smbdirect", "--kernel", "debian-7.3", "-f", LOST_CONNECTION,
+                           *fixes("7.3/cifs-unsent-request-mr")))
 
 
 @pytest.mark.parametrize("workload, file, old, new", [
