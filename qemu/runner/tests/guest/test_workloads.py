@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The RNBD and RDS workloads under the core faults, with the ULPs unmodified."""
+"""The RNBD and RDS workloads under the core faults."""
 
 import os
 import re
@@ -19,6 +19,9 @@ NO_ERRORS = r"run: \d+ .*, 0 errors"
 VERIFIED = r"verify: [1-9]\d* (.* are whole on the backing store|messages arrived whole)"
 POSITIONS = 100
 RDS_UNLOAD_FIX = paths.ROOT / "qemu/patches/fixes/rds-flush-paths-at-unload.patch"
+# Without these, RDS hangs if a connection happens to drop while a message holds an MR.
+RDS_RECONNECT_FIXES = [f"--patch={RDS_UNLOAD_FIX.parent}/rds-{name}.patch"
+                       for name in ("shutdown-mr-in-use", "register-only-when-up")]
 
 # A rule, and how the ULP itself reacts to it.
 REACTIONS = [
@@ -62,7 +65,8 @@ def test_passes_on_the_debug_kernel(run_json, name):
 @pytest.mark.parametrize("name, rule, reaction", REACTIONS,
                          ids=[" ".join(r[:2]) for r in REACTIONS])
 def test_the_ulp_reacts_and_recovers(rxe_fi, tmp_path, name, rule, reaction):
-    done = rxe_fi("run", name, "-f", rule, "--out", tmp_path / "out")
+    fixes = RDS_RECONNECT_FIXES if "probability" in rule else []
+    done = rxe_fi("run", name, "-f", rule, *fixes, "--out", tmp_path / "out")
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"fault: .* injected [1-9]", done.stdout)
     assert re.search(reaction, done.stdout)
