@@ -19,6 +19,7 @@ class End(enum.Enum):
     PAUSED = enum.auto()        # by the agent: it is done, or wants a snapshot
     RESET = enum.auto()         # a panic, or a triple fault
     SPUN = enum.auto()          # it ran and ran, and we stopped it
+    HUNG = enum.auto()          # the kernel said that the agent hangs, and we stopped it
     LOST = enum.auto()          # QEMU failed, which says nothing about the kernel
 
 

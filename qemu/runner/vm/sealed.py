@@ -146,7 +146,7 @@ class Guest:
 
         machine = rewind.ready((self.kernel.id, self.words), start, ops, payload, start_qemu)
         output = watchdog.wait(machine, self._silence)
-        if output.end is End.LOST:
+        if output.end in (End.LOST, End.HUNG):
             rewind.discard()
         return output.after(before)
 

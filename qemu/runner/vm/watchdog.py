@@ -2,6 +2,7 @@
 """Waiting for a guest to end, whatever it does."""
 
 import contextlib
+import re
 import time
 
 from .. import x86
@@ -20,7 +21,7 @@ _LOOK_SECONDS = 0.25
 _STARVED_SECONDS = 8
 _SLEEPS_OF_IDLING = 100
 # After six minutes, as when RCU has stalled for good. Nothing in the guest will end the step then.
-_AGENT_HANGS = b"INFO: task init:1 blocked for more than"
+_AGENT_HANGS = re.compile(rb"(?s)INFO: task init:1 blocked for more than.*?</TASK>\r?\n")
 
 
 def _end(machine: Machine, seconds: float) -> End | None:
@@ -68,8 +69,8 @@ def _watch(machine: Machine, silence: float) -> End:
         work, sleeps, beat = _progress(machine)
         if machine.log_size() > size:
             size, heard = machine.log_size(), work
-            if _AGENT_HANGS in machine.log():
-                return End.SPUN
+            if _AGENT_HANGS.search(machine.log()):
+                return End.HUNG
         if sleeps > slept + _SLEEPS_OF_IDLING:
             slept, heard = sleeps, work
         if beat != pulse or not beat:
@@ -104,5 +105,8 @@ def wait(machine: Machine, silence: float) -> Transcript:
             _end(machine, 20)
     except qmp.Gone as error:
         return Transcript(End.LOST, machine.log(), machine.output(), machine.why_gone(error))
-    return Transcript(end, machine.log(), machine.output(), exact=exact, outbox=machine.outbox(),
-                      work=work)
+    log = machine.log()
+    if report := end is End.HUNG and _AGENT_HANGS.search(log):
+        # How often an idle guest has repeated the report by now depends on the host.
+        log, exact = log[:report.end()], report.end()
+    return Transcript(end, log, machine.output(), exact=exact, outbox=machine.outbox(), work=work)

@@ -100,14 +100,19 @@ def test_a_guest_that_spins_with_interrupts_off_is_stopped(tmp_path):
 
 @pytest.mark.soak
 def test_a_guest_whose_agent_hangs_is_stopped_at_the_first_report(run_json, tmp_path):
-    """Disabling the rule waits for a grace period, and the leaked read lock lets none end."""
-    patch = tmp_path / "rcu.patch"
-    patch.write_text(edit("net/rds/ib_rdma.c", r"\t+rcu_read_unlock\(\);\n(\t+return rds_ibdev;)",
-                          r"\1"))
-    result = run_json("rds", "--patch", patch, "-f",
-                      "device_dead:device=server0,phase=run,direction=rx,duration_ms=5000,times=1")
+    """The agent itself makes a rule's directory, and the planted code keeps its parent locked."""
+    patch = tmp_path / "lock.patch"
+    patch.write_text(edit("net/rds/af_rds.c", r"(?s)(static int __init rds_init.*?\n\n)", r"""
+#include <linux/namei.h>
+\1\tstruct path path;
+
+\tif (!kern_path("/sys/kernel/config/rxe_fi", 0, &path))
+\t\tinode_lock(d_inode(path.dentry));
+"""))
+    result = run_json("rds", "--patch", patch, "-f", "flush:phase=run")
     assert result["verdict"] == "fail"
-    assert Path(result["log"]).read_text().count("task init:1 blocked") == 1
+    assert result["text"].count("task init:1 blocked") == 1
+    assert result["failures"][-1]["signature"].startswith("hung task in ")
 
 
 @pytest.mark.soak
