@@ -41,6 +41,12 @@ def test_the_core_is_patched_without_a_header(run_json, tmp_path):
         say("drivers/infiniband/core/cma.c", "rdma_listen", r'"core: patched\\n"'))
     result = run_json("rnbd", "--patch", "patch")
     assert result["verdict"] == "pass" and "core: patched" in result["text"]
+    # The agent counts a device's objects through the core, where a rule can now fail its request.
+    source = (kernels.get(kernels.DEFAULT).source() / "drivers/infiniband/core/nldev.c").read_text()
+    before = re.match(r"(?s).*?int nldev_res_get_doit.*?nlmsg_new", source)[0]
+    result = run_json("rnbd", "--patch", "patch", "-f",
+                      f"fail_alloc:at=nldev.c:{len(before.splitlines())},phase=teardown")
+    assert result["verdict"] == "pass", result["failures"]
 
 
 def test_a_patched_file_has_coverage_in_any_module(rxe_fi, tmp_path):

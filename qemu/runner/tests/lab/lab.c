@@ -203,6 +203,15 @@ PATH(storms)
 	}
 }
 
+/* Both do the same work after the fault has ended, and the twin takes its time over it. */
+PATH(storms_with_pauses)
+{
+	for (unsigned int tries = 0; tries < 100; tries++) {
+		mdelay(10);
+		msleep(bug ? 30 : 200);
+	}
+}
+
 /* This is no bug, however long the fault lasts. */
 PATH(retries)
 {
@@ -581,7 +590,7 @@ static void (*const paths[])(bool bug) = {
 	counts_nowhere, locks_twice, storms, retries, leak_holder, shifts_too_far, loads_no_bool,
 	overruns_stack, overruns_global, frees_inside, frees_global, allocates_atomic,
 	waits_in_rcu, inverts_classes, locks_in_a_ring, keeps_lock, work_keeps_lock, keeps_rcu,
-	frees_held_lock, frees_handler,
+	frees_held_lock, frees_handler, storms_with_pauses,
 };
 
 static int io(const char *value, const struct kernel_param *parameter)
