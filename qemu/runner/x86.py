@@ -34,7 +34,10 @@ INSTRUCTION = "RIP: 0010:"
 # That instruction, if it is where modules are loaded but has no name.
 IN_NO_MODULE = r"^RIP: 0010:0xffffffff[a-f][0-9a-f]{7}$"
 REGISTERS = r"R[A-Z0-9]{2}|CR\d|[CFG]S|DR\d|PGD"
-TRAP_FUNCTIONS = r"exc_|asm_|sysvec|do_user_addr|nmi|default_do_nmi|io_check|unknown_nmi|gp_"
+TRAP_FUNCTIONS = (r"exc_|asm_|sysvec|do_user_addr|nmi|default_do_nmi|io_check|unknown_nmi|gp_|"
+                  r"end_repeat_nmi")
+# Where a CPU waits when it has nothing to run.
+IDLE_FUNCTIONS = r"(pv_)?native_safe_halt|default_idle"
 
 # In objdump's listing: the relocations that count from the next instruction, and an instruction
 # that puts a number in a register.

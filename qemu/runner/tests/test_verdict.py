@@ -43,9 +43,20 @@ def test_a_failure_outranks_a_rule_that_never_fired(judge):
 
 
 @pytest.mark.parametrize("end, verdict", [(End.PAUSED, "error"), (End.LOST, "error"),
-                                          (End.RESET, "fail"), (End.SPUN, "fail")])
+                                          (End.RESET, "fail"), (End.SPUN, "fail"),
+                                          (End.HUNG, "error")])
 def test_a_guest_that_never_finished_does_not_pass(judge, end, verdict):
     assert judge(["rxe-fi: begin run"], end=end).verdict == verdict
+
+
+@pytest.mark.parametrize("interrupted, signature", [
+    (["pv_native_safe_halt", "default_idle", "do_idle"], "CPU spins after drop on client"),
+    (["run_timers", "default_idle", "do_idle"], "CPU spins in run_timers after drop on client")])
+def test_a_stopped_guest_is_not_named_after_the_nmi_or_the_idle_loop(judge, interrupted, signature):
+    frames = ["vpanic", "nmi_panic", "exc_nmi", "end_repeat_nmi", *interrupted]
+    texts = ["Uhhuh. NMI received for unknown reason 21 on CPU 0.", "Call Trace:",
+             *(f" {name}+0x1/0x20" for name in frames), " </TASK>"]
+    assert [item.signature for item in judge(texts, end=End.SPUN).failures] == [signature]
 
 
 def test_a_step_cannot_speak_for_the_kernel_or_the_agent(judge):

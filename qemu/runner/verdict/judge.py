@@ -114,7 +114,7 @@ def _error(transcript: Transcript, lines: list[Line]) -> str:
         return errors[0][2] + (f"; its last words: {said[-1]}" if said else "")
     if transcript.end is End.LOST:
         return transcript.error
-    if transcript.end is End.PAUSED and not console.facts(lines, "done"):
+    if transcript.end in (End.PAUSED, End.HUNG) and not console.facts(lines, "done"):
         return "the guest stopped before its case was done"
     return ""
 

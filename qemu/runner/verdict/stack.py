@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stack frames in a kernel's reports, and which of them say the most."""
 
+import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ RDMA_CORE = ("ib_core", "ib_cm", "iw_cm", "rdma_cm", "rdma_ucm", "ib_uverbs", "i
 # Functions that report a bug, or that anyone's bug passes through.
 _MACHINERY = re.compile(
     r"_*(dump_stack|show_|print_|report_|kasan|asan|ubsan|warn|die|oops|handle_bug|"
-    rf"{x86.TRAP_FUNCTIONS}|page_fault|panic|check_|lock_|lockdep|"
+    rf"{x86.TRAP_FUNCTIONS}|page_fault|v?panic|check_|lock_|lockdep|"
     r"validate_|mark_|register_lock|raw_|do_raw|mutex_|down|might_|schedule|io_schedule|wait_for|"
     r"refcount_|list_|mem(cpy|set|move)|k[mzv]*(alloc|free)|kmem|slab_|create_object|"
     r"debug_|bad_area|no_context|kernelmode|switch_to|watchdog_|hrtimer_|delay_|const_udelay)")
@@ -50,9 +51,10 @@ def innermost_module(stack: Iterable[Frame]) -> str:
 
 def place(stack: list[Frame]) -> str:
     """The function to name in a signature: the ULP's, or else the first that is no machinery."""
+    busy = itertools.takewhile(lambda frame: not re.match(x86.IDLE_FUNCTIONS, frame.symbol), stack)
     telling = [frame for frame in stack if frame.in_ulp] or [
         frame for frame in stack if frame.module] or [
-        frame for frame in stack if not _MACHINERY.match(frame.symbol)]
+        frame for frame in busy if not _MACHINERY.match(frame.symbol)]
     return telling[0].function if telling else ""
 
 
