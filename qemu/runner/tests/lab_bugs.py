@@ -44,7 +44,7 @@ ON_ANY_KERNEL = {
     "work_left": ["work left pending by {}"],
     "timer_left": ["timer left pending by {}"],
     "waits": ["run hangs in {}"],
-    **dict.fromkeys(["storms", "storms_with_pauses"], ["CPU spins" + AFTER]),
+    "storms": ["CPU spins" + AFTER],
     "warns_and_crashes": ["WARNING (lab: lost count at N) in {}", "NULL dereference in {}"],
     "warns": ["WARNING in {}"],
     "hits_bug": ["BUG in {}"],

@@ -58,6 +58,14 @@ def test_a_lasting_fault_ends_early_under_a_ulp_that_retries_with_pauses(run_jso
     assert result["faults"][0]["injected"] > 20 and result["guest_seconds"] < 20
 
 
+@pytest.mark.soak
+def test_retries_after_a_fault_are_a_storm_only_if_they_come_quickly():
+    bug, twin = (rig("debian-6.12").run(lab_bugs.case("storms_with_pauses", fixed))
+                 for fixed in (False, True))
+    assert [failure.signature for failure in bug.failures] == lab_bugs.SIGNATURES["storms"]
+    assert twin.verdict == "pass"
+
+
 def run(run_json, tmp_path, name, *options, accept=()):
     (tmp_path / "known").write_text("".join(f"{line}\n" for line in accept))
     return run_json(lab_bugs.HERE / "lab", "-f", lab_bugs.case(name).rules[0], "--known", "known",

@@ -203,10 +203,10 @@ PATH(storms)
 	}
 }
 
-/* Both do the same work after the fault has ended, and the twin takes its time over it. */
+/* The twin also works for longer than a storm may, but with a twentieth of the CPU. */
 PATH(storms_with_pauses)
 {
-	for (unsigned int tries = 0; tries < 100; tries++) {
+	for (unsigned int tries = 0; bug || tries < 100; tries++) {
 		mdelay(10);
 		msleep(bug ? 30 : 200);
 	}
