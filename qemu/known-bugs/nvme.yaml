@@ -125,6 +125,7 @@ bugs:
     command: nvme --kernel debian-7.3 -f stall:phase=setup,at=multipath.c:667,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
     signatures:
       - CPU spins after device_reset on client
+      - CPU spins after device_dead bnxt_re on client
     effect: hang
     grade: contract
     kernels: ["7.3"]
@@ -145,3 +146,15 @@ bugs:
     cause: |
       ``nvme_mpath_set_live()`` ignores that ``nvme_add_ns_head_cdev()`` has failed, and
       ``nvme_mpath_shutdown_disk()`` deletes the device all the same. Linux 7.3 has a flag for that.
+
+  - title: The target makes a host give up for lack of memory
+    command: nvme+queues --kernel debian-7.3 -f fail_alloc:phase=run,at=target/core.c:1710
+    signatures:
+      - 'no recovery: probe keeps failing after fail_alloc in nvmet_alloc_ctrl for nvmet_rdma_read_data_done'
+    effect: error
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/nvmet-cntlid-out-of-memory.patch]
+    cause: |
+      ``nvmet_alloc_ctrl()`` takes any failure of ``ida_alloc_range()`` to mean that no ID is free,
+      and sets Do Not Retry. A host that is reconnecting then deletes its controller.

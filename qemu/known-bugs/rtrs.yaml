@@ -191,10 +191,15 @@ bugs:
       - DMA mapping leaked from rtrs_iu_alloc after a QP failed
       - 'WARNING (failed to drain send queue: -N) in isert_wait_conn'
       - 'WARNING (failed to drain recv queue: -N) in isert_wait_conn'
+      - 'WARNING (failed to drain send queue: -N) in __nvme_rdma_stop_queue'
+      - 'WARNING (failed to drain recv queue: -N) in __nvme_rdma_stop_queue'
+      - 'WARNING (failed to drain send queue: -N) in nvmet_rdma_destroy_queue_ib'
+      - 'WARNING (failed to drain recv queue: -N) in nvmet_rdma_destroy_queue_ib'
+      - 'no recovery: setup keeps failing, nvmet_sq_destroy waits'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
-    also_in: [iser]
+    also_in: [iser, nvme]
     cause: |
       A dead bnxt_re fails the move of a QP to the error state. ``ib_drain_qp()`` warns and returns,
       and cannot tell its caller. The driver would flush the QP at the next poll, but nothing causes
@@ -202,7 +207,8 @@ bugs:
       some buffers are freed only by their completions. They leak, as ``memory leaked from
       rtrs_iu_alloc``.
 
-      The warning is the RDMA core's, and any ULP that drains a QP on a dead bnxt_re gets it.
+      The warning is the RDMA core's, and any ULP that drains a QP on a dead bnxt_re gets it. NVMe's
+      target waits for its requests before it drains, so it hangs if one of them is still posted.
 
   - title: The server closes a path while a connection joins it
     command: rnbd -f stall:at=rtrs_srv_get_next_cq_vector,phase=setup,nth=2,delay_us=8000000 -f flush:fire=1,after=stall
@@ -340,7 +346,7 @@ bugs:
     grade: contract
     kernels: ["6.12", "7.3"]
     fixes: [rtrs-cq-larger-than-device.patch]
-    also_in: [iser]
+    also_in: [iser, nvme]
     cause: |
       RTRS sizes its CQs by ``max_qp_wr`` and never looks at ``max_cqe``. The core's
       ``ib_cq_pool_get()`` then allocates CQs until one has room, while ``ib_alloc_cqs()`` makes
