@@ -42,12 +42,13 @@ bugs:
       ``nvmet_find_get_subsys``.
 
   - title: A slow write overwrites newer data after a failover
-    command: nvme+paths -f stall:at=nvmet_bdev_execute_rw,phase=run,delay_us=8000000 -f port_down:device=server0,fire=1,duration_ms=40000,after=stall
+    command: nvme+paths -f stall:at=nvmet_bdev_execute_rw,phase=run,nth=2,delay_us=8000000 -f port_down:device=server0,fire=1,duration_ms=40000,after=stall
     signatures:
       - 'acknowledged write N is lost: sector N of the device holds write N after port_down on server'
     effect: wrong data
     grade: contract
     kernels: ["6.12", "7.3"]
+    is_race: true
     cause: |
       When a path fails, the host sends its commands again on the other path at once. It does not
       wait until the target has stopped working on them. If the target is slow with a write, that
