@@ -42,7 +42,7 @@ bugs:
       ``nvmet_find_get_subsys``.
 
   - title: A slow write overwrites newer data after a failover
-    command: nvme+paths -f stall:at=nvmet_bdev_execute_rw,phase=run,nth=2,delay_us=8000000 -f port_down:device=server0,fire=1,duration_ms=40000,after=stall
+    command: nvme+paths -f stall:at=nvmet_bdev_execute_rw,phase=run,nth=5,delay_us=8000000 -f port_down:device=server0,fire=1,duration_ms=40000,after=stall
     signatures:
       - 'acknowledged write N is lost: sector N of the device holds write N after port_down on server'
     effect: wrong data
