@@ -39,7 +39,8 @@ def options(name: str, part: str, kernel: str) -> list[str]:
     words = [f"--kernel={kernel}", *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
     if part == DEEP:
         return words
-    kinds = [kind.name for kind in schema.load().kinds.values() if "place" not in kind.events]
+    kinds = [kind.name for kind in schema.load().kinds.values() if "place" not in kind.events
+             and (workload.find(name).sources or not kind.is_in_ulp)]
     return [*words, "--depth=1", f"--only={','.join(kinds)}"]
 
 
