@@ -168,13 +168,16 @@ bugs:
       - 'no recovery: probe keeps failing after drop_cm rtu on server'
       - 'no recovery: probe keeps failing after stall in ib_srpt'
       - 'no recovery: probe keeps failing after fail_verb post_send in srpt_write_pending for transport_generic_new_cmd'
+      - 'no recovery: probe keeps failing after fail_verb post_send in srpt_queue_response for target_complete_ok_work'
+      - 'no recovery: probe keeps failing after rnr send on client'
+      - 'no recovery: probe keeps failing after rnr send on server'
     effect: none
     grade: hardware
     kernels: ["6.12", "7.3"]
     cause: |
       If the target accepts a new login but answers no command, the reset of the host does not help,
-      and SCSI logs ``Device offlined``. So does ``sd`` after two timeouts. That is by design: the disk stays offline until an
-      administrator sets its state.
+      and SCSI logs ``Device offlined``. So does ``sd`` after two timeouts. That is by design: the
+      disk stays offline until an administrator sets its state.
 
   - title: A login whose portal group has gone leaks its CM id
     command: srp -f drop_cm:message=rep,phase=setup,times=-1 -f stall:phase=recover,at=srpt_cache_get,delay_us=70000000
@@ -238,3 +241,28 @@ bugs:
     cause: |
       ``transport_write_pending_qf()`` drops an aborted command without finishing its abort, which
       then waits for good. The command has the fix of the storm that would end the case first.
+
+  - title: The target loses the buffers that it cannot post to its SRQ
+    command: srp+resets -f fail_verb:device=server0,phase=setup,verb=post_srq_recv,caller=srpt_use_srq,times=-1
+    signatures:
+      - 'no recovery: setup keeps failing after fail_verb post_srq_recv in srpt_post_recv'
+      - 'no recovery: probe keeps failing after fail_verb post_srq_recv in srpt_post_recv'
+    effect: error
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [srpt-repost-to-srq.patch]
+    cause: |
+      No caller looks at the result of ``srpt_post_recv()``. An SRQ outlives the channels, so a new
+      login does not bring its buffers back. Once all are lost, the target receives no command on
+      that device.
+
+  - title: A disk whose size could not be read stays empty
+    command: srp --kernel debian-7.3 -f fail_dma:device=client0,phase=setup,caller=srp_queuecommand,nth=7,times=-1
+    signatures:
+      - 'no recovery: probe keeps failing after fail_dma in srp_queuecommand for scsi_queue_rq'
+    effect: none
+    grade: contract
+    kernels: ["7.3"]
+    cause: |
+      If every READ CAPACITY fails while ``sd`` attaches the disk, it gives the disk a size of 0.
+      That is by design: the size is read again only when an administrator rescans the device.
