@@ -13,6 +13,9 @@
 #include "../lib/step.h"
 #include "link.h"
 
+/* Left by a server that has given up its device, but not by one that has crashed. */
+#define GAVE_UP "/run/verbs.gave-up"
+
 static struct link client;
 static void *store;
 
@@ -103,6 +106,11 @@ static struct rdma_cm_id *listen_on(const char *text)
 	return id;
 }
 
+static void give_up(void)
+{
+	close(creat(GAVE_UP, 0600));
+}
+
 /* Leaves a child serving. It holds a lock on the store, by which stop() finds it. */
 static int launch(int fd, const char *address)
 {
@@ -125,6 +133,8 @@ static int launch(int fd, const char *address)
 
 	if (fcntl(fd, F_SETLK, &lock))
 		step_broken("another server has the store");
+	unlink(GAVE_UP);
+	atexit(give_up);
 	listener = listen_on(address);
 	status = STEP_DONE;
 	if (write(ready[1], &status, 1) != 1)
@@ -151,13 +161,18 @@ static int stop(int fd)
 int main(int argc, char **argv)
 {
 	bool starting = argc == 4 && !strcmp(argv[1], "start");
+	bool reviving = argc == 4 && !strcmp(argv[1], "revive");
 	int fd;
 
-	if (!starting && (argc != 3 || strcmp(argv[1], "stop") != 0))
-		step_broken("usage: verbs_server start STORE ADDRESS | stop STORE");
+	if (!starting && !reviving && (argc != 3 || strcmp(argv[1], "stop") != 0))
+		step_broken("usage: verbs_server start|revive STORE ADDRESS | stop STORE");
+	if (reviving && access(GAVE_UP, F_OK))
+		return STEP_DONE;
 	setlinebuf(stdout);
 	fd = open(argv[2], O_RDWR | O_CREAT, 0600);
 	if (fd < 0)
 		step_broken("cannot open %s: %m", argv[2]);
-	return starting ? launch(fd, argv[3]) : stop(fd);
+	if (reviving)
+		stop(fd);
+	return starting || reviving ? launch(fd, argv[3]) : stop(fd);
 }

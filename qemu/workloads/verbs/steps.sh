@@ -17,8 +17,9 @@ step_run() {
 	client run
 }
 
+# The server exits when its device fails, and a service manager would start it again.
 step_probe() {
-	client probe
+	on_server verbs_server revive "$STORE" "$SERVER0" && client probe
 }
 
 step_verify() {

@@ -44,6 +44,12 @@ def test_a_fault_that_is_fired_at_a_client_without_qps_is_not_injected(run_json)
     assert (result["verdict"], result["status"]) == ("not-injected", 3)
 
 
+def test_the_verbs_server_is_started_again_after_its_device_has_failed(run_json):
+    result = run_json("verbs", "-f",
+                      "async_event:device=server0,phase=run,direction=rx,event=device_fatal,nth=91")
+    assert result["verdict"] == "pass" and "the device has failed" in result["text"]
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("name", ["nvme", "nfs", "srp"])
 def test_its_source_builds_for_patches_and_line_numbers(name):
