@@ -41,11 +41,17 @@ def test_the_core_is_patched_without_a_header(run_json, tmp_path):
         say("drivers/infiniband/core/cma.c", "rdma_listen", r'"core: patched\\n"'))
     result = run_json("rnbd", "--patch", "patch")
     assert result["verdict"] == "pass" and "core: patched" in result["text"]
-    # The agent counts a device's objects through the core, where a rule can now fail its request.
-    source = (kernels.get(kernels.DEFAULT).source() / "drivers/infiniband/core/nldev.c").read_text()
-    before = re.match(r"(?s).*?int nldev_res_get_doit.*?nlmsg_new", source)[0]
+
+
+@pytest.mark.soak
+def test_a_fault_in_the_agents_count_of_objects_is_no_leak(run_json, tmp_path):
+    """The agent asks the core, in which allocations can be failed once it is patched."""
+    name = "drivers/infiniband/core/nldev.c"
+    (tmp_path / "patch").write_text(edit(name, r"\Z", "\n"))
+    source = (kernels.get(kernels.DEFAULT).source() / name).read_text()
+    line = len(re.match(r"(?s).*?int nldev_res_get_doit.*?nlmsg_new", source)[0].splitlines())
     result = run_json("rnbd", "--patch", "patch", "-f",
-                      f"fail_alloc:at=nldev.c:{len(before.splitlines())},phase=teardown")
+                      f"fail_alloc:at=nldev.c:{line},phase=teardown")
     assert result["verdict"] == "pass", result["failures"]
 
 
