@@ -159,3 +159,29 @@ bugs:
     cause: |
       ``nvmet_alloc_ctrl()`` takes any failure of ``ida_alloc_range()`` to mean that no ID is free,
       and sets Do Not Retry. A host that is reconnecting then deletes its controller.
+
+  - title: A Connect that has timed out is completed a second time
+    command: nvme --kernel debian-7.3 -f hold:device=client0,phase=setup,queue=send,delay_us=40000000,nth=13
+    signatures:
+      - NULL dereference in nvme_rdma_end_request
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [nvme-rdma-drain-at-connect-timeout.patch]
+    is_race: true
+    cause: |
+      ``nvme_rdma_stop_queue()`` does nothing for a queue that is not yet live, so the timeout frees
+      a Connect whose completions can still come. The drain in ``nvme_rdma_start_queue()`` then
+      delivers them.
+
+  - title: The host polls for a Connect that the target has not yet read
+    command: nvme+queues --kernel debian-7.3 -f drop_cm:message=rtu,phase=run,nth=4
+    signatures:
+      - CPU spins after drop_cm rtu on server
+      - CPU spins after fail_alloc on ib_core
+    effect: none
+    grade: hardware
+    kernels: ["7.3"]
+    cause: |
+      The target answers no command until the RTU has come. On a poll queue, ``blk_execute_rq()``
+      keeps a CPU busy until the answer to its Connect is there. That is what a poll queue is for.

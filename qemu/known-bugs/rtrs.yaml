@@ -196,6 +196,8 @@ bugs:
       - 'WARNING (failed to drain send queue: -N) in nvmet_rdma_destroy_queue_ib'
       - 'WARNING (failed to drain recv queue: -N) in nvmet_rdma_destroy_queue_ib'
       - 'no recovery: setup keeps failing, nvmet_sq_destroy waits'
+      - 'WARNING (failed to drain send queue: -N) in nvmet_rdma_free_queue'
+      - 'WARNING (failed to drain recv queue: -N) in nvmet_rdma_free_queue'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]

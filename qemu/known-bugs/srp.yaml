@@ -206,6 +206,7 @@ bugs:
       - CPU spins after fail_verb post_send in isert_rdma_rw_ctx_post for target_qf_do_work
       - CPU spins after fail_dma in isert_init_tx_hdrs for target_complete_ok_work
       - CPU spins after fail_dma in isert_rdma_rw_ctx_post for target_qf_do_work
+      - CPU spins after fail_verb post_send in isert_rdma_rw_ctx_post for iscsit_execute_cmd
     effect: hang
     grade: contract
     kernels: ["6.12", "7.3"]
