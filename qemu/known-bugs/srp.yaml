@@ -262,7 +262,7 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing after fail_dma in srp_queuecommand for scsi_queue_rq'
     effect: none
-    grade: contract
+    grade: hardware
     kernels: ["7.3"]
     cause: |
       If every READ CAPACITY fails while ``sd`` attaches the disk, it gives the disk a size of 0.
