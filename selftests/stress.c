@@ -329,6 +329,7 @@ TEST(nothing_breaks_or_leaks)
 	arm("standing/drop_cm times=-1 message=any nth=3 interval=11");
 	arm("standing/invalid_request times=3 nth=20 interval=200");
 	arm("standing/device_reset nth=1000");
+	arm("standing/device_dead nth=2000 times=1 duration_ms=20");
 	run_workers(operations);
 
 	note("%ld operations, %ld device changes, %ld bursts of traffic; %ld packets and %ld %s",
