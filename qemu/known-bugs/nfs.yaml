@@ -24,16 +24,16 @@ bugs:
   - title: The client reconnects without a pause
     command: nfs -f refuse_connect:device=server0,phase=setup,reason=10
     signatures:
-      - CPU spins after refuse_connect req on server
+      - CPU spins while nfs reconnects
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [xprtrdma-reconnect-pause.patch]
     cause: |
-      ``xprt_rdma_connect()`` backs off only if the last endpoint is still there, and a failed
-      connect has freed it. After ``ENOTCONN`` the RPC layer does not wait either, so the client
-      makes about 500 connections a second. The guest is too busy for its clock to reach the
-      recovery limit, and the runner stops it.
+      ``xprt_rdma_connect()`` backs off only if the last endpoint is still there, but a failed
+      connect and a close both free it. After ``ENOTCONN`` the RPC layer does not wait either, so
+      the client makes some hundreds of connections a second. Any lasting fault that ends each new
+      connection has the same effect.
 
   - title: The server leaks the transport of every backchannel
     command: nfs+v42

@@ -59,6 +59,20 @@ def test_a_stopped_guest_is_not_named_after_the_nmi_or_the_idle_loop(judge, inte
     assert [item.signature for item in judge(texts, end=End.SPUN).failures] == [signature]
 
 
+@pytest.mark.parametrize("requests, message, first, signature", [
+    (200, "req", 2.5, "CPU spins while nfs reconnects"),
+    (8, "req", 2.5, "CPU spins after drop on client"),
+    (200, "dreq", 2.5, "CPU spins after drop on client"),
+    (200, "req", 1.5, "CPU spins after drop on client")])
+def test_a_storm_of_connections_is_named_after_its_ulp(requests, message, first, signature):
+    log = f"[    1.000000] {HIT.format('drop')}\n[    1.000000] rxe-fi: tracing\n"
+    log += f"[    3.000000] rxe-fi: storm\n[    3.100000] {DONE}\n"
+    log += "".join(f"[    3.200000] agent {round((first - 1) * 1e6) + n}us : rxe_fi_cm: "
+                   f"dev=server0 message={message} ulp=nfs\n" for n in range(requests))
+    outcome = judged(Transcript(End.PAUSED, log.encode()), Case(rules.parse_all(["drop"])))
+    assert [item.signature for item in outcome.failures] == [signature]
+
+
 def test_a_step_cannot_speak_for_the_kernel_or_the_agent(judge):
     said = ["rxe-fi: | BUG: not really", "rxe-fi: | rxe-fi: hang run"]
     assert judge([*said, DONE]).verdict == "pass"

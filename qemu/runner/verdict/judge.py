@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence, Set
 
 from ..protocol.transcript import End, Transcript
@@ -12,7 +13,7 @@ from ..spec import schema
 from ..spec.case import KMEMLEAK, Case
 from . import agent_reports, console, hits, kernel_reports, measures, signals, timeline, trace
 from .console import Line
-from .failure import ON, SPINS, Failure, Signature
+from .failure import ON, RECONNECTS, SPINS, Failure, Signature
 from .hits import Hit
 from .result import Result
 
@@ -20,6 +21,8 @@ OUT_OF_ROOM = "some of the ULP's memory or coverage, for which the checker had n
 
 # A peer can always send wrong data, or never answer.
 _UP_TO_THE_PEER = ("data", "recovery", "teardown")
+# Connection requests in a second. No ULP that backs off comes near it.
+_STORM_OF_REQUESTS = 50
 _BROKEN = re.compile(r"the workload's \w+ step is broken \(status 70\)")
 
 
@@ -58,6 +61,20 @@ def failures(transcript: Transcript, case: Case, lines: list[Line] | None = None
         unique.setdefault(failure.signature,
                           dataclasses.replace(failure, is_after_unload=failure.time > unloaded))
     return list(unique.values())
+
+
+def _named_by_cause(failure: Failure, events: Sequence[trace.Event]) -> Failure:
+    """Any fault that ends a connection sets off the same storm, if the ULP does not back off."""
+    if failure.name != Signature(SPINS):
+        return failure
+    requests = Counter(event.fields["ulp"] for event in events if event.name == "rxe_fi_cm"
+                       and event.fields["message"] == "req" and 0 <= failure.time - event.time <= 1)
+    for ulp, count in requests.most_common(1):
+        if count >= _STORM_OF_REQUESTS:
+            return dataclasses.replace(
+                failure, name=Signature(SPINS, ulp, RECONNECTS), is_placed=True,
+                detail=f"It asked for {count} connections in the last second. {failure.detail}")
+    return failure
 
 
 def _lost_a_qp(lines: list[Line], events: Sequence[trace.Event]) -> bool:
@@ -160,7 +177,7 @@ def judge(transcript: Transcript, case: Case, accepted: Container[str] = frozens
     events = trace.parse(files.get("trace", b""), lines)
     faults = [hits.count(rule, lines, events) for rule in case.rules]
     fired = hits.first(case.rules, lines, events)
-    found = [_blamed(failure, fired, baseline, _lost_a_qp(lines, events))
+    found = [_blamed(_named_by_cause(failure, events), fired, baseline, _lost_a_qp(lines, events))
              for failure in (failures(transcript, case, lines)
                              + list(_noticed(case, fired, lines, events)))]
     error, notes = _error(transcript, lines), list(_notes(transcript, lines))
