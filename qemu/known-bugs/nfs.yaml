@@ -10,6 +10,15 @@ bugs:
       - unload fails after device_dead mlx5 on client
       - unload fails after refuse_connect rtu on server
       - unload fails after fail_verb create_ah in rpcrdma_xprt_disconnect
+      - unload fails after addr_change on client
+      - unload fails after device_dead bnxt_re on client
+      - unload fails after device_dead mlx5 alloc_mr in frwr_mr_init
+      - unload fails after device_dead mlx5 create_ah in rpcrdma_xprt_disconnect
+      - unload fails after device_dead mlx5 map_mr_sg in frwr_map for xprt_transmit
+      - unload fails after device_dead mlx5 post_recv in rpcrdma_post_recvs
+      - unload fails after device_dead mlx5 post_send in frwr_send for xprt_transmit
+      - unload fails after device_dead mlx5 post_send in frwr_unmap_async
+      - unload fails after port_down on client
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -80,3 +89,28 @@ bugs:
     cause: |
       ``svc_rdma_post_send_err()`` counts on a completion if any request was posted. The one whose
       completion releases the context is the last.
+
+  - title: The client asks for an MR without a pause
+    command: nfs --kernel debian-7.3 -f fail_verb:device=client0,phase=run,verb=alloc_mr,times=-1
+    signatures:
+      - CPU spins after fail_verb alloc_mr in frwr_mr_init
+      - CPU spins after limit max_mr on client
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [xprtrdma-no-more-mrs.patch]
+    cause: |
+      ``rpcrdma_mr_refresh_worker()`` wakes the request that waits for an MR even if it could
+      allocate none, and the request wakes the worker again.
+
+  - title: Requests keep the MRs that another one waits for
+    command: nfs --kernel debian-7.3 --patch qemu/patches/fixes/xprtrdma-no-more-mrs.patch -f limit:device=client0,phase=load,attribute=max_mr,value=4
+    signatures:
+      - run hangs in rpcrdma_mr_refresh_worker
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    cause: |
+      ``frwr_mr_put()`` gives an MR back to its request, not to the transport, whether that request
+      has finished or has to wait for more. On a device with only a few MRs, no request then gets
+      all that it needs.

@@ -127,15 +127,17 @@ bugs:
     signatures:
       - CPU spins after device_reset on client
       - CPU spins after device_dead bnxt_re on client
+      - CPU spins after device_dead mlx5 map_mr_sg in nvme_rdma_queue_rq
     effect: hang
     grade: contract
     kernels: ["7.3"]
     fixes: [nvme-rdma-dead-at-deletion-timeout.patch]
     is_race: true
     cause: |
-      A timeout stops the queue of a controller that is being deleted. ``nvme_path_is_disabled()``
-      still offers that path, so each bio fails over to it again at once. That goes on until the
-      deletion gets further, which here waits for an ANA command to time out.
+      A timeout stops the queue of a controller that is being deleted, or its adapter has died.
+      ``nvme_path_is_disabled()`` still offers that path, so each bio fails over to it again at
+      once. That goes on until the deletion gets further, which here waits for an ANA command to
+      time out.
 
   - title: A character device that could not be added is deleted
     command: nvme -f fail_alloc:phase=setup,at=nvme_add_ns_head_cdev
