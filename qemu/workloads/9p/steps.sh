@@ -32,9 +32,8 @@ start_server() {
 
 step_setup() {
 	unmount "$MOUNT" && on_server step start_server || return
-	mkdir -p "$MOUNT"
-	mount -t 9p -o trans=rdma,port=5640,version=9p2000.L,msize=32768,sq=8,rq=8 "$SERVER0" \
-		"$MOUNT" || return 1
+	mount_writable -t 9p -o trans=rdma,port=5640,version=9p2000.L,msize=32768,sq=8,rq=8 \
+		"$SERVER0" || return
 	echo "setup: $STORE is mounted on $MOUNT"
 }
 

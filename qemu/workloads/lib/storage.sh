@@ -54,6 +54,16 @@ unmount() {
 	done
 }
 
+# Mounts on $MOUNT. If the server refuses a login, mount tries again read-only and says nothing.
+mount_writable() {
+	mkdir -p "$MOUNT"
+	mount "$@" "$MOUNT" || return 1
+	grep -q " $MOUNT [^ ]* ro," /proc/mounts || return 0
+	echo "setup: $MOUNT could only be mounted read-only"
+	unmount "$MOUNT"
+	return 1
+}
+
 # Runs "$@", which disconnects, a second after starting some last I/O. Whoever disconnects does not
 # wait for a stalled ULP, so a fault in that I/O has the disconnect meet the ULP's recovery.
 disconnect_after_io() {

@@ -60,12 +60,11 @@ stop_server() {
 
 step_setup() {
 	on_server step start_server || return
-	mkdir -p "$MOUNT"
 	# Without an address to call back, the server grants no delegations and nothing uses TCP.
 	options=clientaddr=::
 	[ "$NFS_VERSION" != 3 ] || options=nolock,noacl,mountaddr=127.0.0.1,mountproto=tcp,mountport=111
-	mount -t nfs -o "vers=$NFS_VERSION,proto=rdma6,port=20049,$options" \
-		"[$SERVER%ethclient0]:/" "$MOUNT" || return 1
+	mount_writable -t nfs -o "vers=$NFS_VERSION,proto=rdma6,port=20049,$options" \
+		"[$SERVER%ethclient0]:/" || return
 	echo "setup: $EXPORT is mounted on $MOUNT"
 }
 

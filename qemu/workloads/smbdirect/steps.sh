@@ -51,9 +51,8 @@ stop_server() {
 # A server that could not listen does not try again.
 step_setup() {
 	on_server step stop_server && on_server step start_server || return
-	mkdir -p "$MOUNT"
-	mount -t cifs -o "rdma,vers=3.1.1,${OPTIONS:-cache=none},ip=$SERVER0,user=root,pass=$PASSWORD" \
-		"//$SERVER0/store" "$MOUNT" || return 1
+	mount_writable -t cifs "//$SERVER0/store" \
+		-o "rdma,vers=3.1.1,${OPTIONS:-cache=none},ip=$SERVER0,user=root,pass=$PASSWORD" || return
 	echo "setup: $SHARE is mounted on $MOUNT"
 }
 

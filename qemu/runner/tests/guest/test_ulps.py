@@ -149,6 +149,13 @@ def test_smbdirect_passes(run_json, other):
 
 
 @pytest.mark.soak
+def test_a_share_whose_login_has_failed_is_not_left_read_only(run_json):
+    result = run_json("smbdirect", "--kernel=debian-7.3", "-f",
+                      "fail_alloc:phase=setup,at=ksmbd_alloc_user")
+    assert result["verdict"] == "pass" and "could only be mounted read-only" in result["text"]
+
+
+@pytest.mark.soak
 def test_smbdirect_outlives_a_lost_connection(run_json):
     """That of 6.12 hangs, as the known bugs say."""
     assert_passes(run_json("smbdirect", "--kernel", "debian-7.3", "-f", LOST_CONNECTION,
