@@ -198,10 +198,12 @@ bugs:
       - 'no recovery: setup keeps failing, nvmet_sq_destroy waits'
       - 'WARNING (failed to drain send queue: -N) in nvmet_rdma_free_queue'
       - 'WARNING (failed to drain recv queue: -N) in nvmet_rdma_free_queue'
+      - 'WARNING (failed to drain send queue: -N) in smbdirect_socket_destroy'
+      - 'WARNING (failed to drain recv queue: -N) in smbdirect_socket_destroy'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
-    also_in: [iser, nvme]
+    also_in: [iser, nvme, smbdirect]
     cause: |
       A dead bnxt_re fails the move of a QP to the error state. ``ib_drain_qp()`` warns and returns,
       and cannot tell its caller. The driver would flush the QP at the next poll, but nothing causes

@@ -77,6 +77,8 @@ bugs:
       - run hangs in wait_for_response
       - setup hangs in wait_for_response
       - teardown hangs in wait_for_response
+      - run never ends after fail_alloc in smb2_allocate_rsp_buf
+      - teardown hangs in netfs_wait_for_in_progress_stream
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -217,3 +219,28 @@ bugs:
     cause: |
       ``handle_startup_event()`` only queues the start, which a write to ``kill_server`` can
       overtake. The server then runs without a daemon, and the next daemon starts it again.
+
+  - title: An MR is registered after the QP has been drained
+    command: smbdirect --kernel debian-7.3 -f stall:phase=run,at=smbdirect/mr.c:322,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - NULL dereference in smbdirect_connection_mr_io_register_done
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/smbdirect-register-after-drain.patch, 7.3/cifs-unsent-request-mr.patch]
+    cause: |
+      ``smbdirect_connection_register_mr_io()`` tests the socket's status only while it looks for an
+      MR. If cifsd destroys the socket before the post, the flushed completion comes after the
+      drain, and finds an MR without a socket.
+
+  - title: The server frees a buffer into which it still reads
+    command: smbdirect --kernel debian-7.3 -f fail_verb:device=server0,phase=run,verb=post_send,caller=smb_direct_rdma_read,position=2,nth=3
+    signatures:
+      - freed memory was written to in smb2_write_rdma
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/smbdirect-partly-posted-rw.patch]
+    cause: |
+      If a chain of RDMA reads is posted only in part, ``smbdirect_connection_rdma_xmit()`` returns
+      the error without waiting for that part. Its caller frees the buffer.
