@@ -114,11 +114,12 @@ def test_it_shows_it_on_7_3_too(run_json, bug):
 
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
 def test_the_patch_cures_it(rxe_fi, run_json, bug):
+    fixes = [f"--patch={FIXES / fix}" for fix in bug.fixes]
     if re.search(r"at=\S+\.c:\d", " ".join(bug.arguments)):
-        done = rxe_fi("replay", run_json(*arguments(bug))["path"], "--patch", FIXES / bug.fixes[0])
+        done = rxe_fi("replay", run_json(*arguments(bug))["path"], *fixes)
         assert done.returncode == 0, done.stdout
         return
-    result = run_json(*arguments(bug), *(f"--patch={FIXES / fix}" for fix in bug.fixes),
+    result = run_json(*arguments(bug), *fixes,
                       *["--kernel=debian-7.3"] * bug.fixes[0].startswith("7.3/"))
     assert grades(result).keys().isdisjoint(bug.signatures)
     assert all(fault["injected"] for fault in result["faults"])
