@@ -200,10 +200,12 @@ bugs:
       - 'WARNING (failed to drain recv queue: -N) in nvmet_rdma_free_queue'
       - 'WARNING (failed to drain send queue: -N) in smbdirect_socket_destroy'
       - 'WARNING (failed to drain recv queue: -N) in smbdirect_socket_destroy'
+      - 'WARNING (failed to drain send queue: -N) in rpcrdma_xprt_drain'
+      - 'WARNING (failed to drain recv queue: -N) in rpcrdma_xprt_drain'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
-    also_in: [iser, nvme, smbdirect]
+    also_in: [iser, nfs, nvme, smbdirect]
     cause: |
       A dead bnxt_re fails the move of a QP to the error state. ``ib_drain_qp()`` warns and returns,
       and cannot tell its caller. The driver would flush the QP at the next poll, but nothing causes

@@ -79,6 +79,7 @@ bugs:
       - teardown hangs in wait_for_response
       - run never ends after fail_alloc in smb2_allocate_rsp_buf
       - teardown hangs in netfs_wait_for_in_progress_stream
+      - teardown never ends after fail_alloc in smb2_allocate_rsp_buf
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -107,6 +108,7 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing after fail_dma in smbdirect_connection_send_single_iter for smbd_post_send_full_iter'
       - 'no recovery: probe keeps failing after fail_dma in smbdirect_map_sges_single_page for smbd_post_send_full_iter'
+      - run hangs in netfs_wait_for_in_progress_stream
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -244,3 +246,15 @@ bugs:
     cause: |
       If a chain of RDMA reads is posted only in part, ``smbdirect_connection_rdma_xmit()`` returns
       the error without waiting for that part. Its caller frees the buffer.
+
+  - title: The client leaks an entry of the server's interfaces
+    command: smbdirect --kernel debian-7.3 -f fail_alloc:phase=setup,at=parse_server_interfaces,nth=3
+    signatures:
+      - memory leaked from parse_server_interfaces
+    effect: leak
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [cifs-iface-reference.patch]
+    cause: |
+      ``parse_server_interfaces()`` holds the entry before which it will insert a new one, and keeps
+      that reference if the new one cannot be allocated.
