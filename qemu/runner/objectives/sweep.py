@@ -164,7 +164,10 @@ class Sweep:
                 findings += self._investigate(slow)
                 outcome = dataclasses.replace(slow, candidate=case,
                                               failures=outcome.failures + slow.failures)
-        later = self._planners[case.workload].after(outcome)
+        # A variant whose step fails without a fault would have every fault blamed for that.
+        is_broken = case.variant and not case.faults and any(
+            failure.check == "recovery" for failure in outcome.failures)
+        later = [] if is_broken else self._planners[case.workload].after(outcome)
         # What follows from a case with faults belongs to the shard that ran it.
         if not case.faults and self._settings.shards > 1:
             later = [one for one in later

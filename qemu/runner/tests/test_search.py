@@ -21,6 +21,7 @@ from runner.objectives.sweep import Sweep
 from runner.objectives.wanted_line import WantedLine
 from runner.results import folder as results
 from runner.search.candidate import Candidate, Fault
+from runner.search.census import Census
 from runner.search.executor import Rounds
 from runner.search.investigate import Investigation
 from runner.search.loop import Limits, Workers
@@ -102,6 +103,27 @@ def test_a_second_try_with_a_census_counts_only_if_it_ran(executor, sweep, error
 
     one._run_case = run_case
     assert [record.verdict for record in sweep(one, cases=1).values()] == [recorded]
+
+
+@pytest.mark.parametrize("check, gets_faults", [("recovery", False), ("leaks", True)])
+def test_a_variant_that_does_not_get_through_gets_no_faults(executor, sweep, tmp_path, check,
+                                                            gets_faults):
+    one = executor(ULP)
+    one.variants, real = ["odd"], one._run_case
+
+    def run_case(case, in_new_qemu):
+        outcome = real(case, in_new_qemu)
+        if not case.variant or case.faults:
+            return outcome
+        failure = Failure(check, Signature("it fails"), "baseline")
+        site = {"type": "verb", "dev": "client0", "ulp": "u", "verb": "alloc_pd", "stack": "odd@u"}
+        return dataclasses.replace(outcome, failures=(failure,), censuses={
+            **outcome.censuses, "setup": Census([site])}, evidence=SimpleNamespace(
+                save=lambda folder: folder.mkdir(parents=True) or {"it fails": ""}))
+
+    one._run_case = run_case
+    assert any(record.variant for record in sweep(one).values()) == gets_faults
+    assert [found.signature for found in results.findings([tmp_path / "out"])] == ["it fails"]
 
 
 def failing(verb, caller):
