@@ -80,6 +80,7 @@ bugs:
       - run never ends after fail_alloc in smb2_allocate_rsp_buf
       - teardown hangs in netfs_wait_for_in_progress_stream
       - teardown never ends after fail_alloc in smb2_allocate_rsp_buf
+      - run never ends after fail_dma in smbdirect_map_sges_single_page for smb_direct_writev
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -109,6 +110,8 @@ bugs:
       - 'no recovery: probe keeps failing after fail_dma in smbdirect_connection_send_single_iter for smbd_post_send_full_iter'
       - 'no recovery: probe keeps failing after fail_dma in smbdirect_map_sges_single_page for smbd_post_send_full_iter'
       - run hangs in netfs_wait_for_in_progress_stream
+      - run never ends after fail_dma in smbdirect_map_sges_single_page for smbd_post_send_full_iter
+      - 'no recovery: probe keeps failing after fail_dma in smbdirect_connection_register_mr_io for smbd_register_mr'
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -258,3 +261,15 @@ bugs:
     cause: |
       ``parse_server_interfaces()`` holds the entry before which it will insert a new one, and keeps
       that reference if the new one cannot be allocated.
+
+  - title: Sends are freed although they have been posted
+    command: smbdirect+sealed --kernel debian-7.3 -f fail_verb:device=server0,phase=run,verb=post_send,caller=smbdirect_connection_send_iter,position=2,nth=24
+    signatures:
+      - NULL dereference in __ib_process_cq after fail_verb post_send in smbdirect_connection_post_send_wr for smb_direct_writev
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/smbdirect-partly-posted-batch.patch, 7.3/cifs-sealed-io-size.patch]
+    cause: |
+      If a batch of sends is posted only in part, ``smbdirect_connection_send_batch_flush()`` frees
+      all of it. The completions that flush the posted part then point to freed memory.
