@@ -202,6 +202,8 @@ bugs:
       - 'WARNING (failed to drain recv queue: -N) in smbdirect_socket_destroy'
       - 'WARNING (failed to drain send queue: -N) in rpcrdma_xprt_drain'
       - 'WARNING (failed to drain recv queue: -N) in rpcrdma_xprt_drain'
+      - 'WARNING (failed to drain send queue: -N) in smbdirect_connection_rdma_event_handler'
+      - 'WARNING (failed to drain recv queue: -N) in smbdirect_connection_rdma_event_handler'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -215,6 +217,7 @@ bugs:
 
       The warning is the RDMA core's, and any ULP that drains a QP on a dead bnxt_re gets it. NVMe's
       target waits for its requests before it drains, so it hangs if one of them is still posted.
+      So does ksmbd, if it waits for an RDMA read or write.
 
   - title: The server closes a path while a connection joins it
     command: rnbd -f stall:at=rtrs_srv_get_next_cq_vector,phase=setup,nth=2,delay_us=8000000 -f flush:fire=1,after=stall

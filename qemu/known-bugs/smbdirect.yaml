@@ -81,6 +81,8 @@ bugs:
       - teardown hangs in netfs_wait_for_in_progress_stream
       - teardown never ends after fail_alloc in smb2_allocate_rsp_buf
       - run never ends after fail_dma in smbdirect_map_sges_single_page for smb_direct_writev
+      - teardown never ends after fail_dma in smbdirect_connection_send_single_iter for smb_direct_writev
+      - teardown never ends after fail_dma in smbdirect_map_sges_single_page for smb_direct_writev
     effect: hang
     grade: hardware
     kernels: ["7.3"]
@@ -273,3 +275,15 @@ bugs:
     cause: |
       If a batch of sends is posted only in part, ``smbdirect_connection_send_batch_flush()`` frees
       all of it. The completions that flush the posted part then point to freed memory.
+
+  - title: A mount crashes if its connection is lost after the tree connect
+    command: smbdirect --kernel debian-7.3 -f drop:device=client0,phase=setup,packet=request,times=-1,nth=11
+    signatures:
+      - NULL dereference in smbd_get_parameters
+    effect: crash
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-keep-smbd-parameters.patch]
+    cause: |
+      ``smb3_negotiate_rsize()`` takes its limits from ``server->smbd_conn``, which is null from the
+      loss of a connection until the next one is made.
