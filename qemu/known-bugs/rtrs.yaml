@@ -111,6 +111,7 @@ bugs:
       - code still runs at unload in rnbd_clt_put_dev
       - WARNING in rnbd_client_exit
       - WARNING in rnbd_destroy_sessions
+      - call into an unloaded module after flush on client
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]

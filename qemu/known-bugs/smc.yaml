@@ -11,6 +11,7 @@ bugs:
     signatures:
       - divide error in smc_wr_rx_demultiplex
       - unload fails after fail_verb query_qp in smc_wr_remember_qp_attr
+      - 'no recovery: setup keeps failing, smc_close_passive_work waits'
     effect: crash
     grade: hardware
     kernels: ["6.12", "7.3"]
