@@ -205,6 +205,8 @@ bugs:
       - 'WARNING (failed to drain recv queue: -N) in rpcrdma_xprt_drain'
       - 'WARNING (failed to drain send queue: -N) in smbdirect_connection_rdma_event_handler'
       - 'WARNING (failed to drain recv queue: -N) in smbdirect_connection_rdma_event_handler'
+      - 'WARNING (failed to drain send queue: -N) in svc_rdma_free'
+      - 'WARNING (failed to drain recv queue: -N) in svc_rdma_free'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
