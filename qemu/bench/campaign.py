@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from runner import paths
+from runner.build import kernel as kernels
 from runner.results import folder as results
 from runner.spec import known_bugs, rules, schema, workload
 
@@ -20,8 +21,9 @@ from . import changes
 PARTS = (SINGLE, FIXED, DEEP) = ("single", "fixed", "deep")
 DEEP_SECONDS = 1200
 SLICE_SECONDS = 300
-# Debian's 7.3 lacks SMC.
-KERNELS = {"smc": "debug-7.3"}
+KERNEL = "debian-7.3"
+# Debian's build lacks SMC, so that workload gets a build of Debian's source.
+FROM_SOURCE = {("smc", KERNEL)}
 # Without it, RDS crashes at the end of every case.
 NEEDED = {"rds": ["rds-flush-paths-at-unload.patch"]}
 
@@ -36,7 +38,8 @@ def options(name: str, part: str, kernel: str) -> list[str]:
         fixes = [fix for fix in known_bugs.fixes_in_order()
                  if any(bug.fixes[:1] == [fix] for bug in bugs_of(name))
                  and kernel.endswith(fix.rpartition("/")[0])]
-    words = [f"--kernel={kernel}", *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
+    words = [f"--kernel={kernels.top_of(kernel) if (name, kernel) in FROM_SOURCE else kernel}",
+             *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
     if part == DEEP:
         return words
     kinds = [kind.name for kind in schema.load().kinds.values() if "place" not in kind.events
@@ -80,9 +83,8 @@ def is_expected(found: results.Finding, part: str) -> bool:
 
 
 def measure(name: str, part: str, args: argparse.Namespace) -> bool:
-    kernel = args.kernel or KERNELS.get(name, "debian-7.3")
-    out = args.out / kernel / f"{name}-{part}"
-    summary, seconds = sweep([name, *options(name, part, kernel)], out, part, args.limit)
+    out = args.out / Path(args.kernel).name / f"{name}-{part}"
+    summary, seconds = sweep([name, *options(name, part, args.kernel)], out, part, args.limit)
     findings = results.findings([out])
     peers = list(filter(is_from_peer, findings))
     new = [found for found in findings if found not in peers and not is_expected(found, part)]
@@ -99,7 +101,7 @@ def measure(name: str, part: str, args: argparse.Namespace) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", default=workload.names())
-    parser.add_argument("--kernel")
+    parser.add_argument("--kernel", default=KERNEL)
     parser.add_argument("--part", action="append", choices=PARTS)
     parser.add_argument("--limit", type=float, default=float("inf"), metavar="SECONDS",
                         help="of CPU time, for each sweep")
