@@ -6,6 +6,7 @@
 #include <rdma/rdma_netlink.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -26,7 +27,8 @@ struct device {
 	long count[ARRAY_SIZE(resources)], before[ARRAY_SIZE(resources)];
 };
 
-static struct device devices[MAX_DEVICES];
+/* Shared, since the server's guest runs each of the client's operations in a child. */
+static struct device *devices;
 static int nr_devices;
 
 #define for_each_device(d) for (struct device *(d) = devices; (d) < devices + nr_devices; (d)++)
@@ -34,10 +36,16 @@ static int nr_devices;
 /* device NAME NETDEV */
 int op_device(char **args)
 {
-	struct device *dev = &devices[nr_devices];
+	struct device *dev;
 
-	if (nr_devices++ == MAX_DEVICES)
+	if (!devices)
+		devices = mmap(NULL, MAX_DEVICES * sizeof(*devices), PROT_READ | PROT_WRITE,
+			       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (devices == MAP_FAILED)
+		die("out of memory");
+	if (nr_devices == MAX_DEVICES)
 		die("more than %d devices", MAX_DEVICES);
+	dev = &devices[nr_devices++];
 	snprintf(dev->name, sizeof(dev->name), "%s", args[0]);
 	snprintf(dev->netdev, sizeof(dev->netdev), "%s", args[1]);
 	return 0;

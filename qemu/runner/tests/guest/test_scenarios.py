@@ -101,6 +101,12 @@ def test_fails_without_any_one_rule(run_json, tmp_path, name, rule):
     assert_unmet(run_json(without(name, [rule], tmp_path)))
 
 
+@pytest.mark.alone
+def test_two_guests_report_nothing_without_a_fault(run_json):
+    result = run_json("rnbd", "--guests", "2")
+    assert (result["verdict"], result["failures"]) == ("pass", [])
+
+
 @pytest.mark.soak
 @pytest.mark.alone
 @pytest.mark.parametrize("name", ["rtrs-port-disabled", "rds-remote-access"])
