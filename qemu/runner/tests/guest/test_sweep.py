@@ -160,7 +160,9 @@ def test_shards_have_the_cases_and_findings_of_one_sweep(rxe_fi, tmp_path):
     cases, findings = outcome(tmp_path / "whole")
     assert findings and (cases, findings) == outcome(*shards)
     assert {"recover", "run"} <= {record.phase for record in results.records(shards)}
-    assert sum(len(outcome(shard)[0]) - 1 for shard in shards) == len(cases) - 1
+    # Each shard needs the runs without a fault for its own plan.
+    faulty = [record.id for shard in shards for record in results.records([shard]) if record.depth]
+    assert len(faulty) == len(set(faulty)) > len(shards)
 
 
 @pytest.mark.parametrize("target", ["debian-6.12", pytest.param("debug", marks=pytest.mark.debug)])
