@@ -22,11 +22,12 @@ do_io() {
 	blkio ${BLKIO_FLAG:+"$BLKIO_FLAG"} "$command" "$target" "$LEDGER" "$@"
 }
 
-# Disks appear some time after the connect returns. The pauses add up to 4 s.
+# Disks appear some time after the connect returns, and their nodes before they can be opened.
+# The pauses add up to 4 s.
 await_target() {
 	for pause in 0.01 0.1 1 3; do
 		sleep "$pause"
-		! find_target || return 0
+		find_target && true 2>/dev/null <"$target" && return
 	done
 	echo "setup: connected, but no disk has appeared"
 	return 1
