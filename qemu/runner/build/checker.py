@@ -8,7 +8,7 @@ from pathlib import Path
 from .. import paths
 from ..spec import workload
 from . import kernel as kernels, module_build
-from .kernel import Kernel
+from .kernel import Kernel, module_name
 from .module_build import Instrumentation
 
 MODULE = "ulp_check"
@@ -28,6 +28,9 @@ _ACCESS_FLAGS = ("-fsanitize=kernel-address --param asan-instrumentation-with-ca
 _UNDEFINED_FLAGS = "-fsanitize=bounds-strict -fsanitize=shift -fsanitize=bool"
 # With this, redirect.h leaves the functions of the RDMA core alone.
 _BELOW = "ULP_CHECK_BELOW_ULPS"
+# With this and a module's name, it leaves alone those that this module defines.
+_IN = "ULP_CHECK_IN_"
+_IN_FLAG = f"-D{_IN}$(subst -,_,$(subst :,_,$(modname)))"
 MARK = "ulp_check_mark"
 
 
@@ -84,7 +87,8 @@ def headers(kernel: Kernel) -> dict[str, bytes]:
         wrappers.append(f"{macro}({hook}, {failure}, {name});\n")
         late += [f"LATE({name}),\n"] * is_late
         pragma = f"#pragma redefine_extname {name} {MODULE}_{name}\n"
-        redirects.append(f"#ifndef {_BELOW}\n{pragma}#endif\n" if is_late else pragma)
+        guard = f"#if !defined({_BELOW}) && !defined({_IN}{module_name(owners[name])})\n"
+        redirects.append(f"{guard}{pragma}#endif\n" if is_late else pragma)
     lines = {"real.h": real, "wrappers.h": wrappers, "late.h": late, "redirect.h": redirects,
              "inlined.h": [f"static __always_inline void *{name}();\n"
                            for name in _inline_allocators(kernel)]}
@@ -121,7 +125,7 @@ def instrumentation(kernel: Kernel, is_below_ulps: bool = False) -> Instrumentat
     return Instrumentation(files, " ".join([
         f"-g -Wno-error -include $(KBUILD_EXTMOD)/{MODULE}/ulp.h", _PLACE_FLAGS, _COVERAGE_FLAGS,
         *([] if kernel.has("KASAN") else [_ACCESS_FLAGS]), _UNDEFINED_FLAGS,
-        *([f"-D{_BELOW}"] if is_below_ulps else [])]))
+        f"-D{_BELOW}" if is_below_ulps else _IN_FLAG]))
 
 
 def sees_sleeps(kernel: Kernel) -> bool:

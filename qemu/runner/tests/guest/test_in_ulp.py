@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from runner import paths
 from runner.coverage import summary as coverage
 from runner.results import folder as results
+from runner.spec import known_bugs
 
 RACER = Path(__file__).parents[1] / "racer"
 LINES = {found[1]: number
@@ -171,3 +173,16 @@ def test_a_bad_variant_is_refused(rxe_fi, racer, line, name, message):
     folder = racer(f"locks=1\n{line}")
     done = rxe_fi("run", f"{folder}{name}")
     assert done.returncode == 2 and message in done.stderr
+
+
+def test_checked_code_may_define_a_function_that_the_checker_hooks(run_json, tmp_path):
+    """The SCSI target has target_alloc_sgl(), which stays an allocator for ib_srpt."""
+    for name in "srp", "lib":
+        shutil.copytree(paths.ROOT / "qemu/workloads" / name, tmp_path / name)
+    with (tmp_path / "srp/manifest").open("a") as manifest:
+        manifest.write("source drivers/target\n")
+    result = run_json(tmp_path / "srp", "-f", "fail_alloc:phase=run,at=srpt_alloc_rw_ctxs,nth=2",
+                      "-f", "stall:phase=setup,at=core_tpg_register,delay_us=1000",
+                      "--patch", known_bugs.FIXES / "srpt-busy-before-init.patch")
+    assert [fault["injected"] for fault in result["faults"]] == [1, 1]
+    assert result["verdict"] == "pass", result["failures"]
