@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from runner import paths
+from runner import host, paths
 from runner.build import kernel as kernels
 from runner.results import folder as results
 from runner.spec import known_bugs, rules, schema, workload
@@ -107,6 +107,7 @@ def main() -> int:
                         help="of CPU time, for each sweep")
     parser.add_argument("--out", type=Path, default=Path("build/campaign"))
     args = parser.parse_args()
+    host.install("kernel")
     passed = [measure(name, part, args) for name in args.workloads for part in args.part or PARTS
               if part != FIXED or bugs_of(name)]
     return 0 if all(passed) else 1
