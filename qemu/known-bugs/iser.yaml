@@ -1,5 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: iSER
+notes: |
+  The SCSI target has a race that no shipped workload shows at will, since its core is not built
+  against the checker. ``core_clear_lun_from_tpg()`` gives an entry to ``call_rcu()``, sleeps, and
+  then reads that entry's link; ``core_free_device_list_for_node()`` has the same loop. To see it on
+  7.3, add ``source drivers/target`` to a copy of the workload, and run that with ``-f
+  stall:phase=teardown,at=core_scsi3_free_pr_reg_from_nacl``.
 bugs:
   - title: A device's removal leaves the initiator's tasks mapped
     command: iser -f device_reset:device=client0,phase=teardown,direction=rx
