@@ -160,19 +160,6 @@ bugs:
       ``alloc_transport()`` adds the connection to ``conn_list`` first. The worker that ends idle
       connections then follows its null ``transport``.
 
-  - title: A socket that fails while it is set up gives a warning
-    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=smbdirect_connection_get_recv_io,delay_us=8000000 -f flush:fire=1,after=stall
-    signatures:
-      - WARNING in smbdirect_accept_connect_request
-      - WARNING in smbdirect_connect_negotiate_start
-    effect: warning
-    grade: contract
-    kernels: ["7.3"]
-    fixes: [7.3/smbdirect-no-receive-after-error.patch]
-    cause: |
-      ``smbdirect_connection_get_recv_io()`` gives no buffer once the socket has an error. The
-      accept and the connect take that for an empty pool.
-
   - title: The client fails a request that the server has answered
     command: smbdirect --kernel debian-7.3 -f drop:device=client0,phase=run,packet=response,times=-1
     signatures:
@@ -227,19 +214,6 @@ bugs:
       ``handle_startup_event()`` only queues the start, which a write to ``kill_server`` can
       overtake. The server then runs without a daemon, and the next daemon starts it again.
 
-  - title: An MR is registered after the QP has been drained
-    command: smbdirect --kernel debian-7.3 -f stall:phase=run,at=smbdirect/mr.c:322,delay_us=8000000 -f flush:fire=1,after=stall
-    signatures:
-      - NULL dereference in smbdirect_connection_mr_io_register_done
-    effect: crash
-    grade: contract
-    kernels: ["7.3"]
-    fixes: [7.3/smbdirect-register-after-drain.patch, 7.3/cifs-unsent-request-mr.patch]
-    cause: |
-      ``smbdirect_connection_register_mr_io()`` tests the socket's status only while it looks for an
-      MR. If cifsd destroys the socket before the post, the flushed completion comes after the
-      drain, and finds an MR without a socket.
-
   - title: The server frees a buffer into which it still reads
     command: smbdirect --kernel debian-7.3 -f fail_verb:device=server0,phase=run,verb=post_send,caller=smb_direct_rdma_read,position=2,nth=3
     signatures:
@@ -275,15 +249,3 @@ bugs:
     cause: |
       If a batch of sends is posted only in part, ``smbdirect_connection_send_batch_flush()`` frees
       all of it. The completions that flush the posted part then point to freed memory.
-
-  - title: A mount crashes if its connection is lost after the tree connect
-    command: smbdirect --kernel debian-7.3 -f drop:device=client0,phase=setup,packet=request,times=-1,nth=11
-    signatures:
-      - NULL dereference in smbd_get_parameters
-    effect: crash
-    grade: hardware
-    kernels: ["7.3"]
-    fixes: [7.3/cifs-keep-smbd-parameters.patch]
-    cause: |
-      ``smb3_negotiate_rsize()`` takes its limits from ``server->smbd_conn``, which is null from the
-      loss of a connection until the next one is made.
