@@ -94,7 +94,7 @@ op_fn op_resident, exec_step;
 
 /* devices.c */
 op_fn op_device, devices_add, devices_remove, devices_replaced;
-op_fn devices_note_pools, devices_check_leaks, links_remove;
+op_fn devices_check_leaks, links_remove;
 
 /* modules.c */
 op_fn op_insmod, op_rmmod, op_ulp, ulp_load, ulp_unload, ulp_check_leaks;

@@ -22,8 +22,6 @@ static const char * const resources[] = { "pd", "cq", "qp", "mr", "srq", "cm_id"
 struct device {
 	char name[32], netdev[32];
 	int index, first_index;
-	long pooled_cqs;
-	long first_cqs;	/* of those, the ones that the core starts with */
 	long count[ARRAY_SIZE(resources)], before[ARRAY_SIZE(resources)];
 };
 
@@ -158,54 +156,19 @@ static int note_counts(const struct nlmsghdr *nlh, void *data)
 static bool count(struct device *dev)
 {
 	int err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
-	int index = dev->index;
 	char text[32];
 
 	if (read_file(text, sizeof(text), "/sys/class/infiniband/%s/dma_mappings", dev->name) > 0)
 		dev->count[RES_DMA] = number(text);
+	/* A reset gives it another index. A rule may also have failed the request. */
 	if (err && look_up(dev)) {
-		/* A reset brings it back without its pool. A rule may also have failed the request. */
-		if (dev->index != index)
-			dev->pooled_cqs = dev->first_cqs;
 		err = talk(request_on(dev, RDMA_NLDEV_CMD_RES_GET, 0), note_counts, dev);
 		if (err && look_up(dev))
 			die("cannot count the objects on %s: %s", dev->name, strerror(err));
 	}
-	dev->count[RES_CQ] -= dev->pooled_cqs;
+	if (read_file(text, sizeof(text), "/sys/class/infiniband/%s/core_cqs", dev->name) > 0)
+		dev->count[RES_CQ] -= number(text);
 	return !err;
-}
-
-static int note_pooled(const struct nlmsghdr *nlh, void *data)
-{
-	const struct nlattr *table = top(nlh, RDMA_NLDEV_ATTR_RES_CQ), *entry;
-	struct device *dev = data;
-
-	if (!table)
-		return MNL_CB_OK;
-	mnl_attr_for_each_nested(entry, table)
-		dev->pooled_cqs += is(nested(entry, RDMA_NLDEV_ATTR_RES_KERN_NAME), "ib_core");
-	return MNL_CB_OK;
-}
-
-/*
- * The CQ pool only grows. It is counted while the ULP is still loaded: a leaked
- * CQ's owner is a string in its module, and listing it afterwards would oops.
- */
-static void count_pool(struct device *dev)
-{
-	dev->pooled_cqs = 0;
-	talk(request_on(dev, RDMA_NLDEV_CMD_RES_CQ_GET, NLM_F_DUMP), note_pooled, dev);
-	/* One that a reset is just bringing back can be listed before the core has started on it. */
-	dev->pooled_cqs = MAX(dev->pooled_cqs, dev->first_cqs);
-}
-
-int devices_note_pools(char **args)
-{
-	(void)args;
-	for_each_device(dev)
-		if (look_up(dev))
-			count_pool(dev);
-	return 0;
 }
 
 int devices_add(char **args)
@@ -225,8 +188,6 @@ int devices_add(char **args)
 			return 1;
 		}
 		dev->first_index = dev->index;
-		count_pool(dev);
-		dev->first_cqs = dev->pooled_cqs;
 		count(dev);
 		memcpy(dev->before, dev->count, sizeof(dev->before));
 	}

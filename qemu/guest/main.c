@@ -108,7 +108,6 @@ static const struct {
 	/* What the client's guest asks of the server's through everywhere() */
 	BY_NAME(devices_add),
 	BY_NAME(devices_check_leaks),
-	BY_NAME(devices_note_pools),
 	BY_NAME(devices_remove),
 	BY_NAME(devices_replaced),
 	BY_NAME(links_remove),

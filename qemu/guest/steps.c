@@ -175,7 +175,6 @@ static int load_job(char **args)
 static int unload_job(char **args)
 {
 	(void)args;
-	everywhere(devices_note_pools);
 	if (everywhere(ulp_unload))
 		return 1;
 	everywhere(devices_check_leaks);

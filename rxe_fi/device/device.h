@@ -45,6 +45,7 @@ enum {
 	RXE_FI_DEV_OWES_ADDR_CHANGE,
 	RXE_FI_DEV_OWES_GID_MOVE,
 	RXE_FI_DEV_MOVED_GIDS,
+	RXE_FI_DEV_SHOWS_CQS,
 };
 
 /* Whose driver a dead device behaves like */
@@ -71,6 +72,7 @@ struct rxe_fi_dev {
 	struct rxe_fi_pending revival;
 	struct work_struct readdress;
 
+	atomic_t core_cqs;		/* ib_core's own, whose pool outlives the ULPs */
 	atomic_long_t dma_mappings;
 	struct device_dma_parameters dma_parms;
 
@@ -128,6 +130,7 @@ struct rxe_fi_qp {
 struct rxe_fi_cq {
 	struct rxe_cq rxe;
 	atomic_t overflows;
+	bool is_cores;
 	bool strict;
 	bool dead;
 	bool silent;			/* completions go to withheld */

@@ -40,11 +40,23 @@ static int rxe_fi_query_port(struct ib_device *ibdev, u32 port, struct ib_port_a
 	return err;
 }
 
+static ssize_t core_cqs_show(struct device *device, struct device_attribute *attr, char *page)
+{
+	struct rxe_fi_dev *dev = to_fi_dev(container_of(device, struct ib_device, dev));
+
+	return sysfs_emit(page, "%d\n", atomic_read(&dev->core_cqs));
+}
+
+static DEVICE_ATTR_RO(core_cqs);
+
 /* Before any client gets the device, and again after a move to another namespace. */
 static int rxe_fi_enable_driver(struct ib_device *ibdev)
 {
 	struct rxe_fi_dev *dev = to_fi_dev(ibdev);
 
+	if (!test_and_set_bit(RXE_FI_DEV_SHOWS_CQS, &dev->flags) &&
+	    device_create_file(&ibdev->dev, &dev_attr_core_cqs))
+		pr_warn("%s cannot show the core's CQs\n", dev->name);
 	mutex_lock(&rxe_fi_lock);
 	WRITE_ONCE(dev->death, RXE_FI_ALIVE);
 	rxe_fi_dma_attach(dev);

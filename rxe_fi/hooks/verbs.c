@@ -309,9 +309,26 @@ static struct ib_mr *rxe_fi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 static int rxe_fi_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr,
 			    struct rxe_fi_cq_udata *udata)
 {
+	const char *owner = cq->res.kern_name;
+	int err;
+
 	rxe_fi_cq_init(to_fi_cq(cq));
-	return offer_verb(RXE_FI_CREATE_CQ, cq->device, &cq->res, RXE_FI_NONE) ?:
-	       rxe_fi_stock_ops->create_cq(cq, attr, udata);
+	err = offer_verb(RXE_FI_CREATE_CQ, cq->device, &cq->res, RXE_FI_NONE) ?:
+	      rxe_fi_stock_ops->create_cq(cq, attr, udata);
+	if (!err && owner && !strcmp(owner, "ib_core")) {
+		to_fi_cq(cq)->is_cores = true;
+		atomic_inc(&to_fi_dev(cq->device)->core_cqs);
+	}
+	return err;
+}
+
+static int rxe_fi_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
+{
+	int err = rxe_fi_stock_ops->destroy_cq(cq, udata);
+
+	if (!err && to_fi_cq(cq)->is_cores)
+		atomic_dec(&to_fi_dev(cq->device)->core_cqs);
+	return err;
 }
 
 static int rxe_fi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr,
@@ -415,6 +432,7 @@ const struct ib_device_ops rxe_fi_verb_ops = {
 	.create_qp = rxe_fi_create_qp,
 	.create_srq = rxe_fi_create_srq,
 	.create_user_ah = rxe_fi_create_ah,
+	.destroy_cq = rxe_fi_destroy_cq,
 	.map_mr_sg = rxe_fi_map_mr_sg,
 	.modify_qp = rxe_fi_modify_qp,
 	.post_recv = rxe_fi_post_recv,

@@ -205,6 +205,14 @@ def test_strict_queues_are_a_switch_and_part_of_a_finding(run_json, rxe_fi):
         assert "the digest is the same" in rxe_fi("replay", result["path"]).stdout
 
 
+def test_a_cq_that_joins_the_pool_during_the_unload_is_no_leak(run_json):
+    """The unload waits for the server's first connection, which then takes a pooled CQ."""
+    result = run_json("rnbd", "-f", "limit.a:phase=load,attribute=max_sgl_rd,value=1",
+                      "-f", "stall:phase=recover,at=__find_path,delay_us=70000000,after=a")
+    assert result["text"].index("begin unload") < result["text"].index("CM event: rejected")
+    assert result["verdict"] == "pass", result["failures"]
+
+
 def test_a_device_that_comes_back_during_the_unload_is_counted(run_json):
     """It has another index by then."""
     fix = paths.ROOT / "qemu/patches/fixes/rds-remove-one-waits.patch"
