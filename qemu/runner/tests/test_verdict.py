@@ -73,6 +73,17 @@ def test_a_storm_of_connections_is_named_after_its_ulp(requests, message, first,
     assert [item.signature for item in outcome.failures] == [signature]
 
 
+@pytest.mark.parametrize("state, frames, signature", [
+    ("R", "nvme_rdma_poll blk_hctx_poll blk_execute_rq", "CPU spins while the block layer polls"),
+    ("R", "blk_execute_rq nvme_execute_rq", "CPU spins while the block layer polls"),
+    ("R", "nvme_rdma_queue_rq blk_execute_rq", "CPU spins after drop on client"),
+    ("D", "nvme_rdma_poll blk_hctx_poll blk_execute_rq", "CPU spins after drop on client")])
+def test_polling_for_a_block_request_is_told_from_other_storms(judge, state, frames, signature):
+    texts = ["rxe-fi: storm", f"rxe-fi: task {state} kworker/u4:1",
+             *(f"rxe-fi: frame {name}+0x1/0x20" for name in frames.split()), DONE]
+    assert [item.signature for item in judge(texts).failures] == [signature]
+
+
 def test_a_step_cannot_speak_for_the_kernel_or_the_agent(judge):
     said = ["rxe-fi: | BUG: not really", "rxe-fi: | rxe-fi: hang run"]
     assert judge([*said, DONE]).verdict == "pass"

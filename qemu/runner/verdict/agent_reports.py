@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 
 from . import console, program_stacks, stack
 from .console import Line
-from .failure import ON, SPINS, WAITS, Failure, Signature, without_numbers
+from .failure import ON, POLLS, SPINS, WAITS, Failure, Signature, without_numbers
 
 _TEARDOWN_STEPS = ("teardown", "unload", "remove-devices", "remove-links", "unload-driver")
 _BAD_DATA = "65"
+# The block layer's loops that poll. Without preemption, a task leaves the CPU in the outer one.
+_POLLING = re.compile(r"^blk_execute_rq\b|\b(blk_hctx_poll|blk_mq_poll|bio_poll)\b")
 _HOLDER = re.compile(r"ulp_check: (\S+ is held by .*)")
 _SUMMARIES = {
     "hang": "The {} step did not end within the recovery limit.",
@@ -83,11 +85,18 @@ def _stopped(lines: list[Line], line: Line, word: str, step: str) -> Failure:
 
 
 def _storm(lines: list[Line], line: Line) -> Failure:
-    """Where the tasks happened to be says little, so the signature names no function."""
+    """
+    Where the tasks happened to be says little, so the signature names no function. But whatever
+    delays a polled request keeps its task busy, and that must not pass for a storm of the ULP.
+    """
+    tasks = _tasks(lines)
+    polls = any(_POLLING.search(" ".join(frame.symbol for frame in stack.frames(frames)))
+                for name, frames in tasks if name.startswith("R"))
     detail = ["The kernel kept the CPU busy for many times as long as the whole workload takes.",
-              *_shown(_tasks(lines))]
-    return Failure("kernel", Signature(SPINS), detail="\n".join(detail), time=line.time,
-                   crash=True, is_fatal=True, is_placed=False)
+              *_shown(tasks)]
+    name = Signature(SPINS, "the block layer", POLLS) if polls else Signature(SPINS)
+    return Failure("kernel", name, detail="\n".join(detail), time=line.time,
+                   crash=True, is_fatal=True, is_placed=polls)
 
 
 def failures(lines: list[Line], expectation: Callable[[str], str]) -> Iterator[Failure]:

@@ -14,7 +14,7 @@ BLAMES = ("ulp", "device", "fault", "baseline")
 SPINS = "CPU spins"
 # The ways in which a signature's text names its function.
 IN, FROM, BY, ON, WAITS = " in {}", " from {}", " by {}", " on {}", ", {} waits"
-RECONNECTS = " while {} reconnects"
+RECONNECTS, POLLS = " while {} reconnects", " while {} polls"
 
 
 @dataclass(frozen=True)
