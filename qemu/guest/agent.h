@@ -154,6 +154,7 @@ op_fn op_plain_time;
 
 /* wait.c */
 int64_t busy_time(void);
+void drain_trace_uncounted(void);
 void poll_until(int64_t deadline);
 void wait_until(int64_t deadline);
 op_fn op_wait;

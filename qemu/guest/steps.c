@@ -116,7 +116,7 @@ static int join(struct step *step)
 {
 	await(step);
 	say("end %s %d", step->name, step->job.status);
-	trace_drain(NULL);
+	drain_trace_uncounted();
 	if (step->job.status == STATUS_BROKEN || step->job.status == 126 || step->job.status == 127)
 		die("the workload's %s step is broken (status %d)", step->name, step->job.status);
 	if (step->job.status == STATUS_DATA)
@@ -452,7 +452,7 @@ static int finish_job(char **args)
 int op_finish(char **args)
 {
 	rules_disarm_overdue();
-	trace_drain(NULL);
+	drain_trace_uncounted();
 	/* A timer that the ULP has left goes off in this time. */
 	wait_until(now() + linger_time);
 	/* This waits for every reference to a network device. */

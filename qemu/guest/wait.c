@@ -12,6 +12,9 @@
 /* A look wakes the guest. runner/vm/watchdog.py relies on one at least this often. */
 #define IDLE_LOOK_INTERVAL	SECOND
 
+/* The time of the last look at the CPUs, and how long they had been busy by then */
+static int64_t looked, was_busy;
+
 /* That of all CPUs together. /proc/uptime is cheaper, but has them busy while a task waits for I/O. */
 static int64_t read_busy_time(int64_t *in_programs)
 {
@@ -40,7 +43,7 @@ int64_t busy_time(void)
 /* Returns when the next look is due. */
 static int64_t look_at_cpus(void)
 {
-	static int64_t looked, was_busy, was_in_programs, next_look;
+	static int64_t was_in_programs, next_look;
 	int64_t elapsed = now() - looked, busy, in_programs;
 
 	if (looked + elapsed < next_look)
@@ -57,6 +60,19 @@ static int64_t look_at_cpus(void)
 	was_in_programs = in_programs;
 	next_look = looked + (busy > elapsed / 4 ? LOOK_INTERVAL : IDLE_LOOK_INTERVAL);
 	return next_look;
+}
+
+/* A long trace takes the kernel seconds to print, and that is no storm of the ULP's. */
+void drain_trace_uncounted(void)
+{
+	int64_t start = now(), spent;
+
+	trace_drain(NULL);
+	spent = now() - start;
+	if (looked) {
+		looked += spent;
+		was_busy += spent;
+	}
 }
 
 void poll_until(int64_t deadline)

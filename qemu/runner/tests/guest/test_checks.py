@@ -2,11 +2,12 @@
 """Each bug of the lab's ULP has one signature on every kernel, and its correct twin passes."""
 
 import functools
+import re
 
 import lab_bugs
 import pytest
 
-from runner.spec import known
+from runner.spec import known, known_bugs
 from runner.verdict.failure import independent
 from runner.vm.kept import rewind
 
@@ -64,6 +65,17 @@ def test_retries_after_a_fault_are_a_storm_only_if_they_come_quickly():
                  for fixed in (False, True))
     assert [failure.signature for failure in bug.failures] == lab_bugs.SIGNATURES["storms"]
     assert twin.verdict == "pass"
+
+
+@pytest.mark.soak
+def test_saving_a_long_trace_is_no_storm(run_json):
+    result = run_json("rds", "--kernel=debian-7.3", "--census",
+                      "--patch", known_bugs.FIXES / "rds-flush-paths-at-unload.patch",
+                      "-f", "cq_overflow.a:device=server0,phase=run,queue=send",
+                      "-f", "drop_cm:device=client0,phase=recover,message=rtu,times=-1,after=a")
+    ended, began = (float(re.search(rf"([\d.]+)\] rxe-fi: {text}", result["text"])[1])
+                    for text in ("end run", "begin idle"))
+    assert began - ended > 2 and "rxe-fi: storm" not in result["text"]
 
 
 def run(run_json, tmp_path, name, *options, accept=()):
