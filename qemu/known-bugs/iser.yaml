@@ -6,6 +6,9 @@ notes: |
   then reads that entry's link; ``core_free_device_list_for_node()`` has the same loop. To see it on
   7.3, add ``source drivers/target`` to a copy of the workload, and run that with ``-f
   stall:phase=teardown,at=core_scsi3_free_pr_reg_from_nacl``.
+
+  Not traced: on 7.3, ``-f stall:phase=setup,at=isert_put_login_tx -f
+  addr_change:device=client0,fire=1,after=stall`` leaves a session whose removal waits for good.
 bugs:
   - title: A device's removal leaves the initiator's tasks mapped
     command: iser -f device_reset:device=client0,phase=teardown,direction=rx
@@ -87,6 +90,7 @@ bugs:
       - 'no recovery: probe keeps failing, isert_cma_handler waits'
       - 'no recovery: probe keeps failing, iscsit_stop_session waits'
       - 'no recovery: probe keeps failing, iscsi_check_for_session_reinstatement waits'
+      - 'no recovery: setup keeps failing, isert_cma_handler waits'
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -120,15 +124,16 @@ bugs:
       follows, so ``iser_release_work()`` waits for ``ib_completion`` without end.
 
   - title: A connection that fails during its login can never be closed
-    command: iser --kernel debian-7.3 -f addr_change:device=client0,phase=setup,direction=rx
+    command: iser --kernel debian-7.3 -f addr_change:device=server0,phase=setup,direction=rx
     signatures:
+      - unload fails after addr_change on server
       - teardown hangs in iscsi_target_tx_thread
       - teardown hangs in iscsit_release_sessions_for_tpg
-      - unload fails after addr_change on server
     effect: hang
     grade: hardware
     kernels: ["7.3"]
     fixes: [iscsi-target-reinstatement-during-login.patch]
+    is_race: true
     cause: |
       During the login, ``iscsit_cause_connection_reinstatement()`` has no thread to signal and only
       sets its flag. Every later call returns early for that flag, so a logout and the portal

@@ -74,6 +74,8 @@ bugs:
       - CPU spins in nvme_rdma_free_dev
       - WARNING in nvme_rdma_free_dev
       - objects left on a device that was removed after device_reset on client
+      - CPU spins in nvme_rdma_destroy_queue_ib
+      - objects left on a device that was removed from nvme_rdma_create_qp
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
@@ -113,6 +115,8 @@ bugs:
     command: nvme -f stall:phase=run,at=nvmet_parse_io_cmd,delay_us=8000000
     signatures:
       - page fault in nvmet_check_auth_status
+      - KASAN slab-use-after-free in nvmet_parse_admin_cmd
+      - NULL dereference in nvmet_parse_admin_cmd
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
@@ -123,21 +127,21 @@ bugs:
       under a receive that has found the queue live.
 
   - title: I/O is requeued without a pause while a controller is deleted
-    command: nvme --kernel debian-7.3 -f stall:phase=setup,at=multipath.c:667,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    command: nvme -f drop:device=client0,phase=teardown,times=-1 -f stall:phase=teardown,at=nvme_do_delete_ctrl,delay_us=70000000
     signatures:
+      - CPU spins after stall in nvme_core
       - CPU spins after device_reset on client
       - CPU spins after device_dead bnxt_re on client
       - CPU spins after device_dead mlx5 map_mr_sg in nvme_rdma_queue_rq
     effect: hang
     grade: contract
-    kernels: ["7.3"]
+    kernels: ["6.12", "7.3"]
     fixes: [nvme-rdma-dead-at-deletion-timeout.patch]
-    is_race: true
     cause: |
       A timeout stops the queue of a controller that is being deleted, or its adapter has died.
       ``nvme_path_is_disabled()`` still offers that path, so each bio fails over to it again at
-      once. That goes on until the deletion gets further, which here waits for an ANA command to
-      time out.
+      once. That goes on until the deletion gets further, which may first wait for an ANA
+      command to time out.
 
   - title: A character device that could not be added is deleted
     command: nvme -f fail_alloc:phase=setup,at=nvme_add_ns_head_cdev
@@ -151,7 +155,7 @@ bugs:
       ``nvme_mpath_shutdown_disk()`` deletes the device all the same. Linux 7.3 has a flag for that.
 
   - title: The target makes a host give up for lack of memory
-    command: nvme+queues --kernel debian-7.3 -f fail_alloc:phase=run,at=target/core.c:1710
+    command: nvme+queues --kernel debian-7.3 -f fail_alloc:phase=run,at=target/core.c:1718
     signatures:
       - 'no recovery: probe keeps failing after fail_alloc in nvmet_alloc_ctrl for nvmet_rdma_read_data_done'
     effect: error
@@ -177,13 +181,50 @@ bugs:
       delivers them.
 
   - title: The host polls for a Connect that the target has not yet read
-    command: nvme+queues --kernel debian-7.3 -f drop_cm:message=rtu,phase=run,nth=4
+    command: nvme+queues -f drop_cm:message=rtu,phase=run,nth=4
     signatures:
-      - CPU spins after drop_cm rtu on server
-      - CPU spins after fail_alloc on ib_core
+      - CPU spins while the block layer polls
     effect: none
     grade: hardware
-    kernels: ["7.3"]
+    kernels: ["6.12", "7.3"]
     cause: |
       The target answers no command until the RTU has come. On a poll queue, ``blk_execute_rq()``
-      keeps a CPU busy until the answer to its Connect is there. That is what a poll queue is for.
+      keeps a CPU busy until the answer to its Connect is there, and so it does under any other
+      fault that delays an answer. That is what a poll queue is for.
+
+  - title: A controller that is deleted during its reset gives a warning
+    command: nvme+queues -f stall:phase=run,at=nvme_rdma_reset_ctrl_work,delay_us=8000000 -f device_reset:fire=1,after=stall
+    signatures:
+      - WARNING in nvme_rdma_reset_ctrl_work
+    effect: warning
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [nvme-rdma-delete-during-reset.patch]
+    cause: |
+      ``nvme_rdma_reset_ctrl_work()`` warns if it cannot go on to ``CONNECTING``. A device's
+      removal, or a deletion through sysfs, is enough for that. nvme-tcp allows for it.
+
+  - title: A device's removal reads the freed device of a reconnecting controller
+    command: nvme --kernel debian-7.3 -f device_reset.a:device=client0,phase=run,direction=rx -f stall:phase=recover,at=host/rdma.c:2433,delay_us=70000000,after=a
+    signatures:
+      - KASAN slab-use-after-free in nvme_rdma_remove_one
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [nvme-rdma-remove-while-reconnecting.patch]
+    cause: |
+      Error recovery frees ``ctrl->device`` with the last queue. ``nvme_rdma_remove_one()`` follows
+      that pointer for every controller on the list.
+
+  - title: The host gives up if the target drops a controller during a reconnect
+    command: nvme+queues -f stall:phase=run,at=nvme_rdma_alloc_queue,nth=2,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - 'no recovery: probe keeps failing after flush on client'
+    effect: error
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [nvme-rdma-controller-lost-in-reconnect.patch]
+    cause: |
+      If the new admin queue fails before the I/O queues connect, the target no longer knows the
+      controller's ID, and sets Do Not Retry. The host then deletes its controller, although the
+      next attempt would ask for a new ID.

@@ -25,6 +25,7 @@ bugs:
     command: rds --patch qemu/patches/fixes/rds-shutdown-mr-in-use.patch -f wc_error:device=server0,phase=run,opcode=reg_mr,nth=1 -f drop_cm:message=rtu,phase=run --seed 5
     signatures:
       - run hangs in rds_ib_post_reg_frmr
+      - NULL dereference in rds_ib_post_reg_frmr
     effect: hang
     grade: hardware
     kernels: ["6.12"]
@@ -34,9 +35,9 @@ bugs:
       ``RDS_CMSG_RDMA_MAP`` posts a REG_MR on whatever QP the connection has, whether or not it is
       up, and sleeps uninterruptibly until the completion is handled. Between the accept and the
       RTU, ``i_cq_quiesce`` is still set from the last shutdown, so the tasklet neither polls nor
-      arms the CQ. A request that is posted while the shutdown destroys the QP is lost too. If a
-      shutdown then waits for the request, the signature is that of the bug above, which is why the
-      command has that one's fix.
+      arms the CQ. A request that is posted while the shutdown destroys the QP is lost too, and one
+      that comes after it follows a null pointer. If a shutdown then waits for the request, the
+      signature is that of the bug above, which is why the command has that one's fix.
 
   - title: A device is removed before RDS has let go of it
     command: rds -f device_reset:phase=run,device=server0 -f stall:at=rds_ib_dev_free,phase=run,delay_us=100000

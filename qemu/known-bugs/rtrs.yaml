@@ -63,10 +63,6 @@ bugs:
       the server then frees it on a device that is gone. A long GID table (``max_gids``) slows the
       driver down enough to hide this.
 
-      The fix does not reach a path whose first connection could not be made, since the core
-      destroys that CM id. If the device goes before the path has closed, the signature is ``objects
-      left on a device that was removed from map_cont_bufs``.
-
   - title: The server's send queue overflows without always_invalidate
     command: rnbd+plain --seed 1
     signatures:
@@ -94,6 +90,10 @@ bugs:
       - 'no recovery: probe keeps failing after fail_alloc in send_msg_open for init_path'
       - 'no recovery: probe keeps failing after fail_alloc in send_msg_sess_info for init_path'
       - 'no recovery: probe keeps failing after fail_verb map_mr_sg in rtrs_map_sg_fr for send_usr_msg'
+      - 'no recovery: probe keeps failing after fail_alloc in rnbd_srv_create_dev_session_sysfs for process_io_req'
+      - 'no recovery: probe keeps failing after fail_alloc in rnbd_srv_create_dev_sysfs for process_io_req'
+      - 'no recovery: probe keeps failing after fail_alloc in rnbd_srv_rdma_ev for process_io_req'
+      - 'no recovery: probe keeps failing after fail_verb post_send in rtrs_post_send for rtrs_clt_read_req'
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -339,6 +339,7 @@ bugs:
     command: rnbd -f fail_verb:phase=run,verb=post_send,caller=complete_rdma_req
     signatures:
       - run never ends after fail_verb post_send in complete_rdma_req
+      - probe never ends after fail_verb post_send in complete_rdma_req
     effect: hang
     grade: contract
     kernels: ["6.12", "7.3"]
@@ -377,3 +378,15 @@ bugs:
       The client leaves it to the server to refuse a second path between the same addresses, and a
       server that has lost the first accepts it. Without the patch in the command, the client then
       frees the new path twice.
+
+  - title: A path that gets no connection outlives its device
+    command: rnbd --kernel debian-7.3 -f device_dead.a:device=server0,phase=setup,verb=create_cq,caller=rtrs_cq_qp_create,duration_ms=5000,times=1 -f stall:phase=recover,at=rtrs_rdma_do_reject,delay_us=70000000,after=a
+    signatures:
+      - objects left on a device that was removed from map_cont_bufs
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/rtrs-srv-path-without-connection.patch]
+    cause: |
+      If the first connection of a path cannot be made, the core destroys its CM id while the path's
+      close is only queued. Nothing then keeps the device from being removed under the path's MRs.

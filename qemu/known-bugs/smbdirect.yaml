@@ -92,7 +92,7 @@ bugs:
       it. The connection stays up and answers echoes, so the client waits for good.
 
   - title: ksmbd keeps the port of a listener that has failed
-    command: smbdirect --kernel debian-7.3 -f fail_alloc:phase=setup,at=listen.c:125
+    command: smbdirect --kernel debian-7.3 -f fail_alloc:phase=setup,at=listen.c:137
     signatures:
       - 'no recovery: setup keeps failing after fail_alloc in smbdirect_socket_listen for smb_direct_listen'
       - CM id leaked from smbdirect_socket_init_new
@@ -168,14 +168,14 @@ bugs:
     effect: crash
     grade: hardware
     kernels: ["7.3"]
-    fixes: [7.3/cifs-posted-request-is-sent.patch]
+    fixes: [7.3/cifs-posted-request-is-sent.patch, 7.3/cifs-inode-during-reconnect.patch]
     cause: |
       ``smbd_send()`` fails if the connection does so while it waits for its completions. If only
       the ACKs were lost, cifsd has handled the response by then, and the caller releases the
       request and its credits again.
 
   - title: The CM reports a timeout on an id that has been destroyed
-    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=accept.c:157,delay_us=70000000
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=accept.c:170,delay_us=70000000
     signatures:
       - CPU spins in cma_ib_handler after stall in smbdirect
     effect: crash
@@ -188,7 +188,7 @@ bugs:
       call.
 
   - title: The client's receiving thread waits forever for a signal
-    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=client/connect.c:1910,delay_us=70000000
+    command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=client/connect.c:1909,delay_us=70000000
     signatures:
       - unload fails after stall in cifs
     effect: leak
@@ -221,7 +221,7 @@ bugs:
     effect: crash
     grade: contract
     kernels: ["7.3"]
-    fixes: [7.3/smbdirect-partly-posted-rw.patch]
+    fixes: [7.3/smbdirect-partly-posted-rw.patch, 7.3/cifs-unsent-request-mr.patch]
     cause: |
       If a chain of RDMA reads is posted only in part, ``smbdirect_connection_rdma_xmit()`` returns
       the error without waiting for that part. Its caller frees the buffer.
@@ -246,6 +246,21 @@ bugs:
     grade: contract
     kernels: ["7.3"]
     fixes: [7.3/smbdirect-partly-posted-batch.patch, 7.3/cifs-sealed-io-size.patch]
+    is_race: true
     cause: |
       If a batch of sends is posted only in part, ``smbdirect_connection_send_batch_flush()`` frees
       all of it. The completions that flush the posted part then point to freed memory.
+
+  - title: A file that is looked up during a reconnect refuses direct I/O
+    command: smbdirect --kernel debian-7.3 --patch qemu/patches/fixes/7.3/cifs-posted-request-is-sent.patch -f drop:device=client0,phase=run,packet=response,times=-1
+    signatures:
+      - 'no recovery: probe keeps failing after drop on client'
+    effect: error
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [7.3/cifs-inode-during-reconnect.patch]
+    is_race: true
+    cause: |
+      ``max_read`` is zero from the loss of a connection until the next negotiation.
+      ``cifs_set_ops()`` takes that for a server with small buffers, and gives a new inode
+      operations without ``direct_IO``. Without the patch in the command, the client crashes first.

@@ -5,6 +5,9 @@ notes: |
   receiver hangs in ``smc_rx_wait()``. A stall during the setup, followed by a flush, leads to a use
   of a freed buffer in ``smc_tx_sndbuf_nonempty()``, and to unloads that fail or hang. An adapter
   that dies, followed by a failed query of the QP, once gave wrong data.
+
+  Not traced, on 7.3: with ``-f cq_overflow:device=server0,phase=run,queue=send,nth=2`` both ends of
+  a connection wait in ``smc_rx_wait()`` after the failover.
 bugs:
   - title: A failed query of the QP leaves a link without buffers
     command: smc -f fail_verb:device=client0,phase=setup,verb=query_qp,caller=smc_ib_ready_link,nth=2
@@ -39,6 +42,13 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing, smc_llc_process_cli_delete_link waits'
       - unload hangs in smc_wr_free_link
+      - 'no recovery: probe keeps failing, smc_listen_work waits'
+      - 'no recovery: probe keeps failing, smc_smcr_terminate_all waits'
+      - probe hangs in smc_llc_process_cli_delete_link
+      - setup hangs in smc_smcr_terminate_all
+      - setup hangs in smc_wr_free_link
+      - unload fails after fail_verb post_recv in smc_wr_rx_post_init
+      - unload hangs in smc_llc_process_cli_delete_link
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -78,6 +88,7 @@ bugs:
     command: smc -f fail_alloc:phase=setup,at=smc_wr_create_link
     signatures:
       - DMA mapping leaked from smc_wr_create_link
+      - DMA mapping leaked from smc_wr_create_link after a QP failed
     effect: leak
     grade: contract
     kernels: ["6.12", "7.3"]
@@ -91,6 +102,19 @@ bugs:
     signatures:
       - unload fails after fail_verb post_send in smc_wr_tx_send
       - unload fails after device_dead mlx5 post_send in smc_wr_tx_send
+      - unload fails after addr_change on client
+      - unload fails after cq_overflow recv on server
+      - unload fails after cq_overflow send on server
+      - unload fails after device_dead mlx5 on server
+      - unload fails after device_reset on server
+      - unload fails after drop on server
+      - unload fails after fail_verb post_send in smc_tx_rdma_writes
+      - unload fails after flush on server
+      - unload fails after invalid_request send on server
+      - unload fails after port_down on server
+      - unload fails after wc_error recv on server
+      - unload fails after wc_error reg_mr on server
+      - unload fails after wc_error send on client
     effect: leak
     grade: contract
     kernels: ["6.12", "7.3"]
@@ -98,11 +122,6 @@ bugs:
     cause: |
       ``smc_switch_conns()`` moves a connection to another link, where only its data is sent again.
       The socket that waits for the close stays in ``PEERCLOSEWAIT1``, and pins the module.
-
-      The fix does not cover the side that closes second, which has freed its connection by then. No
-      command is known to show that. A dead adapter loses a close too, in a way that the fix does
-      cure:
-      ``device_dead:device=client0,phase=run,verb=post_send,caller=smc_close_final,duration_ms=5000,times=1``.
 
   - title: A device is freed under a handshake that has chosen it
     command: smc -f stall:phase=setup,at=smc_core.c:914,delay_us=8000000 -f device_reset:fire=1,after=stall
@@ -126,3 +145,75 @@ bugs:
     cause: |
       A queued message keeps no reference to its link. ``smc_llc_event_handler()`` tests once that
       the link is usable, and ``__smcr_link_clear()`` can zero it afterwards.
+
+  - title: The client waits forever for the answer to its request for a link
+    command: smc -f device_dead:device=client1,phase=setup,verb=alloc_pd,caller=smc_ib_create_protection_domain,duration_ms=5000,times=1
+    signatures:
+      - 'no recovery: probe keeps failing after device_dead mlx5 alloc_pd in smc_ib_create_protection_domain'
+      - 'no recovery: probe keeps failing after device_dead mlx5 create_cq in smc_ib_setup_per_ibdev'
+      - 'no recovery: probe keeps failing after device_dead mlx5 create_qp in smc_ib_create_queue_pair'
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-answer-dropped-add-link.patch]
+    cause: |
+      The server drops a REQUEST ADD LINK without an answer while another LLC flow is active. If no
+      ADD LINK follows, the client's flow never ends, and each new connection of the link group
+      fails.
+
+  - title: A link waits for receives that a dead adapter does not flush
+    command: smc -f device_dead:device=client0,phase=teardown,model=bnxt_re,direction=rx,duration_ms=5000,times=1
+    signatures:
+      - unload hangs in smc_smcr_terminate_all
+      - probe hangs in smc_smcr_terminate_all
+      - run hangs in smc_llc_process_cli_delete_link
+      - run hangs in smc_smcr_terminate_all
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    cause: |
+      ``smcr_link_clear()`` ignores that a dead bnxt_re has failed the move of the QP to the error
+      state. ``smc_wr_drain_cq()`` then waits for the last receive without polling for it, and the
+      device's removal waits for the link.
+
+  - title: Both sides decline at once, and each takes the other's message for data
+    command: smc -f cq_overflow:device=client0,phase=run,queue=send,times=-1
+    signatures:
+      - an echo of N bytes differs from what was sent after cq_overflow send on client
+      - an echo of N bytes differs from what was sent after cq_overflow send on server
+    effect: wrong data
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    is_race: true
+    cause: |
+      If the links fail during a handshake, the server times out and sends a CLC Decline. The client
+      then fails too, and sends its own without having read that. Both fall back to TCP, and each
+      application gets a Decline as its first data.
+
+  - title: The second close of a connection is lost with its link
+    command: smc --patch qemu/patches/fixes/smc-resend-close.patch -f wc_error:device=client1,phase=setup,queue=recv,opcode=recv,nth=4
+    signatures:
+      - unload fails after wc_error recv on client
+      - unload fails after addr_change on server
+      - unload fails after cq_overflow recv on client
+      - unload fails after cq_overflow send on client
+      - unload fails after device_dead mlx5 alloc_mr in smc_ib_get_memory_region
+      - unload fails after device_dead mlx5 map_mr_sg in smc_ib_get_memory_region
+      - unload fails after device_dead mlx5 on client
+      - unload fails after device_dead mlx5 post_send in smc_wr_reg_send
+      - unload fails after device_reset on client
+      - unload fails after drop on client
+      - unload fails after flush on client
+      - unload fails after hold send on client
+      - unload fails after invalid_request send on client
+      - unload fails after port_down on client
+      - unload fails after wc_error reg_mr on client
+      - unload fails after wc_error send on server
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    is_race: true
+    cause: |
+      The side that closes second frees its connection at once, so it cannot send the close again
+      after a failover. The other socket has no timeout in ``PEERCLOSEWAIT1``, and pins the module
+      for as long as the link group lives. The patch in the command is for the first close.

@@ -127,10 +127,13 @@ bugs:
     signatures:
       - CPU spins in srpt_drop_sport_ref
       - memory leaked from srpt_get_nexus
+      - CPU spins in srpt_set_ch_state
+      - KASAN slab-use-after-free in srpt_cm_req_recv
     effect: crash
     grade: contract
     kernels: ["7.3"]
     fixes: [srpt-removal-waits-for-login.patch]
+    is_race: true
     cause: |
       All devices share the RDMA CM listener, so ``srpt_remove_one()`` cannot destroy it, and does
       not wait for a login that has begun. That goes on with a port and a PD that have been
@@ -171,6 +174,7 @@ bugs:
       - 'no recovery: probe keeps failing after fail_verb post_send in srpt_queue_response for target_complete_ok_work'
       - 'no recovery: probe keeps failing after rnr send on client'
       - 'no recovery: probe keeps failing after rnr send on server'
+      - 'no recovery: setup keeps failing after device_dead mlx5 post_send in srpt_queue_response for transport_generic_request_failure'
     effect: none
     grade: hardware
     kernels: ["6.12", "7.3"]

@@ -106,7 +106,7 @@ def test_the_command_shows_the_bug(run_json, bug):
 @pytest.mark.soak
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.kernels == ["6.12", "7.3"]))
 def test_it_shows_it_on_7_3_too(run_json, bug):
-    words = {"smc": ["--kernel=debug-7.3"],
+    words = {"smc": [f"--kernel={kernels.top_of('debian-7.3')}"],
              "rds": [f"--patch={FIXES}/rds-flush-paths-at-unload.patch"]}.get(bug.file.stem, [])
     assert any(not grades(result).keys().isdisjoint(bug.signatures)
                for result in runs(run_json, bug, "--kernel=debian-7.3", *words))
