@@ -90,7 +90,6 @@ bugs:
       - 'no recovery: probe keeps failing, isert_cma_handler waits'
       - 'no recovery: probe keeps failing, iscsit_stop_session waits'
       - 'no recovery: probe keeps failing, iscsi_check_for_session_reinstatement waits'
-      - 'no recovery: setup keeps failing, isert_cma_handler waits'
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]

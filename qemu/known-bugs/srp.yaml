@@ -174,7 +174,6 @@ bugs:
       - 'no recovery: probe keeps failing after fail_verb post_send in srpt_queue_response for target_complete_ok_work'
       - 'no recovery: probe keeps failing after rnr send on client'
       - 'no recovery: probe keeps failing after rnr send on server'
-      - 'no recovery: setup keeps failing after device_dead mlx5 post_send in srpt_queue_response for transport_generic_request_failure'
     effect: none
     grade: hardware
     kernels: ["6.12", "7.3"]

@@ -29,6 +29,8 @@ await_target() {
 		sleep "$pause"
 		find_target && true 2>/dev/null <"$target" && return
 	done
+	# One that is offline is left to the recovery, which may have to disconnect first.
+	find_target && return
 	echo "setup: connected, but no disk has appeared"
 	return 1
 }
