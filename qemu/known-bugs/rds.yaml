@@ -209,6 +209,7 @@ bugs:
     grade: hardware
     kernels: ["7.3"]
     fixes: [rds-count-mr-of-full-pool.patch]
+    is_race: true
     cause: |
       For a pool that stays full, ``rds_ib_try_reuse_ibmr()`` takes its increment of ``item_count``
       back, and its caller allocates an MR all the same. The pool's destruction frees only as many

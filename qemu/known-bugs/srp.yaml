@@ -156,10 +156,12 @@ bugs:
     command: srp --kernel debian-7.3 -f stall:at=srpt_unregister_mad_agent,phase=teardown,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
     signatures:
       - KASAN slab-use-after-free in srpt_unregister_mad_agent
+      - general protection fault in srpt_unregister_mad_agent
     effect: crash
     grade: contract
     kernels: ["7.3"]
     fixes: [ib-core-wait-for-client-removal.patch]
+    is_race: true
     cause: |
       If a module's unload is in a client's ``remove`` callback, ``disable_device()`` passes over
       that client and does not wait for it. It goes on to the older clients, on which that one
@@ -270,3 +272,51 @@ bugs:
     cause: |
       If every READ CAPACITY fails while ``sd`` attaches the disk, it gives the disk a size of 0.
       That is by design: the size is read again only when an administrator rescans the device.
+
+  - title: The initiator's device is removed under a target that is about to be removed
+    command: srp --kernel debian-7.3 -f stall:phase=teardown,at=ib_srp.c:934,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in srp_recv_done
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [srp-queue-removal-with-state.patch]
+    cause: |
+      ``srp_queue_remove_work()`` changes the state and then queues the work. In between,
+      ``srp_remove_one()`` finds nothing to wait for, and frees the host and the PD.
+
+  - title: A reset from user space runs on a host that has been removed
+    command: srp+resets --kernel debian-7.3 -f stall:phase=run,at=srp_reset_device,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - NULL dereference in srp_send_tsk_mgmt
+      - KASAN slab-use-after-free in scsi_is_host_device
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    cause: |
+      ``scsi_ioctl_reset()`` calls the reset handlers in the caller's task, which
+      ``srp_remove_target()`` does not wait for. They then use channels, or a remote port, that have
+      been freed.
+
+  - title: The target's SRQ is set up on a device that has been removed
+    command: srp+resets --kernel debian-7.3 -f stall:phase=setup,at=ib_srpt.c:3676,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - NULL dereference in srpt_alloc_srq
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    is_race: true
+    cause: |
+      A portal group outlives its device. ``srpt_tpg_attrib_use_srq_store()`` does not exclude
+      ``srpt_remove_one()``, which frees the PD, or test whether that has run.
+
+  - title: The target unloads under its last completion
+    command: srp --kernel debian-7.3 -f stall:phase=teardown,at=ib_srpt.c:952,delay_us=8000000
+    signatures:
+      - code still runs at unload in srpt_zerolength_write_done
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    cause: |
+      ``srpt_zerolength_write_done()`` queues the channel's release, and nothing waits for it to
+      return. Its CQ is from the pool, so the release does not flush that CQ's work.
