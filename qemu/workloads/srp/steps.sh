@@ -19,6 +19,10 @@ find_remote_port() {
 	[ -d "$remote_port" ]
 }
 
+is_connected() {
+	find_remote_port && read -r state <"$remote_port/state" && [ "$state" = running ]
+}
+
 # Gives the initiator port $1 the store as LUN 0 of the portal group $group.
 map_lun() {
 	mkdir -p "$group/lun/lun_0" "$group/acls/$1/lun_0" &&
@@ -59,7 +63,7 @@ stop_server() {
 step_setup() {
 	read_gid client0 || return 1
 	# An earlier attempt's portal group does not apply to a device that has come back since.
-	find_remote_port || on_server step stop_server || return
+	is_connected || on_server step stop_server || return
 	# An initiator port is named by its extension, here zero, and the second half of its GID.
 	on_server step start_server "0x0000000000000000${gid#????????????????}" || return
 	if find_remote_port; then

@@ -61,6 +61,12 @@ def test_srp_is_set_up_after_its_target_lost_the_device_half_way(run_json):
     assert_passes(run_json("srp", "-f", "device_reset:device=server0,phase=setup,direction=rx"))
 
 
+def test_srp_is_set_up_after_its_target_lost_the_device_while_the_disk_was_scanned(run_json):
+    result = run_json("srp", "-f", "device_reset:device=server0,phase=setup,direction=rx,nth=40")
+    assert "no disk has appeared" in result["text"]
+    assert_passes(result)
+
+
 def test_srp_is_set_up_after_its_target_had_no_memory_for_a_portal_group(run_json):
     assert_passes(run_json("srp", "-f", "fail_alloc:phase=setup,at=srpt_make_tpg"))
 
