@@ -217,7 +217,7 @@ bugs:
       that pointer for every controller on the list.
 
   - title: The host gives up if the target drops a controller during a reconnect
-    command: nvme+queues -f stall:phase=run,at=nvme_rdma_alloc_queue,nth=2,delay_us=8000000 -f flush:fire=1,after=stall
+    command: nvme+queues -f stall:phase=run,at=nvmf_set_io_queues,delay_us=8000000 -f flush:fire=1,after=stall
     signatures:
       - 'no recovery: probe keeps failing after flush on client'
     effect: error

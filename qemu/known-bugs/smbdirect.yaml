@@ -252,15 +252,15 @@ bugs:
       all of it. The completions that flush the posted part then point to freed memory.
 
   - title: A file that is looked up during a reconnect refuses direct I/O
-    command: smbdirect --kernel debian-7.3 --patch qemu/patches/fixes/7.3/cifs-posted-request-is-sent.patch -f drop:device=client0,phase=run,packet=response,times=-1
+    command: smbdirect --kernel debian-7.3 -f stall:phase=run,at=cifs_set_ops -f flush:fire=1,after=stall -f refuse_connect:after=stall,times=2
     signatures:
+      - 'no recovery: probe keeps failing after refuse_connect req on server'
       - 'no recovery: probe keeps failing after drop on client'
     effect: error
-    grade: hardware
+    grade: contract
     kernels: ["7.3"]
     fixes: [7.3/cifs-inode-during-reconnect.patch]
-    is_race: true
     cause: |
       ``max_read`` is zero from the loss of a connection until the next negotiation.
       ``cifs_set_ops()`` takes that for a server with small buffers, and gives a new inode
-      operations without ``direct_IO``. Without the patch in the command, the client crashes first.
+      operations without ``direct_IO``. Lost ACKs can lead to it without a stall.
