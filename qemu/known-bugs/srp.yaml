@@ -92,7 +92,7 @@ bugs:
       cleans up only the commands that were initialised.
 
   - title: A reconnect that fails frees the send buffers twice
-    command: srp -f device_dead:device=client0,phase=run,verb=post_send,caller=srp_unmap_data,duration_ms=5000,times=1,nth=9 --seed 1
+    command: srp -f device_dead:device=client0,phase=run,verb=post_send,caller=srp_unmap_data,duration_ms=40000,times=1,nth=3
     signatures:
       - list corruption in srp_send_done
     effect: crash
