@@ -176,6 +176,7 @@ bugs:
       - 'no recovery: probe keeps failing after fail_verb post_send in srpt_queue_response for target_complete_ok_work'
       - 'no recovery: probe keeps failing after rnr send on client'
       - 'no recovery: probe keeps failing after rnr send on server'
+      - 'no recovery: probe keeps failing after drop on client'
     effect: none
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -266,6 +267,7 @@ bugs:
     command: srp --kernel debian-7.3 -f fail_dma:device=client0,phase=setup,caller=srp_queuecommand,nth=7,times=-1
     signatures:
       - 'no recovery: probe keeps failing after fail_dma in srp_queuecommand for scsi_queue_rq'
+      - 'no recovery: probe keeps failing after fail_verb post_send in srp_post_send for scsi_queue_rq'
     effect: none
     grade: hardware
     kernels: ["7.3"]
