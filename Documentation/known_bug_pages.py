@@ -37,6 +37,9 @@ def _entry(bug: Bug) -> Iterator[str]:
     if bug.is_race:
         yield from ("This is a race. If the command passes on your build, try it with each "
                     "``--seed`` up to 20, or search with::", "", f"  {_search(bug)}", "")
+    elif bug.names_a_line:
+        yield from ("The command names a source line. If that has moved in your kernel, search "
+                    "with::", "", f"  {_search(bug)}", "")
 
 
 def _lines() -> Iterator[str]:

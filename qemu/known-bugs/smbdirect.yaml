@@ -48,7 +48,7 @@ bugs:
       caller holds.
 
   - title: ksmbd stays an RDMA client when its start fails
-    command: smbdirect -f fail_alloc:phase=setup,at=transport_rdma.c:2263
+    command: smbdirect -f fail_alloc:phase=setup,at=ksmbd_rdma_init,nth=2
     signatures:
       - page fault in remove_client_context after fail_alloc in ksmbd_rdma_init
       - memory leaked from smb_direct_ib_client_add
@@ -92,7 +92,7 @@ bugs:
       it. The connection stays up and answers echoes, so the client waits for good.
 
   - title: ksmbd keeps the port of a listener that has failed
-    command: smbdirect --kernel debian-7.3 -f fail_alloc:phase=setup,at=listen.c:137
+    command: smbdirect --kernel debian-7.3 -f fail_alloc:phase=setup,at=smbdirect_socket_listen
     signatures:
       - 'no recovery: setup keeps failing after fail_alloc in smbdirect_socket_listen for smb_direct_listen'
       - CM id leaked from smbdirect_socket_init_new

@@ -67,6 +67,10 @@ class Bug:
         return rules.parse_all(text for option, text in zip(words, words[1:]) if option == "-f")
 
     @property
+    def names_a_line(self) -> bool:
+        return any(rule.settings.get("at", "").rpartition(":")[2].isdigit() for rule in self.rules)
+
+    @property
     def trigger(self) -> str:
         """The least likely of what it takes."""
         return max(map(_trigger, self.rules), key=TRIGGERS.index, default=NO_FAULT)

@@ -115,7 +115,7 @@ def test_it_shows_it_on_7_3_too(run_json, bug):
 @pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes))
 def test_the_patch_cures_it(rxe_fi, run_json, bug):
     fixes = [f"--patch={FIXES / fix}" for fix in bug.fixes]
-    if re.search(r"at=\S+\.c:\d", " ".join(bug.arguments)):
+    if bug.names_a_line:
         done = rxe_fi("replay", run_json(*arguments(bug))["path"], *fixes)
         assert done.returncode == 0, done.stdout
         return
