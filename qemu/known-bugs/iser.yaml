@@ -6,9 +6,6 @@ notes: |
   then reads that entry's link; ``core_free_device_list_for_node()`` has the same loop. To see it on
   7.3, add ``source drivers/target`` to a copy of the workload, and run that with ``-f
   stall:phase=teardown,at=core_scsi3_free_pr_reg_from_nacl``.
-
-  Not traced: on 7.3, ``-f stall:phase=setup,at=isert_put_login_tx -f
-  addr_change:device=client0,fire=1,after=stall`` leaves a session whose removal waits for good.
 bugs:
   - title: A device's removal leaves the initiator's tasks mapped
     command: iser -f device_reset:device=client0,phase=teardown,direction=rx
@@ -137,6 +134,20 @@ bugs:
       During the login, ``iscsit_cause_connection_reinstatement()`` has no thread to signal and only
       sets its flag. Every later call returns early for that flag, so a logout and the portal
       group's removal wait for good.
+
+  - title: A failure at the end of a login leaves the connection without threads
+    command: iser --kernel debian-7.3 -f stall:phase=setup,at=isert_put_login_tx -f addr_change:device=client0,fire=1,after=stall
+    signatures:
+      - teardown hangs in iscsi_target_rx_thread
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [iscsi-target-signal-during-login.patch]
+    is_race: true
+    cause: |
+      The RX and TX threads start before the last login response is sent. If the connection fails
+      just then, both get a signal and leave the clean-up to the login thread. The login succeeds
+      all the same, so nobody closes the connection, and the portal group's removal waits for good.
 
   - title: The target waits forever for a status that no thread sends
     command: iser+bad-store --kernel debian-7.3 --abandon -f addr_change:device=server0,phase=run,direction=rx
