@@ -28,15 +28,11 @@ FROM_SOURCE = {("smc", KERNEL)}
 NEEDED = {"rds": ["rds-flush-paths-at-unload.patch"]}
 
 
-def bugs_of(name: str) -> list[known_bugs.Bug]:
-    return known_bugs.of(name) if workload.find(name).sources else []
-
-
 def options(name: str, part: str, kernel: str) -> list[str]:
     fixes = NEEDED.get(name, [])
     if part == FIXED:
         fixes = [fix for fix in known_bugs.fixes_in_order()
-                 if any(bug.fixes[:1] == [fix] for bug in bugs_of(name))
+                 if any(bug.fixes[:1] == [fix] for bug in known_bugs.of(name))
                  and kernel.endswith(fix.rpartition("/")[0])]
     words = [f"--kernel={kernels.top_of(kernel) if (name, kernel) in FROM_SOURCE else kernel}",
              *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
@@ -109,7 +105,7 @@ def main() -> int:
     args = parser.parse_args()
     host.install("kernel")
     passed = [measure(name, part, args) for name in args.workloads for part in args.part or PARTS
-              if part != FIXED or bugs_of(name)]
+              if part != FIXED or known_bugs.of(name)]
     return 0 if all(passed) else 1
 
 

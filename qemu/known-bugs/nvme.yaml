@@ -1,8 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NVMe
-notes: |
-  A null pointer in ``free_gid_work()`` was seen on 6.12. Its case was not kept, so it has not been
-  traced.
 bugs:
   - title: The host only warns when its async-event command is not posted
     command: nvme -f device_dead:device=client0,phase=setup,verb=post_send,caller=nvme_rdma_submit_async_event
