@@ -29,3 +29,16 @@ bugs:
     cause: |
       A posted receive owns its buffer. The error path of ``recv_done()`` does not free that, and
       ``rdma_close()`` destroys the QP without draining it.
+
+  - title: An event during the close uses the freed QP
+    command: 9p -f stall:phase=teardown,at=trans_rdma.c:273,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in p9_cm_event_handler
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [9p-rdma-destroy-qp.patch]
+    cause: |
+      ``rdma_destroy_trans()`` frees the QP with ``ib_destroy_qp()``, so the CM's ID still points to
+      it. Until that ID is destroyed, a device's removal or another error makes the event handler
+      call ``rdma_disconnect()``, which modifies the QP.
