@@ -21,7 +21,7 @@ bugs:
   - title: A receive that gets no reply leaks its buffer
     command: 9p -f device_dead:device=client0,phase=run,verb=post_send,caller=p9_client_attach,duration_ms=5000,times=1
     signatures:
-      - objects left in cache 9p-fcall-cache-1
+      - objects left in cache 9p-fcall-cache-N
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]

@@ -96,10 +96,13 @@ def test_a_signature_ignores_numbers_and_compiler_suffixes(judge):
         "WARNING (count_t: went below N) in my_send"]
 
 
-def test_a_signature_ignores_an_address_in_the_name_of_a_cache(judge):
-    said = "BUG my_ffff888009ca4000 (Not tainted): Objects remaining on __kmem_cache_shutdown()"
+@pytest.mark.parametrize("name, shown", [
+    ("my_ffff888009ca4000", "my_N"), ("9p-cache-12", "9p-cache-N"), ("my_3", "my_N"),
+    ("my_ipv6", "my_ipv6")])
+def test_a_signature_ignores_an_address_or_a_count_in_the_name_of_a_cache(judge, name, shown):
+    said = f"BUG {name} (Not tainted): Objects remaining on __kmem_cache_shutdown()"
     assert [item.signature for item in judge([said, DONE]).failures] == [
-        "objects left in cache my_N"]
+        f"objects left in cache {shown}"]
 
 
 @pytest.mark.parametrize("caller, end, found", [

@@ -118,9 +118,9 @@ def _leak(report: _Report, lines: list[Line], earlier: list[Line]) -> Failure | 
         return Failure("leaks", Signature("memory leaked", leak[2], FROM),
                        "device" if leak[1] in stack.DRIVERS else "ulp", texts[0], time)
     if leak := _LEAKED_CACHE.search(detail):
-        title = f"objects left in cache {leak[1] or leak[2]}"
-        # A cache may be named after an address.
-        return Failure("leaks", Signature(re.sub(r"[0-9a-f]{16}", "N", title)), "ulp", detail, time,
+        # A cache may be named after an address, or after how many have been made.
+        name = re.sub(r"[0-9a-f]{16}|(?<=[-_])\d+$", "N", leak[1] or leak[2])
+        return Failure("leaks", Signature(f"objects left in cache {name}"), "ulp", detail, time,
                        corrupts=True)
     if report.title == "WARNING" and frames and frames[0].function in _LEFT_ON_DEVICE:
         title = "objects left on a device that was removed"
