@@ -18,6 +18,9 @@ bugs:
       only a fatal signal ends it. Nearly every fault that fails the QP leads here. So does
       ``umount -f`` of a client that is disconnected, because it lets requests go out again.
 
+      The fix needs a completion with an error, and adds no timeout. A request still waits for good
+      if the server goes silent after acknowledging it, or if a dead ``bnxt_re`` flushes nothing.
+
   - title: A receive that gets no reply leaks its buffer
     command: 9p -f device_dead:device=client0,phase=run,verb=post_send,caller=p9_client_attach,duration_ms=5000,times=1
     signatures:
@@ -42,3 +45,17 @@ bugs:
       ``rdma_destroy_trans()`` frees the QP with ``ib_destroy_qp()``, so the CM's ID still points to
       it. Until that ID is destroyed, a device's removal or another error makes the event handler
       call ``rdma_disconnect()``, which modifies the QP.
+
+  - title: One lost packet ends the mount
+    command: 9p --patch qemu/patches/fixes/9p-rdma-fail-requests.patch --patch qemu/patches/fixes/9p-rdma-unused-receives.patch -f drop:device=client0,phase=run,packet=request
+    signatures:
+      - the application sees an error after drop on client
+      - the application sees an error after corrupt on client
+      - the application sees an error after delay on client
+    effect: error
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [9p-rdma-retry-count.patch]
+    cause: |
+      ``rdma_create_trans()`` leaves ``retry_count`` at 0, so neither end sends a packet again.
+      Without the command's patches the failed connection shows as a hang in ``p9_client_rpc()``.
