@@ -28,6 +28,27 @@ TEST(a_retransmitted_fence_does_not_wait_for_a_later_read)
 	expect(client, .send = "success*2");
 }
 
+TEST(a_reset_forgets_the_requests_that_were_outstanding)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr before, after;
+
+	start_pair(.without_cm = true);
+	make_ready(client);
+	post(client, RDMA_WRITE, .count = 2);
+	expect(client);
+	MUST(!move_qp(client, IBV_QPS_RESET));
+	client->send.completed = client->send.posted;
+	make_ready(client);
+	make_ready(server);
+	MUST(!ibv_query_qp(client->qp, &before, IBV_QP_SQ_PSN, &init));
+	post(client, RDMA_WRITE);
+	expect(client, .send = "success");
+	/* rxe reports the PSN of its next packet. */
+	MUST(!ibv_query_qp(client->qp, &after, IBV_QP_SQ_PSN, &init));
+	expect_equal(after.sq_psn - before.sq_psn, 1);
+}
+
 TEST(an_overflowing_receive_lets_go_of_its_mr)
 {
 	long start;

@@ -13,7 +13,8 @@ RXE = "drivers/infiniband/sw/rxe"
 ANCHOR = "state = execute("
 MENDS = {"repeated_local_op": ("rxe_req.c", "WR_LOCAL_OP_MASK) { if (wqe->state == wqe_state_done"),
          "overflow_keeps_mr": ("rxe_resp.c", "case RESPST_ERR_CQ_OVERFLOW: cleanup("),
-         "fence_after_retry": ("rxe_req.c", "IB_SEND_FENCE) && qp->req.wqe_index !=")}
+         "fence_after_retry": ("rxe_req.c", "IB_SEND_FENCE) && qp->req.wqe_index !="),
+         "reset_with_sends": ("rxe_qp.c", "qp->req.wqe_index = queue_get_consumer(")}
 
 
 class Tree:
@@ -22,6 +23,9 @@ class Tree:
     def __init__(self, source, folder):
         self.root, self.out = folder / "a kernel", folder / "the fork"
         self.rxe = shutil.copytree(source / RXE, self.root / RXE)
+        # Before rxe_sender(), a reset ran the completer first.
+        has_sender = "rxe_sender(" in (self.rxe / "rxe_qp.c").read_text()
+        self.bugs = {mend for mend in MENDS if has_sender or mend != "reset_with_sends"}
 
     def edit(self, name, old, new):
         text = (self.rxe / name).read_text()
@@ -45,7 +49,7 @@ def tree(kernel, tmp_path):
 
 
 def test_the_fork_has_hooks_and_mends_and_keeps_line_numbers(tree):
-    assert tree.mends() == set(MENDS)
+    assert tree.mends() == tree.bugs
     assert "rxe_fi_hook_rdma_request" in (tree.out / "rxe_resp.c").read_text()
     for original in tree.rxe.glob("rxe*.c"):
         assert (tree.out / original.name).read_text().count("\n") == \
@@ -85,11 +89,11 @@ def test_headers_are_not_taken_for_the_source(tree):
 
 def test_a_mend_is_skipped_where_the_bug_has_gone(tree):
     tree.edit("rxe_resp.c", "case RESPST_ERR_CQ_OVERFLOW:", "case RESPST_ERR_CQ_OVERFLOW: cured();")
-    assert tree.mends() == set(MENDS) - {"overflow_keeps_mr"}
+    assert tree.mends() == tree.bugs - {"overflow_keeps_mr"}
 
 
 def test_mends_can_be_left_out_by_name(tree):
-    assert tree.mends("repeated_local_op") == set(MENDS) - {"repeated_local_op"}
+    assert tree.mends("repeated_local_op") == tree.bugs - {"repeated_local_op"}
     assert tree.mends("all") == set()
     done = tree.fork("nonesuch")
     assert done.returncode == 1 and 'no mend "nonesuch"' in done.stderr

@@ -78,8 +78,9 @@ def test_ten_thousand_operations_with_other_seeds(seed):
 
 def test_the_tests_of_the_mends_fail_on_stock_rxe():
     said = told(suite("debian-6.12").run(["mends", "--stock"]))
-    assert "pass:0 fail:3" in said, said
+    assert "pass:0 fail:4" in said, said
     assert "send [wr_flush_err*3]" in said and "now_ms() - start" in said, said
+    assert "after.sq_psn - before.sq_psn" in said, said
 
 
 def test_three_steps_without_the_runner():
