@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RDS
+notes: |
+  Not traced, on 7.3 with all the fixes: after ``-f
+  fail_verb:device=server0,phase=run,verb=post_send,caller=rds_ib_xmit,nth=20,times=-1`` the module
+  ``rds`` stays in use.
 bugs:
   - title: A reconnect waits for an MR that waits for the reconnect
     command: rds -f wc_error:phase=run,opcode=reg_mr,nth=2

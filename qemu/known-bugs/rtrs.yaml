@@ -209,10 +209,12 @@ bugs:
       - 'WARNING (failed to drain recv queue: -N) in svc_rdma_free'
       - 'WARNING (failed to drain send queue: -N) in rdma_close'
       - 'WARNING (failed to drain recv queue: -N) in rdma_close'
+      - 'WARNING (failed to drain send queue: -N) in srp_destroy_qp'
+      - 'WARNING (failed to drain recv queue: -N) in srp_destroy_qp'
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
-    also_in: [9p, iser, nfs, nvme, smbdirect]
+    also_in: [9p, iser, nfs, nvme, smbdirect, srp]
     cause: |
       A dead bnxt_re fails the move of a QP to the error state. ``ib_drain_qp()`` warns and returns,
       and cannot tell its caller. The driver would flush the QP at the next poll, but nothing causes

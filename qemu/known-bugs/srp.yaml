@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SRP
+notes: |
+  Not traced, on 7.3: under ``-f
+  limit:device=client0,phase=load,attribute=max_fast_reg_page_list_len,value=2`` the initiator logs
+  ``Out of MRs``, and the run never ends. That has been seen only with a rebuilt RDMA core, as with
+  ``--patch qemu/patches/fixes/cma-put-gid-before-device.patch``.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
@@ -177,6 +182,7 @@ bugs:
       - 'no recovery: probe keeps failing after rnr send on client'
       - 'no recovery: probe keeps failing after rnr send on server'
       - 'no recovery: probe keeps failing after drop on client'
+      - 'no recovery: probe keeps failing after drop on server'
     effect: none
     grade: hardware
     kernels: ["6.12", "7.3"]
