@@ -4,7 +4,8 @@ notes: |
   Not traced, on 7.3: under ``-f
   limit:device=client0,phase=load,attribute=max_fast_reg_page_list_len,value=2`` the initiator logs
   ``Out of MRs``, and the run never ends. That has been seen only with a rebuilt RDMA core, as with
-  ``--patch qemu/patches/fixes/cma-put-gid-before-device.patch``.
+  ``--patch qemu/patches/fixes/cma-put-gid-before-device.patch``. The same case warns of a failed drain,
+  which the output wrongly puts down to a dead ``bnxt_re``.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
