@@ -18,8 +18,20 @@ bugs:
       only a fatal signal ends it. Nearly every fault that fails the QP leads here. So does
       ``umount -f`` of a client that is disconnected, because it lets requests go out again.
 
-      The fix needs a completion with an error, and adds no timeout. A request still waits for good
-      if the server goes silent after acknowledging it, or if a dead ``bnxt_re`` flushes nothing.
+  - title: A request has no timeout
+    command: 9p --patch qemu/patches/fixes/9p-rdma-fail-requests.patch --patch qemu/patches/fixes/9p-rdma-unused-receives.patch -f drop_cm:device=server0,phase=setup,message=rtu,times=-1
+    signatures:
+      - setup hangs in p9_client_rpc
+      - run hangs in p9_client_rpc
+      - teardown hangs in p9_client_rpc
+    effect: none
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    cause: |
+      With the command's patches, a request ends when a completion has an error. None comes if the
+      server goes silent after acknowledging the request, or if the client's adapter is a dead
+      ``bnxt_re``, which flushes nothing. The request then waits until a fatal signal. That is by
+      design: the 9P client has no timeout on any transport.
 
   - title: A receive that gets no reply leaks its buffer
     command: 9p -f device_dead:device=client0,phase=run,verb=post_send,caller=p9_client_attach,duration_ms=5000,times=1

@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RDS
-notes: |
-  Not traced, on 7.3 with all the fixes: after ``-f
-  fail_verb:device=server0,phase=run,verb=post_send,caller=rds_ib_xmit,nth=20,times=-1`` the module
-  ``rds`` stays in use.
 bugs:
   - title: A reconnect waits for an MR that waits for the reconnect
     command: rds -f wc_error:phase=run,opcode=reg_mr,nth=2
@@ -218,3 +214,18 @@ bugs:
       For a pool that stays full, ``rds_ib_try_reuse_ibmr()`` takes its increment of ``item_count``
       back, and its caller allocates an MR all the same. The pool's destruction frees only as many
       MRs as it has counted.
+
+  - title: A shutdown leaks the message of an unsignalled RDMA operation
+    command: rds --patch qemu/patches/fixes/rds-unmap-unsent-message.patch --patch qemu/patches/fixes/rds-shutdown-mr-in-use.patch --patch qemu/patches/fixes/rds-register-only-when-up.patch -f fail_verb:device=server0,phase=run,verb=post_send,caller=rds_ib_xmit,nth=20,times=3
+    signatures:
+      - unload fails after fail_verb post_send in rds_ib_xmit for rds_send_xmit
+    effect: leak
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [rds-clear-ring-reference.patch]
+    is_race: true
+    cause: |
+      An RDMA operation is released by the completion of the send that follows it. If that send is
+      not posted, and the operation succeeds before the connection goes down, no completion comes.
+      ``rds_ib_send_clear_ring()`` then unmaps the operation but keeps its reference to the message,
+      which pins the socket and the module. The command's patches fix bugs that would come first.

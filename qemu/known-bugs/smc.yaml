@@ -147,7 +147,7 @@ bugs:
       the link is usable, and ``__smcr_link_clear()`` can zero it afterwards.
 
   - title: The client waits forever for the answer to its request for a link
-    command: smc -f device_dead:device=client1,phase=setup,verb=alloc_pd,caller=smc_ib_create_protection_domain,duration_ms=5000,times=1
+    command: smc -f device_dead:device=client1,phase=setup,verb=alloc_pd,caller=smc_ib_create_protection_domain,duration_ms=5000,times=1 --seed 2
     signatures:
       - 'no recovery: probe keeps failing after device_dead mlx5 alloc_pd in smc_ib_create_protection_domain'
       - 'no recovery: probe keeps failing after device_dead mlx5 create_cq in smc_ib_setup_per_ibdev'
@@ -156,6 +156,7 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [smc-answer-dropped-add-link.patch]
+    is_race: true
     cause: |
       The server drops a REQUEST ADD LINK without an answer while another LLC flow is active. If no
       ADD LINK follows, the client's flow never ends, and each new connection of the link group

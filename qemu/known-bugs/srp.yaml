@@ -1,11 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: SRP
-notes: |
-  Not traced, on 7.3: under ``-f
-  limit:device=client0,phase=load,attribute=max_fast_reg_page_list_len,value=2`` the initiator logs
-  ``Out of MRs``, and the run never ends. That has been seen only with a rebuilt RDMA core, as with
-  ``--patch qemu/patches/fixes/cma-put-gid-before-device.patch``. The same case warns of a failed drain,
-  which the output wrongly puts down to a dead ``bnxt_re``.
 bugs:
   - title: The target only warns when its first write is not posted
     command: srp -f device_dead:device=server0,phase=setup,verb=post_send,caller=srpt_zerolength_write
@@ -180,6 +174,7 @@ bugs:
       - 'no recovery: probe keeps failing after stall in ib_srpt'
       - 'no recovery: probe keeps failing after fail_verb post_send in srpt_write_pending for transport_generic_new_cmd'
       - 'no recovery: probe keeps failing after fail_verb post_send in srpt_queue_response for target_complete_ok_work'
+      - 'no recovery: probe keeps failing after fail_verb post_srq_recv in srpt_post_recv'
       - 'no recovery: probe keeps failing after rnr send on client'
       - 'no recovery: probe keeps failing after rnr send on server'
       - 'no recovery: probe keeps failing after drop on client'
@@ -329,3 +324,20 @@ bugs:
     cause: |
       ``srpt_zerolength_write_done()`` queues the channel's release, and nothing waits for it to
       return. Its CQ is from the pool, so the release does not flush that CQ's work.
+
+  - title: The RDMA core leaves the last page of a full MR unused
+    command: srp -f limit:device=client0,phase=load,attribute=max_fast_reg_page_list_len,value=2
+    signatures:
+      - run never ends after limit max_fast_reg_page_list_len on client
+    effect: hang
+    grade: contract
+    kernels: ["6.12"]
+    fixes: [ib-core-last-page-of-mr.patch]
+    cause: |
+      When an MR fills up within a scatterlist entry, ``ib_sg_to_pages()`` ends it a page early. With
+      small MRs the initiator then needs more for a command than it has reserved. It logs ``Out of
+      MRs``, and SCSI retries the command without end. The registrations fill the send queue, so a
+      failed drain and a warning in ``srp_map_finish_fr()`` follow.
+
+      It takes a buffer whose pages are contiguous. Linux 7.3 has the same code, and shows the bug
+      only in builds that happen to give the workload such pages.
