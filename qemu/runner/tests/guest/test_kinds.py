@@ -19,7 +19,7 @@ NOTICED = {
     "cq_overflow": (f"{RUN},role=client", "QP event QP fatal error", RDS_IS_BACK),
     "drop": (f"{RUN},duration_ms=20000", "RDMA failed: transport retry counter", RDS_RETRIES),
     "remote_access": ("phase=run", "RDMA failed: remote access error",
-                      r"had status 10 \(remote access error\)"),
+                      "notification for an RDMA .*: RDS_RDMA_REMOTE_ERROR"),
     "refuse_connect": ("times=2,errno=EHOSTDOWN",
                        r"rejected: status 28 .* rtrs errno -(112|EHOSTDOWN)",
                        "rejected, dropping connection"),
