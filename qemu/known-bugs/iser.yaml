@@ -70,6 +70,7 @@ bugs:
     command: iser --patch qemu/patches/fixes/isert-failed-logout-response.patch -f wc_error:device=server0,phase=teardown,opcode=send,nth=5
     signatures:
       - CPU spins in transport_deregister_session_configfs
+      - CPU spins in iscsit_close_session
       - list corruption in transport_deregister_session_configfs
     effect: crash
     grade: hardware
@@ -161,3 +162,34 @@ bugs:
       ``lio_queue_status()`` leaves an error status to the TX thread, even if that has begun to
       close the connection. Only the send's completion frees the command, so ``isert_wait4cmds()``
       waits for good.
+
+  - title: A disconnect deadlocks with the completion of a login request
+    command: iser -f stall:phase=run,at=isert_get_dataout,delay_us=70000000
+    signatures:
+      - 'no recovery: probe keeps failing, isert_disconnected_handler waits'
+      - 'no recovery: setup keeps failing, isert_disconnected_handler waits'
+    effect: hang
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-login-completion-lock.patch]
+    cause: |
+      ``isert_disconnected_handler()`` holds the connection's mutex while it drains the QP, and
+      ``isert_login_recv_done()`` takes that mutex in the CQ's worker. They meet if the initiator
+      gives up before the target has handled its login request. Every connection on that CQ then
+      stops.
+
+  - title: A device's removal does not wait for the target's connection
+    command: iser -f stall:phase=teardown,at=isert_free_conn,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in isert_free_conn
+      - objects left on a device that was removed from isert_create_qp
+      - objects left on a device that was removed from isert_create_device_ib_res
+      - CPU spins in isert_free_device_ib_res
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-destroy-id-last.patch, iscsi-target-wait-for-sessions.patch]
+    cause: |
+      Only the connection's CM ID holds a removal back. ``isert_connect_release()`` destroys that ID
+      before the QP and the PD. If the removal comes earlier, the event handler frees the connection
+      as soon as its state is ``ISER_CONN_DOWN``, while iSCSI still has a reference.

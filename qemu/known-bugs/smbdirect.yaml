@@ -178,10 +178,12 @@ bugs:
     command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=accept.c:170,delay_us=70000000
     signatures:
       - CPU spins in cma_ib_handler after stall in smbdirect
+      - CPU spins in cma_ib_handler after stall in ib_isert
     effect: crash
     grade: contract
     kernels: ["7.3"]
     fixes: [ib-cm-send-error-reference.patch]
+    also_in: [iser]
     cause: |
       This is in the RDMA core, and any ULP can meet it. ``cm_process_send_error()`` drops its
       reference before it calls the id's handler, so ``rdma_destroy_id()`` does not wait for that

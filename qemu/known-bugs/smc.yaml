@@ -2,9 +2,9 @@
 ulp: SMC-R
 notes: |
   Not traced, all on 6.12: if ``smc_switch_conns()`` stalls for 70 s after a failed post, a later
-  receiver hangs in ``smc_rx_wait()``. A stall during the setup, followed by a flush, leads to a use
-  of a freed buffer in ``smc_tx_sndbuf_nonempty()``, and to unloads that fail or hang. An adapter
-  that dies, followed by a failed query of the QP, once gave wrong data.
+  receiver hangs in ``smc_rx_wait()``. A stall during the setup, followed by a flush, leads to
+  unloads that fail or hang. An adapter that dies, followed by a failed query of the QP, once gave
+  wrong data.
 
   Not traced, on 7.3: with ``-f cq_overflow:device=server0,phase=run,queue=send,nth=2`` both ends of
   a connection wait in ``smc_rx_wait()`` after the failover.
@@ -15,6 +15,10 @@ bugs:
       - divide error in smc_wr_rx_demultiplex
       - unload fails after fail_verb query_qp in smc_wr_remember_qp_attr
       - 'no recovery: setup keeps failing, smc_close_passive_work waits'
+      - 'no recovery: probe keeps failing, smc_close_passive_work waits'
+      - unload fails after device_dead mlx5 query_qp in smc_wr_remember_qp_attr
+      - run hangs in smc_wr_tx_wait_no_pending_sends
+      - unload hangs in smc_wr_tx_wait_no_pending_sends
     effect: crash
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -42,6 +46,7 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing, smc_llc_process_cli_delete_link waits'
       - unload hangs in smc_wr_free_link
+      - unload hangs in smc_lgr_free
       - 'no recovery: probe keeps failing, smc_listen_work waits'
       - 'no recovery: probe keeps failing, smc_smcr_terminate_all waits'
       - probe hangs in smc_llc_process_cli_delete_link
@@ -139,6 +144,8 @@ bugs:
     command: smc -f stall:phase=setup,at=smc_llc_rmt_delete_rkey,delay_us=8000000 -f flush:fire=1,after=stall
     signatures:
       - page fault in smc_rtoken_delete
+      - page fault in smc_rtoken_add
+      - page fault in smc_llc_srv_add_link
     effect: crash
     grade: contract
     kernels: ["6.12"]
@@ -218,3 +225,81 @@ bugs:
       The side that closes second frees its connection at once, so it cannot send the close again
       after a failover. The other socket has no timeout in ``PEERCLOSEWAIT1``, and pins the module
       for as long as the link group lives. The patch in the command is for the first close.
+
+  - title: A failed registration is noticed so late that both sides decline
+    command: smc -f wc_error:device=client0,queue=send,opcode=reg_mr,times=3
+    signatures:
+      - an echo of N bytes differs from what was sent after wc_error reg_mr on client
+      - an echo of N bytes differs from what was sent after wc_error reg_mr on server
+      - an echo of N bytes differs from what was sent after cq_overflow reg_mr on server
+    effect: wrong data
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-failed-registration.patch]
+    cause: |
+      ``smc_wr_tx_process_cqe()`` knows a REG_MR by its opcode, which a completion with an error
+      does not have. The registration times out after five seconds, and by then the peer has given
+      up too. Each side sends a CLC Decline, which the other's application gets as its first data.
+
+  - title: A socket that is being closed sends from a freed buffer
+    command: smc -f stall:phase=setup,at=smc_lgr_schedule_free_work,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - KASAN slab-use-after-free in smc_tx_sndbuf_nonempty
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-no-tx-after-free.patch]
+    cause: |
+      The completion of the last CDC message leaves the next transmission to ``release_sock()``.
+      ``smc_release()`` calls that after ``smc_conn_free()``, when the link group may have gone with
+      its buffers.
+
+  - title: A link group that ends during an LLC flow leaks its message
+    command: smc -f device_dead:device=client0,phase=setup,verb=post_send,caller=smc_llc_do_delete_rkey,duration_ms=5000,times=1,nth=2 -f fail_verb:device=server0,phase=recover,verb=create_qp,times=1
+    signatures:
+      - memory leaked from smc_llc_enqueue
+    effect: leak
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [smc-free-flow-messages.patch]
+    is_race: true
+    cause: |
+      ``smc_llc_lgr_clear()`` frees the queued and the delayed messages, but not the one that a flow
+      holds.
+
+  - title: A new connection takes its reference to a link too late
+    command: smc -f stall:phase=run,at=smc_lgr_hold,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - 'WARNING (refcount_t: addition on N) in smcr_link_hold'
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    cause: |
+      ``smc_conn_create()`` picks a link and a link group under their locks, and takes its
+      references after it has dropped those. The link can be cleared in between.
+
+  - title: A handshake goes on with a link that has been cleared
+    command: smc -f stall:phase=run,at=smc_clc_send_accept,delay_us=8000000 -f flush:fire=1,after=stall
+    signatures:
+      - NULL dereference in smcr_clc_prep_confirm_accept
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    cause: |
+      ``smc_switch_conns()`` passes over a connection that is still in its handshake. That
+      connection's reference keeps only the link's structure: ``smcr_link_clear()`` destroys the QP
+      and the MRs whose numbers the CLC Accept is to carry.
+
+  - title: Another flow frees the request for a link
+    command: smc -f device_dead:device=client1,phase=setup,verb=query_qp,caller=smc_wr_remember_qp_attr,duration_ms=5000,times=1,nth=4 -f stall:phase=recover,at=smc_llc.c:1974,delay_us=70000000
+    signatures:
+      - NULL dereference in smc_llc_process_srv_add_link
+    effect: crash
+    grade: contract
+    kernels: ["6.12"]
+    fixes: [smc-request-add-link-flow.patch]
+    is_race: true
+    cause: |
+      ``smc_llc_flow_start()`` stores a REQUEST ADD LINK but leaves the flow idle, and its caller
+      marks the flow active without the lock. A flow that runs in between frees the message. Linux
+      7.3 has the same code at another line.
