@@ -168,6 +168,7 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing, isert_disconnected_handler waits'
       - 'no recovery: setup keeps failing, isert_disconnected_handler waits'
+      - 'no recovery: setup keeps failing, isert_connect_error waits'
     effect: hang
     grade: contract
     kernels: ["6.12", "7.3"]

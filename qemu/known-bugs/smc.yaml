@@ -6,8 +6,16 @@ notes: |
   unloads that fail or hang. An adapter that dies, followed by a failed query of the QP, once gave
   wrong data.
 
-  Not traced, on 7.3: with ``-f cq_overflow:device=server0,phase=run,queue=send,nth=2`` both ends of
-  a connection wait in ``smc_rx_wait()`` after the failover.
+  Not traced, on 7.3:
+
+  * With ``-f cq_overflow:device=server0,phase=run,queue=send,nth=2`` both ends of a connection wait
+    in ``smc_rx_wait()`` after the failover. A receiver also hangs there, even with all the fixes,
+    after a stall of 70 s in ``smcr_buf_unuse()`` or in the client's handshake.
+  * The probe keeps failing if a device dies during the setup, and the new link then meets a failed
+    allocation or a stall. The fixes cure both cases.
+  * The unload fails after some faults that no entry names, such as ``-f
+    wc_error:device=server1,phase=run,queue=send,opcode=rdma_write,nth=12``. They look like the two
+    bugs of a lost close.
 bugs:
   - title: A failed query of the QP leaves a link without buffers
     command: smc -f fail_verb:device=client0,phase=setup,verb=query_qp,caller=smc_ib_ready_link,nth=2
@@ -19,6 +27,8 @@ bugs:
       - unload fails after device_dead mlx5 query_qp in smc_wr_remember_qp_attr
       - run hangs in smc_wr_tx_wait_no_pending_sends
       - unload hangs in smc_wr_tx_wait_no_pending_sends
+      - probe hangs in smc_wr_tx_wait_no_pending_sends
+      - 'no recovery: setup keeps failing, smc_listen_work waits'
     effect: crash
     grade: hardware
     kernels: ["6.12", "7.3"]
@@ -47,6 +57,8 @@ bugs:
       - 'no recovery: probe keeps failing, smc_llc_process_cli_delete_link waits'
       - unload hangs in smc_wr_free_link
       - unload hangs in smc_lgr_free
+      - unload hangs in smc_link_down_work
+      - 'no recovery: probe keeps failing, smc_lgr_free waits'
       - 'no recovery: probe keeps failing, smc_listen_work waits'
       - 'no recovery: probe keeps failing, smc_smcr_terminate_all waits'
       - probe hangs in smc_llc_process_cli_delete_link
@@ -146,6 +158,8 @@ bugs:
       - page fault in smc_rtoken_delete
       - page fault in smc_rtoken_add
       - page fault in smc_llc_srv_add_link
+      - NULL dereference in smc_llc_cli_add_link_invite
+      - NULL dereference in smc_llc_init_msg_hdr
     effect: crash
     grade: contract
     kernels: ["6.12"]
