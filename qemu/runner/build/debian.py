@@ -35,7 +35,10 @@ def _find(release: apt.Release, series: str, offered: set[str]) -> Parts | None:
     builds = release.builds("linux-")
     present = {f"{build['Package']}={build['Version']}" for build in builds}
     for build in sorted(builds, key=_version, reverse=True):
-        if not (named := _HEADERS.fullmatch(build["Package"])):
+        needs = re.findall(r"(?:^|, )([^\s,:]+)", build.get("Depends", ""))
+        # A metapackage has a name of the same form, and only depends on the real headers.
+        if not (named := _HEADERS.fullmatch(build["Package"])) or any(
+                map(_HEADERS.fullmatch, needs)):
             continue
         abi = named[1]
 
@@ -47,7 +50,6 @@ def _find(release: apt.Release, series: str, offered: set[str]) -> Parts | None:
         if source and image:
             offered.add(named[2])
         if source and image and named[2] == series:
-            needs = re.findall(r"(?:^|, )([^\s,:]+)", build["Depends"])
             tools = [name for name in needs if re.match(r"linux-(kbuild|compiler)-|gcc-", name)]
             return {
                 "source": release.packages(*source),

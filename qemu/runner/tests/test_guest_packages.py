@@ -4,6 +4,7 @@
 import hashlib
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -107,3 +108,16 @@ def test_a_candidate_or_a_backport_is_older_than_its_release():
     versions = ["1:6.1-1", "7.3.10-1", "7.3.2-1", "7.3.2-1~bpo13+1", "7.3-1", "7.3~rc7-1~exp1"]
     builds = [{"Version": version} for version in sorted(versions)]
     assert [build["Version"] for build in sorted(builds, key=debian._version)] == versions[::-1]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_metapackage_is_not_taken_for_the_kernel(order):
+    real, meta = f"6.12.9+deb12-{x86.DEBIAN}", f"6.12-{x86.DEBIAN}"
+    builds = [{"Package": name, "Version": "6.12.9-1", "Depends": needs} for name, needs in {
+        "linux-source-6.12": "",
+        f"linux-headers-{real}": f"linux-image-{real} (= 6.12.9-1)", f"linux-image-{real}": "kmod",
+        f"linux-headers-{meta}": f"linux-headers-{real} (= 6.12.9-1)",
+        f"linux-image-{meta}": f"linux-image-{real} (= 6.12.9-1)"}.items()]
+    release = SimpleNamespace(builds=lambda prefix: builds[::order],
+                              packages=lambda *names, **options: list(names))
+    assert debian._find(release, "6.12", set())["image"] == [f"linux-image-{real}=6.12.9-1"]
