@@ -120,6 +120,18 @@ bugs:
       A reject that comes after ``ESTABLISHED`` only changes the connection's state. No disconnect
       follows, so ``iser_release_work()`` waits for ``ib_completion`` without end.
 
+  - title: The initiator waits forever for a disconnect that was not sent
+    command: iser -f port_down:device=client0,phase=run,duration_ms=500,times=1,move_gids=1
+    signatures:
+      - unload hangs in iser_release_work
+    effect: hang
+    grade: hardware
+    kernels: ["6.12", "7.3"]
+    fixes: [iser-unsent-disconnect.patch]
+    cause: |
+      If the CM cannot send the DREQ, as when the connection's GID has gone, ``rdma_disconnect()``
+      returns 0 and no event follows. ``iser_release_work()`` waits for one without end.
+
   - title: A connection that fails during its login can never be closed
     command: iser --kernel debian-7.3 -f addr_change:device=server0,phase=setup,direction=rx
     signatures:
@@ -194,3 +206,16 @@ bugs:
       Only the connection's CM ID holds a removal back. ``isert_connect_release()`` destroys that ID
       before the QP and the PD. If the removal comes earlier, the event handler frees the connection
       as soon as its state is ``ISER_CONN_DOWN``, while iSCSI still has a reference.
+
+  - title: A connection's event reads a portal that has been freed
+    command: iser -f stall:phase=teardown,at=isert_release_work,delay_us=70000000 -f drop_cm:phase=teardown,message=dreq,times=2
+    signatures:
+      - KASAN slab-use-after-free in isert_cma_handler
+    effect: crash
+    grade: contract
+    kernels: ["6.12", "7.3"]
+    fixes: [isert-event-after-portal.patch]
+    cause: |
+      ``isert_free_np()`` does not wait for a connection that is closing, and
+      ``isert_cma_handler()`` reads the portal at every event. An initiator that dies during its
+      logout leads there too, without a stall.

@@ -192,6 +192,8 @@ bugs:
       - DMA mapping leaked from rtrs_iu_alloc after a QP failed
       - 'WARNING (failed to drain send queue: -N) in isert_wait_conn'
       - 'WARNING (failed to drain recv queue: -N) in isert_wait_conn'
+      - 'WARNING (failed to drain send queue: -N) in iser_conn_terminate'
+      - 'WARNING (failed to drain recv queue: -N) in iser_conn_terminate'
       - 'WARNING (failed to drain send queue: -N) in __nvme_rdma_stop_queue'
       - 'WARNING (failed to drain recv queue: -N) in __nvme_rdma_stop_queue'
       - 'WARNING (failed to drain send queue: -N) in nvmet_rdma_destroy_queue_ib'
@@ -235,6 +237,7 @@ bugs:
       - objects left on a device that was removed from create_qp
       - WARNING in dev_free
       - 'no recovery: setup keeps failing, cma_remove_one waits after device_reset on client'
+      - 'no recovery: setup keeps failing, rtrs_srv_close_work waits'
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]

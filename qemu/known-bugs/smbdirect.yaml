@@ -179,11 +179,12 @@ bugs:
     signatures:
       - CPU spins in cma_ib_handler after stall in smbdirect
       - CPU spins in cma_ib_handler after stall in ib_isert
+      - CPU spins in cma_ib_handler after stall in rtrs_server
     effect: crash
     grade: contract
     kernels: ["7.3"]
     fixes: [ib-cm-send-error-reference.patch]
-    also_in: [iser]
+    also_in: [iser, rnbd]
     cause: |
       This is in the RDMA core, and any ULP can meet it. ``cm_process_send_error()`` drops its
       reference before it calls the id's handler, so ``rdma_destroy_id()`` does not wait for that
