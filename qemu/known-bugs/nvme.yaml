@@ -225,3 +225,16 @@ bugs:
       If the new admin queue fails before the I/O queues connect, the target no longer knows the
       controller's ID, and sets Do Not Retry. The host then deletes its controller, although the
       next attempt would ask for a new ID.
+
+  - title: The target's keep-alive work outlives its controller
+    command: nvme --kernel debian-7.3 -f hold.f1:device=client0,phase=run,queue=send,delay_us=40000000 -f stall.f2:phase=recover,at=target/core.c:417,delay_us=70000000,after=f1
+    signatures:
+      - code still runs at unload in nvmet_keep_alive_timer
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/nvmet-keep-alive-workqueue.patch]
+    cause: |
+      A Keep Alive command queues ``ka_work`` on the system's workqueue, and everything else queues
+      it on ``nvmet_wq``. ``cancel_delayed_work_sync()`` then does not wait for a run on the one
+      once the work has been queued on the other.
