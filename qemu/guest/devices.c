@@ -44,6 +44,7 @@ int op_device(char **args)
 	if (nr_devices == MAX_DEVICES)
 		die("more than %d devices", MAX_DEVICES);
 	dev = &devices[nr_devices++];
+	dev->index = ABSENT;
 	snprintf(dev->name, sizeof(dev->name), "%s", args[0]);
 	snprintf(dev->netdev, sizeof(dev->netdev), "%s", args[1]);
 	return 0;
