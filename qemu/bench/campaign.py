@@ -29,11 +29,7 @@ NEEDED = {"rds": ["rds-flush-paths-at-unload.patch"]}
 
 
 def options(name: str, part: str, kernel: str) -> list[str]:
-    fixes = NEEDED.get(name, [])
-    if part == FIXED:
-        fixes = [fix for fix in known_bugs.fixes_in_order()
-                 if any(bug.fixes[:1] == [fix] for bug in known_bugs.of(name))
-                 and kernel.endswith(fix.rpartition("/")[0])]
+    fixes = known_bugs.fixes_for(name, kernel) if part == FIXED else NEEDED.get(name, [])
     words = [f"--kernel={kernels.top_of(kernel) if (name, kernel) in FROM_SOURCE else kernel}",
              *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
     if part == DEEP:

@@ -129,6 +129,13 @@ def of(name: str) -> list[Bug]:
             if _sources(name) in (None, *map(_sources, (bug.arguments[0], *bug.also_in)))]
 
 
+def fixes_for(name: str, kernel: str) -> list[str]:
+    """All the fixes of a workload's ULP that apply to one of our kernels, in order."""
+    bugs = of(name)
+    return [fix for fix, bug in fixes_in_order().items()
+            if bug in bugs and kernel.endswith(fix.rpartition("/")[0])]
+
+
 def explaining(signatures: Iterable[str], name: str) -> list[Bug]:
     """In the workload of that name. A signature that names no function fits other ULPs too."""
     wanted = set(signatures)

@@ -186,3 +186,14 @@ def test_checked_code_may_define_a_function_that_the_checker_hooks(run_json, tmp
                       "--patch", known_bugs.FIXES / "srpt-busy-before-init.patch")
     assert [fault["injected"] for fault in result["faults"]] == [1, 1]
     assert result["verdict"] == "pass", result["failures"]
+
+
+@pytest.mark.soak
+def test_a_device_that_was_never_added_has_no_leak(run_json):
+    """The fixes have the RDMA core built against the checker. The third of four devices fails."""
+    result = run_json("rnbd-multipath", "--kernel=debian-7.3",
+                      "-f", "fail_alloc:phase=load,at=_ib_alloc_device,nth=3",
+                      *(f"--patch={known_bugs.FIXES / fix}"
+                        for fix in known_bugs.fixes_for("rnbd", "debian-7.3")))
+    assert "cannot add client1" in result["text"]
+    assert result["verdict"] == "pass", result["failures"]

@@ -3,6 +3,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -124,6 +125,20 @@ def test_the_patch_cures_it(rxe_fi, run_json, bug):
     assert grades(result).keys().isdisjoint(bug.signatures)
     assert all(fault["injected"] for fault in result["faults"])
     assert result["verdict"] == "pass"
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("bug", cases(bug for bug in BUGS if bug.fixes and not bug.names_a_line))
+def test_the_fixes_of_a_ulp_do_no_harm_together(run_json, bug):
+    """Debian's build of 7.3 lacks SMC."""
+    kernel = "debian-6.12" if bug.file.stem == "smc" else "debian-7.3"
+    name, *words = shlex.split(re.sub(r" --(patch|kernel) \S+", "", bug.command))
+    result = run_json(name, *words, f"--kernel={kernel}",
+                      *(f"--patch={FIXES / fix}" for fix in known_bugs.fixes_for(name, kernel)))
+    unfixed = {text for other in known_bugs.of(name) if not other.fixes
+               for text in other.signatures}
+    assert {failure["signature"] for failure in result["failures"]} <= unfixed
+    assert result["verdict"] in ("pass", "fail")
 
 
 def test_the_readme_has_the_numbers():
