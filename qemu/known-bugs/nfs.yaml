@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NFS
+notes: |
+  Not traced, on 7.3: with all the fixes, ``nfs+v42`` still reconnects without a pause under ``-f
+  fail_verb:device=server0,phase=run,verb=post_send,caller=svc_rdma_post_send,opcode=rdma_write,nth=37,times=-1``.
+  The fix ends its backoff at any RPC that completes, so probably a short one does on each connection.
 bugs:
   - title: The client's endpoint waits for an event that never comes
     command: nfs -f device_dead:device=client0,phase=run
