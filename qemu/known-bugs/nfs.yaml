@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: NFS
-notes: |
-  Not traced, on 7.3: with all the fixes, ``nfs+v42`` still reconnects without a pause under ``-f
-  fail_verb:device=server0,phase=run,verb=post_send,caller=svc_rdma_post_send,opcode=rdma_write,nth=37,times=-1``.
-  The fix ends its backoff at any RPC that completes, so probably a short one does on each connection.
 bugs:
   - title: The client's endpoint waits for an event that never comes
     command: nfs -f device_dead:device=client0,phase=run
@@ -47,7 +43,8 @@ bugs:
       ``xprt_rdma_connect()`` backs off only if the last endpoint is still there, but a failed
       connect and a close both free it. After ``ENOTCONN`` the RPC layer does not wait either, so
       the client makes some hundreds of connections a second. Any lasting fault that ends each new
-      connection has the same effect.
+      connection has the same effect. NFS 4.2 does it even though an RPC completes on each
+      connection, if every RDMA Write of the server fails.
 
   - title: The server leaks the transport of every backchannel
     command: nfs+v42
