@@ -26,12 +26,19 @@ KERNEL = "debian-7.3"
 FROM_SOURCE = {("smc", KERNEL)}
 # Without it, RDS crashes at the end of every case.
 NEEDED = {"rds": ["rds-flush-paths-at-unload.patch"]}
+# Without it, many cases of NFS end in a storm before they recover and can meet a second fault.
+NEEDED_TO_RECOVER = {"nfs": ["xprtrdma-reconnect-pause.patch"]}
+
+
+def fixes(name: str, part: str, kernel: str) -> list[str]:
+    if part == FIXED:
+        return known_bugs.fixes_for(name, kernel)
+    return NEEDED.get(name, []) + (NEEDED_TO_RECOVER.get(name, []) if part == DEEP else [])
 
 
 def options(name: str, part: str, kernel: str) -> list[str]:
-    fixes = known_bugs.fixes_for(name, kernel) if part == FIXED else NEEDED.get(name, [])
     words = [f"--kernel={kernels.top_of(kernel) if (name, kernel) in FROM_SOURCE else kernel}",
-             *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes)]
+             *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes(name, part, kernel))]
     if part == DEEP:
         return words
     kinds = [kind.name for kind in schema.load().kinds.values() if "place" not in kind.events
@@ -67,11 +74,11 @@ def is_from_peer(found: results.Finding) -> bool:
     return any(rule.is_from_peer for rule in rules.parse_all(found.rules))
 
 
-def is_expected(found: results.Finding, part: str) -> bool:
+def is_expected(found: results.Finding, applied: list[str]) -> bool:
     """A bug whose fix was applied explains nothing."""
     with_variant = found.command.split()[2]
     bugs = known_bugs.explaining([found.signature, *found.also], with_variant)
-    return found.blame == "fault" or any(part != FIXED or not bug.fixes for bug in bugs)
+    return found.blame == "fault" or any(not bug.fixes or bug.fixes[0] not in applied for bug in bugs)
 
 
 def measure(name: str, part: str, args: argparse.Namespace) -> bool:
@@ -79,7 +86,8 @@ def measure(name: str, part: str, args: argparse.Namespace) -> bool:
     summary, seconds = sweep([name, *options(name, part, args.kernel)], out, part, args.limit)
     findings = results.findings([out])
     peers = list(filter(is_from_peer, findings))
-    new = [found for found in findings if found not in peers and not is_expected(found, part)]
+    applied = fixes(name, part, args.kernel)
+    new = [found for found in findings if found not in peers and not is_expected(found, applied)]
     lines = "".join(f"{counts['with_faults']} of {counts['lines']} lines; "
                     for counts in summary["coverage"].values())
     print(f"{name}, {part}: {summary['cases']} cases in {seconds / 60:.0f} CPU minutes, "
