@@ -19,6 +19,7 @@ bugs:
       - unload fails after device_dead mlx5 post_send in frwr_send for xprt_transmit
       - unload fails after device_dead mlx5 post_send in frwr_unmap_async
       - unload fails after port_down on client
+      - unload fails after flush on client
       - setup hangs in rpcrdma_remove_one
     effect: hang
     grade: hardware

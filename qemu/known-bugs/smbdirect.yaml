@@ -267,3 +267,20 @@ bugs:
       ``max_read`` is zero from the loss of a connection until the next negotiation.
       ``cifs_set_ops()`` takes that for a server with small buffers, and gives a new inode
       operations without ``direct_IO``. Lost ACKs can lead to it without a stall.
+
+  - title: The client drops a response that it has no memory to decrypt
+    command: smbdirect+sealed --kernel debian-7.3 -f fail_alloc:phase=setup,at=smb2_aead_req_alloc,nth=2
+    signatures:
+      - setup hangs in wait_for_response
+      - run hangs in wait_for_response
+      - teardown hangs in wait_for_response
+      - run hangs in netfs_wait_for_in_progress_stream
+      - teardown hangs in netfs_wait_for_in_progress_stream
+      - teardown never ends after fail_alloc in crypt_message
+    effect: hang
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [cifs-undecrypted-response.patch, 7.3/cifs-sealed-io-size.patch]
+    cause: |
+      cifsd reads on after an error of ``smb3_receive_transform()``. It cannot tell whose response
+      it has lost, and the connection still answers echoes, so that request waits for good.

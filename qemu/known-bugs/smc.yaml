@@ -8,9 +8,8 @@ notes: |
 
   Not traced, on 7.3:
 
-  * With ``-f cq_overflow:device=server0,phase=run,queue=send,nth=2`` both ends of a connection wait
-    in ``smc_rx_wait()`` after the failover. A receiver also hangs there, even with all the fixes,
-    after a stall of 70 s in ``smcr_buf_unuse()`` or in the client's handshake.
+  * A receiver hangs in ``smc_rx_wait()``, even with all the fixes, after a stall of 70 s in
+    ``smcr_buf_unuse()`` or in the client's handshake.
   * The probe keeps failing if a device dies during the setup, and the new link then meets a failed
     allocation or a stall. The fixes cure both cases.
   * The unload fails after some faults that no entry names, such as ``-f
@@ -190,13 +189,20 @@ bugs:
       - probe hangs in smc_smcr_terminate_all
       - run hangs in smc_llc_process_cli_delete_link
       - run hangs in smc_smcr_terminate_all
+      - setup hangs in smc_smcr_terminate_all
+      - probe hangs in smc_llc_process_cli_delete_link
+      - 'no recovery: probe keeps failing, smc_listen_work waits'
+      - 'no recovery: probe keeps failing, smc_llc_process_cli_delete_link waits'
+      - 'no recovery: probe keeps failing, smc_smcr_terminate_all waits'
+      - 'no recovery: setup keeps failing, smc_close_passive_work waits'
     effect: hang
     grade: hardware
     kernels: ["6.12", "7.3"]
+    fixes: [smc-poll-after-failed-flush.patch]
     cause: |
       ``smcr_link_clear()`` ignores that a dead bnxt_re has failed the move of the QP to the error
       state. ``smc_wr_drain_cq()`` then waits for the last receive without polling for it, and the
-      device's removal waits for the link.
+      device's removal waits for the link. A server may wait for the link's sends even before that.
 
   - title: Both sides decline at once, and each takes the other's message for data
     command: smc -f cq_overflow:device=client0,phase=run,queue=send,times=-1
@@ -213,8 +219,13 @@ bugs:
       application gets a Decline as its first data.
 
   - title: The second close of a connection is lost with its link
-    command: smc --patch qemu/patches/fixes/smc-resend-close.patch -f wc_error:device=client1,phase=setup,queue=recv,opcode=recv,nth=4
+    command: smc -f device_dead:device=server0,phase=setup,verb=post_send,caller=smc_cdc_msg_send,duration_ms=5000,times=1
     signatures:
+      - unload fails after device_dead mlx5 post_send in smc_wr_tx_send
+      - unload fails after fail_verb post_send in smc_wr_tx_send
+      - unload fails after device_dead bnxt_re on client
+      - unload fails after drop on server
+      - unload fails after wc_error recv on server
       - unload fails after wc_error recv on client
       - unload fails after addr_change on server
       - unload fails after cq_overflow recv on client
@@ -234,11 +245,11 @@ bugs:
     effect: leak
     grade: hardware
     kernels: ["6.12", "7.3"]
-    is_race: true
+    fixes: [smc-resend-last-close.patch]
     cause: |
       The side that closes second frees its connection at once, so it cannot send the close again
       after a failover. The other socket has no timeout in ``PEERCLOSEWAIT1``, and pins the module
-      for as long as the link group lives. The patch in the command is for the first close.
+      for as long as the link group lives.
 
   - title: A failed registration is noticed so late that both sides decline
     command: smc -f wc_error:device=client0,queue=send,opcode=reg_mr,times=3
@@ -296,13 +307,16 @@ bugs:
     command: smc -f stall:phase=run,at=smc_clc_send_accept,delay_us=8000000 -f flush:fire=1,after=stall
     signatures:
       - NULL dereference in smcr_clc_prep_confirm_accept
+      - run hangs in smc_rx_wait
     effect: crash
     grade: contract
     kernels: ["6.12", "7.3"]
     cause: |
       ``smc_switch_conns()`` passes over a connection that is still in its handshake. That
       connection's reference keeps only the link's structure: ``smcr_link_clear()`` destroys the QP
-      and the MRs whose numbers the CLC Accept is to carry.
+      and the MRs whose numbers the CLC Accept is to carry. If the Accept has been sent, the
+      connection stays on the dead link and can never send. That takes no stall: on 7.3, ``-f
+      cq_overflow:device=server0,phase=run,queue=send,nth=2`` does it.
 
   - title: Another flow frees the request for a link
     command: smc -f device_dead:device=client1,phase=setup,verb=query_qp,caller=smc_wr_remember_qp_attr,duration_ms=5000,times=1,nth=4 -f stall:phase=recover,at=smc_llc.c:1974,delay_us=70000000
