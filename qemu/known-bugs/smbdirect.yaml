@@ -180,15 +180,17 @@ bugs:
       - CPU spins in cma_ib_handler after stall in smbdirect
       - CPU spins in cma_ib_handler after stall in ib_isert
       - CPU spins in cma_ib_handler after stall in rtrs_server
+      - CPU spins in cma_ib_handler after stall in rpcrdma
     effect: crash
     grade: contract
     kernels: ["7.3"]
     fixes: [ib-cm-send-error-reference.patch]
-    also_in: [iser, rnbd]
+    also_in: [iser, nfs, rnbd]
     cause: |
       This is in the RDMA core, and any ULP can meet it. ``cm_process_send_error()`` drops its
       reference before it calls the id's handler, so ``rdma_destroy_id()`` does not wait for that
-      call.
+      call. It also bypasses the id's queue of events, so the end of the timewait can be reported
+      to an id that the first handler is destroying.
 
   - title: The client's receiving thread waits forever for a signal
     command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=client/connect.c:1909,delay_us=70000000
