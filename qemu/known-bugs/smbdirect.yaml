@@ -196,6 +196,8 @@ bugs:
     command: smbdirect --kernel debian-7.3 -f stall:phase=setup,at=client/connect.c:1909,delay_us=70000000
     signatures:
       - unload fails after stall in cifs
+      - unload fails after device_reset on client
+      - unload fails after flush on client
     effect: leak
     grade: contract
     kernels: ["7.3"]
