@@ -263,6 +263,7 @@ bugs:
     signatures:
       - 'no recovery: probe keeps failing after refuse_connect req on server'
       - 'no recovery: probe keeps failing after drop on client'
+      - 'no recovery: probe keeps failing after flush on client'
     effect: error
     grade: contract
     kernels: ["7.3"]
