@@ -153,6 +153,18 @@ def test_chance_timing_counts_and_addresses_are_no_format(old, new):
     assert differences(old, new) == []
 
 
+@pytest.mark.parametrize("new_bytes, count", [(b"\2" * 7, 1), (b"\2\2\2\2\1\2\2", 0)])
+def test_a_random_byte_that_keeps_its_value_for_a_few_seeds_is_no_format(new_bytes, count):
+    def outcome(case, payload=b"\1"):
+        return Outcome(case, (), 0, measures=CALM, wire=wire.of([packet(payload)]))
+
+    pair = SimpleNamespace(
+        old=SimpleNamespace(base=run, without_checker=outcome),
+        run=lambda side, cases: [(outcome(case), outcome(case, bytes([new_bytes[case.seed]])))
+                                 for case in cases])
+    assert len(behaviour.of_wire(pair)) == count
+
+
 def test_only_a_warning_that_the_old_code_lacks_is_worse():
     moved, unused = "/w/a.c:{}:2: warning: no 'f'\n", "/w/a.c:9:6: warning: unused variable 'x'\n"
     pair = pair_of(never, never)

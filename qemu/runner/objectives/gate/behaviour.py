@@ -27,6 +27,9 @@ _WORDS = (("more failed operations", "fewer failed operations"),
           ("longer without traffic", "less time without traffic"),
           ("slower to notice", "quicker to notice"))
 _WIRE = "another format on the wire"
+# A random byte may have only two values, such as the number of digits in a port. With so many more
+# seeds, each side keeps its own value by chance in less than one gate in 10,000.
+_WIRE_SEEDS = 6
 _WARNING = re.compile(r"^(\S+?):\d+(?::\d+)?: warning: (.+)", re.MULTILINE)
 
 
@@ -141,9 +144,10 @@ def of_wire(pair: Pair) -> list[Shift]:
     if not _are_comparable(runs[0]) or not differences():
         return []
     short = case._replace(idle=0)
-    runs += pair.run(OLD, short.reseeded(1))
-    if not differences():
-        return []
+    for again in short.reseeded(_WIRE_SEEDS):
+        runs += pair.run(OLD, [again])
+        if not differences():
+            return []
     found: dict[str, Shift] = {}
     for message, old, new in differences([pair.old.without_checker(short)]):
         name = f"{_WIRE} for the {message.sender}'s {message.what}"
