@@ -78,7 +78,7 @@ def is_expected(found: results.Finding, applied: list[str]) -> bool:
     """A bug whose fix was applied explains nothing."""
     with_variant = found.command.split()[2]
     bugs = known_bugs.explaining([found.signature, *found.also], with_variant)
-    return found.blame == "fault" or any(not bug.fixes or bug.fixes[0] not in applied for bug in bugs)
+    return found.blame == "fault" or any(set(bug.fixes[:1]).isdisjoint(applied) for bug in bugs)
 
 
 def measure(name: str, part: str, args: argparse.Namespace) -> bool:
