@@ -27,8 +27,8 @@ _WORDS = (("more failed operations", "fewer failed operations"),
           ("longer without traffic", "less time without traffic"),
           ("slower to notice", "quicker to notice"))
 _WIRE = "another format on the wire"
-# A random byte may have only two values, such as the number of digits in a port. With so many more
-# seeds, each side keeps its own value by chance in less than one gate in 10,000.
+# A random byte may have only two values, such as the number of digits in a port. With six more
+# seeds, the chance that each side keeps its own value of such a byte is below one in 10,000.
 _WIRE_SEEDS = 6
 _WARNING = re.compile(r"^(\S+?):\d+(?::\d+)?: warning: (.+)", re.MULTILINE)
 
