@@ -2,6 +2,8 @@
 """C source as statements. Macros are not expanded, so the lines are those that a patch shows."""
 
 import bisect
+import functools
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -125,6 +127,12 @@ class Source:
     def is_in_function(self, number: int) -> bool:
         return any(function.first <= number <= function.end + 1 for function in self.functions)
 
+    @functools.cached_property
+    def _open_before(self) -> list[int]:
+        """How many parentheses are open before each token."""
+        return list(itertools.accumulate(
+            ((token == "(") - (token == ")") for token in self._tokens), initial=0))
+
     def defined(self, number: int) -> set[str]:
         """What a line outside any function gives a value or a type: a macro, member or constant."""
         if number in self.macro_lines:
@@ -132,6 +140,9 @@ class Source:
         start, end = (bisect.bisect_left(self._numbers, line) for line in (number, number + 1))
         declaration = " ".join(self._tokens[start:end]).partition("=")[0]
         if "(" in declaration or declaration.startswith("."):
+            return set()
+        # Within parentheses are a prototype's parameters, or the members of a struct_group().
+        if self._open_before[start] and (")" in declaration or ";" not in declaration):
             return set()
         return set(re.findall(r"\b([A-Za-z_]\w*) +[,;:\[]", f"{declaration} ;"))
 

@@ -157,3 +157,11 @@ def test_a_line_follows_its_function_to_another_file():
     made = change_of({"a.c": FUNCTION.format("f", "two")},
                      {"b.c": "int x;\n\n" + FUNCTION.format("f", "other")})
     assert (made.across(OLD, "a.c", 5), made.across(NEW, "b.c", 7)) == ([("b.c", 7)], [("a.c", 5)])
+
+
+@pytest.mark.parametrize("added, names", [
+    ("int open_it(int flags,\n struct conn *conn, int size,\n int a, int b);\n", set()),
+    ("struct a {\n void (*done)(int flags,\n int size, int b);\n int count;\n};\n", {"count"}),
+    ("struct a {\n struct_group(head,\n int size;\n );\n};\n", {"size"})])
+def test_a_parameter_of_a_prototype_is_no_definition(added, names):
+    assert Edit("a.h", ("", added)).redefined == names
