@@ -36,8 +36,12 @@ def fixes(name: str, part: str, kernel: str) -> list[str]:
     return NEEDED.get(name, []) + (NEEDED_TO_RECOVER.get(name, []) if part == DEEP else [])
 
 
+def kernel_option(name: str, kernel: str) -> str:
+    return f"--kernel={kernels.top_of(kernel) if (name, kernel) in FROM_SOURCE else kernel}"
+
+
 def options(name: str, part: str, kernel: str) -> list[str]:
-    words = [f"--kernel={kernels.top_of(kernel) if (name, kernel) in FROM_SOURCE else kernel}",
+    words = [kernel_option(name, kernel),
              *(f"--patch={known_bugs.FIXES / fix}" for fix in fixes(name, part, kernel))]
     if part == DEEP:
         return words

@@ -1,6 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 ulp: RDS
 bugs:
+  # On 7.3 this bug hides the others, so its fix has to be the first of the series.
+  - title: RDS unloads before its connections have shut down
+    command: rds --kernel debian-7.3
+    signatures:
+      - WARNING in rds_ib_recv_exit
+      - objects left in cache rds_ib_incoming
+    effect: crash
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [rds-flush-paths-at-unload.patch]
+    cause: |
+      ``rds_ib_exit()`` destroys only the connections that have left their device, which each does
+      in its shutdown work. ``rds_ib_unregister_client()`` waits for that work by flushing
+      ``rds_wq``, but in 7.3 it runs on the path's own ``cp_wq``. The connection stays, with its
+      receive buffers, so the warning is followed by ``objects left in cache rds_ib_incoming`` and
+      by a crash in the code of the module that has gone. It takes no fault, and happens on stock
+      rxe too. Any RDS case on 7.3 that reaches the unload needs this patch to pass, or
+      ``rds-remove-one-waits.patch``, which also waits.
+
   - title: A reconnect waits for an MR that waits for the reconnect
     command: rds -f wc_error:phase=run,opcode=reg_mr,nth=2
     signatures:
@@ -104,24 +123,6 @@ bugs:
     cause: |
       ``rds_ib_recv_refill_one()`` only warns when the mapping fails. It posts the fragment with the
       DMA address that it had before, so an adapter writes the next message to other memory.
-
-  - title: RDS unloads before its connections have shut down
-    command: rds --kernel debian-7.3
-    signatures:
-      - WARNING in rds_ib_recv_exit
-      - objects left in cache rds_ib_incoming
-    effect: crash
-    grade: hardware
-    kernels: ["7.3"]
-    fixes: [rds-flush-paths-at-unload.patch]
-    cause: |
-      ``rds_ib_exit()`` destroys only the connections that have left their device, which each does
-      in its shutdown work. ``rds_ib_unregister_client()`` waits for that work by flushing
-      ``rds_wq``, but in 7.3 it runs on the path's own ``cp_wq``. The connection stays, with its
-      receive buffers, so the warning is followed by ``objects left in cache rds_ib_incoming`` and
-      by a crash in the code of the module that has gone. It takes no fault, and happens on stock
-      rxe too. Any RDS case on 7.3 that reaches the unload needs this patch to pass, or
-      ``rds-remove-one-waits.patch``, which also waits.
 
   - title: Receive pages leak at unload
     command: rds

@@ -79,10 +79,13 @@ def _blurb(fixes: Sequence[Fix], base: str) -> Iterator[str]:
                       for name in fix.bug.fixes[1:]]:
             yield textwrap.fill(f"Behind the bug of patch {number} lies that of "
                                 f"{' and '.join(behind)}, so its command needs both.", 72)
+        if fix.bug.gate_note:
+            yield textwrap.fill(f"rxe_fi's gate does not pass patch {number}. {fix.bug.gate_note}",
+                                72)
 
 
-def _write(top: Path, fixes: Sequence[Fix], to: Destination, out: Path) -> int:
-    """Returns the number of patches. git makes them anew, in a repository of the changed files."""
+def _write(top: Path, fixes: Sequence[Fix], to: Destination, out: Path) -> list[Bug]:
+    """Returns each patch's bug. git makes them anew, in a repository of the changed files."""
     env = {**_author(top), "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
     with tempfile.TemporaryDirectory(prefix="rxe-fi-") as name:
         def git(*words: str | Path, stdin: str = "") -> str:
@@ -105,7 +108,7 @@ def _write(top: Path, fixes: Sequence[Fix], to: Destination, out: Path) -> int:
                 stdin=f"{mail.subject.partition('] ')[2]}\n\n{mail.message}")
             done.append(fix)
         if not done:
-            return 0
+            return []
         files = git("format-patch", f"-{len(done)}", "--cover-letter", "--zero-commit",
                     "--no-signature", f"--subject-prefix={to.prefix}",
                     *(f"--to={address}" for address in to.lists), "-o", out).splitlines()
@@ -115,11 +118,11 @@ def _write(top: Path, fixes: Sequence[Fix], to: Destination, out: Path) -> int:
         cover.read_text().replace("*** SUBJECT HERE ***", f"{to.name}: fixes for error paths")
         .replace("*** BLURB HERE ***", "\n\n".join(_blurb(done, base)))
         + (f"\nbase-commit: {commit}\n" if commit else ""))
-    return len(done)
+    return [fix.bug for fix in done]
 
 
-def write(top: Path, out: Path) -> Iterator[tuple[Path, int]]:
-    """For the source in `top`. Gives each series' folder, and its number of patches."""
+def write(top: Path, out: Path) -> Iterator[tuple[Path, list[Bug]]]:
+    """For the source in `top`. Gives each series' folder, and the bug of each patch."""
     series: dict[Destination, list[Fix]] = {}
     for name, bug in known_bugs.fixes_in_order().items():
         patch = patches.read(known_bugs.FIXES / name)
@@ -127,5 +130,5 @@ def write(top: Path, out: Path) -> Iterator[tuple[Path, int]]:
                                if patches.is_within(patch.files[0], to.folders)), []
                           ).append(Fix(bug, patch))
     for to, fixes in series.items():
-        if count := _write(top, fixes, to, (out / to.name).absolute()):
-            yield out / to.name, count
+        if bugs := _write(top, fixes, to, (out / to.name).absolute()):
+            yield out / to.name, bugs

@@ -53,6 +53,7 @@ class Bug:
     cause: str
     fixes: list[str] = field(default_factory=list)  # its own, then those that the command needs
     also_in: list[str] = field(default_factory=list)    # workloads of other ULPs
+    gate_note: str = ""     # why the gate does not pass its fix, for the cover letter
     is_race: bool = False
     excused: list[str] = field(default_factory=list)
     quotes: list[Quote] = field(default_factory=list)

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The gate's benchmarks exit with 1 when they miss a target."""
 
+import dataclasses
+
 import pytest
 
-from bench import changes, harmless, mutants, regressions
+from bench import changes, fixes, harmless, mutants, regressions
+from runner.spec import known_bugs
 
 
 class Edit:
@@ -15,10 +18,10 @@ class Edit:
 
 @pytest.fixture
 def status(monkeypatch, tmp_path):
-    def of(bench, words, verdicts, seconds=1, undecided=()):
+    def of(bench, words, verdicts, seconds=1, undecided=(), each=()):
         answers = iter(verdicts)
         monkeypatch.setattr(changes, "gate", lambda *_: (
-            {"verdict": next(answers), "undecided": undecided}, seconds))
+            {"verdict": next(answers), "undecided": undecided, "each": each}, seconds))
         for source in "mistakes", "harmless":
             monkeypatch.setattr(changes, source, lambda *_: [Edit() for _ in range(5)])
         monkeypatch.setattr(changes, "of_script", lambda _: Edit())
@@ -42,8 +45,23 @@ def test_harmless(status, last, undecided, wanted):
     assert status(harmless, ["--only", "sleep-"], verdicts, undecided=undecided) == wanted
 
 
-def test_a_fix_whose_bug_is_not_named_is_a_miss(status):
-    assert status(harmless, ["--only", "rtrs-clt-write-refcount"], ["pass"]) == 1
+OWN, OLD, UNKNOWN = ({"workload": "rds", "signature": text, "also": []} for text in (
+    "WARNING in rds_ib_recv_exit", "BUG in rds_ib_xmit", "BUG in rds_sendmsg"))
+
+
+@pytest.mark.parametrize("result, note, wanted", [
+    ({"verdict": "pass"}, "", 0), ({"verdict": "pass", "fixed": []}, "", 1),
+    ({"verdict": "not-run"}, "", 1), ({"verdict": "not-run"}, "why", 0),
+    ({"verdict": "undecided", "undecided": [OLD]}, "why", 0),
+    ({"verdict": "undecided", "undecided": [OWN]}, "why", 1),
+    ({"verdict": "fail", "new": [UNKNOWN]}, "why", 1),
+    ({"verdict": "fail", "worse": [OLD]}, "why", 1), ({"verdict": "error"}, "why", 1)])
+def test_fixes(status, monkeypatch, tmp_path, result, note, wanted):
+    bug, = known_bugs.explaining([OWN["signature"]], "rds")
+    monkeypatch.setattr(fixes.kernels, "top_of", str)
+    monkeypatch.setattr(fixes.fix_series, "write", lambda *_: [
+        (tmp_path / "rds", [dataclasses.replace(bug, gate_note=note)])])
+    assert status(fixes, [], ["pass"], each=[{"fixed": [OWN], **result}]) == wanted
 
 
 @pytest.mark.parametrize("last, seconds, wanted", [("fail", 1, 0), ("pass", 1, 1), ("fail", 31, 1)])

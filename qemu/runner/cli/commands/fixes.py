@@ -20,6 +20,6 @@ def main(args: argparse.Namespace) -> int:
     if args.out.exists() and any(args.out.iterdir()):
         raise UserError(f"{args.out} is not empty")
     top = kernels.top_of(kernels.check_name(args.kernel))
-    for folder, count in fix_series.write(top, args.out):
-        print(f"{count:3} in {folder}")
+    for folder, bugs in fix_series.write(top, args.out):
+        print(f"{len(bugs):3} in {folder}")
     return 0
