@@ -162,19 +162,6 @@ bugs:
       just then, both get a signal and leave the clean-up to the login thread. The login succeeds
       all the same, so nobody closes the connection, and the portal group's removal waits for good.
 
-  - title: The target waits forever for a status that no thread sends
-    command: iser+bad-store --kernel debian-7.3 --abandon -f addr_change:device=server0,phase=run,direction=rx
-    signatures:
-      - teardown hangs in iscsi_check_for_session_reinstatement
-      - teardown hangs in iscsit_reset_np_thread
-    effect: hang
-    grade: hardware
-    kernels: ["7.3"]
-    cause: |
-      ``lio_queue_status()`` leaves an error status to the TX thread, even if that has begun to
-      close the connection. Only the send's completion frees the command, so ``isert_wait4cmds()``
-      waits for good.
-
   - title: A disconnect deadlocks with the completion of a login request
     command: iser -f stall:phase=run,at=isert_get_dataout,delay_us=70000000
     signatures:
@@ -219,3 +206,17 @@ bugs:
       ``isert_free_np()`` does not wait for a connection that is closing, and
       ``isert_cma_handler()`` reads the portal at every event. An initiator that dies during its
       logout leads there too, without a stall.
+
+  - title: The target waits forever for a status that no thread sends
+    command: iser+bad-store --kernel debian-7.3 --abandon -f addr_change:device=server0,phase=run,direction=rx
+    signatures:
+      - teardown hangs in iscsi_check_for_session_reinstatement
+      - teardown hangs in iscsit_reset_np_thread
+    effect: hang
+    grade: hardware
+    kernels: ["7.3"]
+    fixes: [iscsi-target-status-at-close.patch]
+    cause: |
+      ``lio_queue_status()`` leaves an error status to the TX thread, even if that has begun to
+      close the connection. Only the send's completion frees the command, so ``isert_wait4cmds()``
+      waits for good.

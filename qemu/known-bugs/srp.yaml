@@ -289,42 +289,6 @@ bugs:
       ``srp_queue_remove_work()`` changes the state and then queues the work. In between,
       ``srp_remove_one()`` finds nothing to wait for, and frees the host and the PD.
 
-  - title: A reset from user space runs on a host that has been removed
-    command: srp+resets --kernel debian-7.3 -f stall:phase=run,at=srp_reset_device,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
-    signatures:
-      - NULL dereference in srp_send_tsk_mgmt
-      - KASAN slab-use-after-free in scsi_is_host_device
-    effect: crash
-    grade: contract
-    kernels: ["7.3"]
-    cause: |
-      ``scsi_ioctl_reset()`` calls the reset handlers in the caller's task, which
-      ``srp_remove_target()`` does not wait for. They then use channels, or a remote port, that have
-      been freed.
-
-  - title: The target's SRQ is set up on a device that has been removed
-    command: srp+resets --kernel debian-7.3 -f stall:phase=setup,at=ib_srpt.c:3676,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
-    signatures:
-      - NULL dereference in srpt_alloc_srq
-    effect: crash
-    grade: contract
-    kernels: ["7.3"]
-    is_race: true
-    cause: |
-      A portal group outlives its device. ``srpt_tpg_attrib_use_srq_store()`` does not exclude
-      ``srpt_remove_one()``, which frees the PD, or test whether that has run.
-
-  - title: The target unloads under its last completion
-    command: srp --kernel debian-7.3 -f stall:phase=teardown,at=ib_srpt.c:952,delay_us=8000000
-    signatures:
-      - code still runs at unload in srpt_zerolength_write_done
-    effect: crash
-    grade: contract
-    kernels: ["7.3"]
-    cause: |
-      ``srpt_zerolength_write_done()`` queues the channel's release, and nothing waits for it to
-      return. Its CQ is from the pool, so the release does not flush that CQ's work.
-
   - title: The RDMA core leaves the last page of a full MR unused
     command: srp -f limit:device=client0,phase=load,attribute=max_fast_reg_page_list_len,value=2
     signatures:
@@ -341,3 +305,42 @@ bugs:
 
       It takes a buffer whose pages are contiguous. Linux 7.3 has the same code, and shows the bug
       only in builds that happen to give the workload such pages.
+
+  - title: The target's SRQ is set up on a device that has been removed
+    command: srp+resets --kernel debian-7.3 -f stall:phase=setup,at=ib_srpt.c:3676,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - NULL dereference in srpt_alloc_srq
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [srpt-srq-of-removed-device.patch]
+    is_race: true
+    cause: |
+      A portal group outlives its device. ``srpt_tpg_attrib_use_srq_store()`` does not exclude
+      ``srpt_remove_one()``, which frees the PD, or test whether that has run.
+
+  - title: The target unloads under its last completion
+    command: srp --kernel debian-7.3 -f stall:phase=teardown,at=ib_srpt.c:952,delay_us=8000000
+    signatures:
+      - code still runs at unload in srpt_zerolength_write_done
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [srpt-wait-for-last-completion.patch]
+    cause: |
+      ``srpt_zerolength_write_done()`` queues the channel's release, and nothing waits for it to
+      return. Its CQ is from the pool, so the release does not flush that CQ's work.
+
+  - title: A reset from user space runs on a host that has been removed
+    command: srp+resets --kernel debian-7.3 -f stall:phase=run,at=srp_reset_device,delay_us=8000000 -f device_reset:phase=recover,fire=1,after=stall
+    signatures:
+      - NULL dereference in srp_send_tsk_mgmt
+      - KASAN slab-use-after-free in scsi_is_host_device
+    effect: crash
+    grade: contract
+    kernels: ["7.3"]
+    fixes: [7.3/srp-reset-of-removed-host.patch]
+    cause: |
+      ``scsi_ioctl_reset()`` calls the reset handlers in the caller's task, which
+      ``srp_remove_target()`` does not wait for. They then use channels, or a remote port, that have
+      been freed.
