@@ -54,3 +54,6 @@ GDB_TO_SAVED_REGISTERS = [
     *(f"set ${name} = $saved[{index}]" for name, index in _SAVED.items()),
     "define hook-continue", "if $saved", *(f"set ${name} = $real_{name}" for name in _SAVED),
     "set $saved = 0", "end", "end"]
+# R_X86_64_64, R_X86_64_32 and R_X86_64_32S
+ABSOLUTE_RELOCATIONS = (1, 10, 11)
+NO_OPERATION = r"(data16 |cs )*nop|xchg +%ax,%ax"

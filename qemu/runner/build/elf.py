@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from elftools.elf.elffile import ELFFile
 
+from .. import x86
+from . import memo
+
 OBJECT, FUNCTION, FILE = 1, 2, 4
 
 # pyelftools would take seconds to decode these two tables one entry at a time.
@@ -55,5 +58,11 @@ class Elf:
         for offset, _, index, addend in _ELF64_RELA.iter_unpack(self.data(f".rela{section}")):
             yield Relocation(offset, self.symbols[index].name, addend)
 
+    def addresses(self, section: str, symbol: str) -> Iterator[int]:
+        """The offsets from a symbol of which a section holds the absolute address."""
+        for _, kind, index, addend in _ELF64_RELA.iter_unpack(self.data(f".rela{section}")):
+            if kind in x86.ABSOLUTE_RELOCATIONS and self.symbols[index].name == symbol:
+                yield addend
 
-read = functools.cache(Elf)
+
+read = memo.while_used(Elf)

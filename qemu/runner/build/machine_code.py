@@ -23,7 +23,7 @@ _SECTION = re.compile(r"^Disassembly of section (\S+):$", re.MULTILINE)
 _LABEL = re.compile(r"^([0-9a-f]+) <(\S+)>:$", re.MULTILINE)
 _INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([^#\n]*).*((?:\n\t+[0-9a-f]+: R_.*)*)", re.MULTILINE)
 _RELOCATION = re.compile(r"([0-9a-f]+): (R_\w+)\t(\S+?)([+-]0x[0-9a-f]+)?$", re.MULTILINE)
-_JUMP = re.compile(r"[0-9a-f]+ <([^+>]+)(\+0x[0-9a-f]+)?>")
+_JUMP = re.compile(r"([0-9a-f]+) <([^+>]+)(\+0x[0-9a-f]+)?>")
 # The compiler and the kernel's macros number these through a whole file.
 _SERIAL = re.compile(r"\.\d+\b|(?<=__UNIQUE_ID_)(\w*?)_?\d+\b")
 # With checks of variables, a string is a constant of its own, with padding behind it.
@@ -36,6 +36,22 @@ class _Symbol(NamedTuple):
     start: int
     size: int
     name: str
+
+
+class _Instruction(NamedTuple):
+    start: int
+    end: int
+    text: str
+    relocations: str
+
+
+def _instructions(body: str, end: int) -> Iterator[_Instruction]:
+    """Without no-ops, since the padding before a loop depends on where its function lies."""
+    rows = [row for row in _INSTRUCTION.findall(body) if int(row[0], 16) < end]
+    following = [*(int(row[0], 16) for row in rows[1:]), end]
+    return (_Instruction(int(start, 16), after, text, relocations)
+            for (start, text, relocations), after in zip(rows, following)
+            if not re.match(x86.NO_OPERATION, text))
 
 
 def _plain(name: str) -> str:
@@ -59,6 +75,14 @@ class Binary:
         self._bytes = {name: file.data(name) for name in file.sections if _DATA.match(name)}
         # For each section of data, where it holds an address.
         self._pointers = {name: sorted(file.relocations(name)) for name in self._bytes}
+        # Where its constants start, as far as anything has the address of one.
+        self._constants = sorted({
+            address for section in file.sections for address in file.addresses(section, ".rodata")
+            if self._bytes[".rodata"][address - 1:address] == b"\0"})
+        self._code = list(self._listing())
+        self._starts: dict[str, list[int]] = {}
+        for section, _, code in self._code:
+            self._starts.setdefault(section, []).extend(one.start for one in code)
 
     @property
     def variables(self) -> set[str]:
@@ -71,6 +95,22 @@ class Binary:
         if index >= 0 and address < symbols[index].start + max(symbols[index].size, 1):
             return symbols[index]
         return None
+
+    def _distance(self, section: str, start: int, address: int) -> int:
+        """In instructions for code, and in bytes for data."""
+        if starts := self._starts.get(section):
+            return bisect.bisect_left(starts, address) - bisect.bisect_left(starts, start)
+        return address - start
+
+    def _unnamed(self, address: int) -> _Symbol:
+        """Such a constant reaches at most to the next one. Zeros at its end may be padding."""
+        data, pointers = self._bytes[".rodata"], self._pointers[".rodata"]
+        later = bisect.bisect_right(self._constants, address)
+        named = (one.start for one in self._in.get(".rodata", ()) if one.start > address)
+        end = min([*self._constants[later:later + 1], next(named, len(data))])
+        if bisect.bisect_left(pointers, (address,)) == bisect.bisect_left(pointers, (end,)):
+            end = address + len(data[address:end].rstrip(b"\0"))
+        return _Symbol(address, end - address, "")
 
     def _is_string(self, address: int) -> bool:
         pointers = self._pointers[".rodata"]
@@ -107,24 +147,22 @@ class Binary:
             text = data[address:data.find(b"\0", address)].decode("latin-1")
             return "" if _STACK_FRAME.fullmatch(text) else repr(spell(text)), None
         if symbol := self._holder(section, address):
-            return (f"{spell(_plain(symbol.name))}+{address - symbol.start}",
+            distance = self._distance(section, symbol.start, address)
+            return (f"{spell(_plain(symbol.name))}+{distance}",
                     (section, symbol) if section in self._bytes else None)
         if section == ".rodata":
-            # A constant without a name reaches at most to the next that has one.
-            end = next((one.start for one in self._in.get(section, ()) if one.start > address),
-                       len(self._bytes[section]))
-            return section, (section, _Symbol(address, end - address, ""))
+            return section, (section, self._unnamed(address))
         return section, None
 
-    def _listing(self) -> Iterator[tuple[str, int, str]]:
-        """Each function's name, end and disassembly."""
+    def _listing(self) -> Iterator[tuple[str, str, list[_Instruction]]]:
+        """Each function's section, name and code."""
         _, *sections = _SECTION.split(host.run("objdump", "-dr", "--no-show-raw-insn", self._path))
         for section, text in zip(sections[::2], sections[1::2]):
             _, *parts = _LABEL.split(text)
             for start, name, body in zip(parts[::3], parts[1::3], parts[2::3]):
                 symbol = self._holder(section, int(start, 16))
                 if symbol and not name.startswith(_NO_CODE_OF_OURS):
-                    yield name, symbol.start + symbol.size, body
+                    yield section, name, list(_instructions(body, symbol.start + symbol.size))
 
     def functions(self, spell: Spelling) -> dict[str, list[str]]:
         """The instructions of each function, with those of its cold parts and its clones."""
@@ -133,23 +171,21 @@ class Binary:
             text, variable = self._target(name, offset, spell)
             return f"{text}={self._contents(*variable, spell)}" if variable else text
 
-        def instructions(body: str, end: int) -> Iterator[str]:
-            rows = [row for row in _INSTRUCTION.findall(body) if int(row[0], 16) < end]
-            following = [*(int(row[0], 16) for row in rows[1:]), end]
-            for (_, text, relocations), after in zip(rows, following):
-                if not relocations:
-                    yield _JUMP.sub(lambda jump: spell(_plain(jump[1])) + (jump[2] or ""),
-                                    text).rstrip()
-                    continue
-                words = [_JUMP.sub("", text).rstrip()]
-                for place, kind, name, addend in _RELOCATION.findall(relocations):
-                    bias = after - int(place, 16) if kind in x86.RELATIVE_RELOCATIONS else 0
-                    words.append(operand(name, int(addend or "0", 16) + bias))
-                yield " ".join(words)
+        def worded(section: str, one: _Instruction) -> str:
+            def jump(found: re.Match[str]) -> str:
+                address = int(found[1], 16)
+                distance = self._distance(section, address - int(found[3] or "0", 16), address)
+                return f"{spell(_plain(found[2]))}+{distance}"
+
+            words = [_JUMP.sub("" if one.relocations else jump, one.text).rstrip()]
+            for place, kind, name, addend in _RELOCATION.findall(one.relocations):
+                bias = one.end - int(place, 16) if kind in x86.RELATIVE_RELOCATIONS else 0
+                words.append(operand(name, int(addend or "0", 16) + bias))
+            return " ".join(words)
 
         parts: dict[str, list[tuple[str, list[str]]]] = {}
-        for name, end, body in self._listing():
+        for section, name, code in self._code:
             function, _, suffix = _plain(name).partition(".")
-            parts.setdefault(function, []).append((suffix, list(instructions(body, end))))
+            parts.setdefault(function, []).append((suffix, [worded(section, one) for one in code]))
         return {function: [line for _, lines in sorted(found) for line in lines]
                 for function, found in parts.items()}

@@ -70,21 +70,34 @@ int limit_it(int n)
 {
     return step(limits[n]++);
 }
+
+void loop_it(int n)
+{
+    say(0, "looping", 0, 0);
+    while (step(n--))
+        ;
+}
+
+void say_it(void)
+{
+    say(0, "said", 0, 0);
+}
 """, "net/other.c": "int other = FOR_OTHERS;\n"}
 
 
-def build(folder, files):
+def build(folder, files, flags):
     for name, text in {**files, "built-in": str(folder)}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     subprocess.run(["gcc", "-O2", "-fno-pic", "-fno-ipa-ra", "--coverage", "-c", "net/a.c", "-o",
-                    "net/a.o"], cwd=folder, check=True)
+                    "net/a.o", *flags], cwd=folder, check=True)
     return SimpleNamespace(statements=Statements(Code((("a", folder / "net/a.o"),)), {}), rig=None,
                            headers=[Source("net/a.h", files["net/a.h"])])
 
 
-@pytest.fixture
-def unrun(tmp_path, monkeypatch):
+# As in Linux 7.3's modules, where strings are among the other constants, and loops are aligned.
+@pytest.fixture(params=[[], ["-fno-merge-constants", "-falign-loops=32"]], ids=["plain", "7.3"])
+def unrun(tmp_path, monkeypatch, request):
     """The text and the reason of each line that has to run. No case has run."""
     def after(*edits):
         new = dict(FILES)
@@ -92,7 +105,7 @@ def unrun(tmp_path, monkeypatch):
             assert before in new.get(file, "")
             new[file] = new.get(file, "").replace(before, now)
         texts = FILES, new
-        sides = [build(tmp_path / str(side), texts[side]) for side in (OLD, NEW)]
+        sides = [build(tmp_path / str(side), texts[side], request.param) for side in (OLD, NEW)]
         change = Change(SimpleNamespace(source=lambda: tmp_path / "0"), list(new),
                         [files.get for files in texts])
         monkeypatch.setattr(spots.Spots, "_modules", lambda _: [
@@ -151,3 +164,11 @@ def test_what_is_not_built_is_named(unrun, edit, why):
 
 def test_a_declaration_is_no_line_but_the_code_that_it_alters_has_to_run(unrun):
     assert list(unrun(("net/a.c", "    short kept;", "    char kept;"))) == ["int keep_it(int n)"]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_function_that_has_only_moved_need_not_run(unrun, count):
+    more = "step(n); " * count
+    assert set(unrun(("net/a.c", "kept = n;", f"{more}kept = n;"), ("net/a.c", "said", "told"),
+                     ("net/a.h", "#define LEVEL", "#define MORE 1\n#define LEVEL"))) == {
+        f"{more}kept = n;", 'say(0, "told", 0, 0);'}
