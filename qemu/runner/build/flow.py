@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import host
-from . import cache, elf
+from . import cache, elf, memo
 from .module_build import located, source_name
 
 # A file, named as in the kernel's tree or the workload's folder, and a line number.
@@ -80,7 +80,7 @@ class Function:
         return [index for index, count in enumerate(counts) if count > 0]
 
 
-@functools.cache
+@memo.while_used
 def _counters(binary: Path) -> dict[str, list[dict[str, slice]]]:
     """For each source's name, the objects made from such a file, with their functions' counters."""
     symbols = elf.read(binary).symbols
@@ -143,7 +143,7 @@ def build_of(binary: Path) -> Path:
     return next(folder for folder in binary.parents if (folder / "built-in").exists())
 
 
-@functools.cache
+@memo.while_used
 def of_module(binary: Path) -> list[Function]:
     def read() -> list[Function]:
         objects = _counters(binary)

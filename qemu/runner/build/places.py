@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .. import host
 from ..spec import schema
-from . import cache, checker, elf, flow, symbols
+from . import cache, checker, elf, flow, memo, symbols
 from .module_build import source_name
 
 _HOOKS = ("__asan_load", "__asan_store", f"{checker.MODULE}_")
@@ -109,7 +109,7 @@ def _read(module: str, binary: Path) -> list[Place]:
     return places
 
 
-@functools.cache
+@memo.while_used
 def _of_module(module: str, binary: Path) -> list[Place]:
     return cache.value("places", [module, binary, Path(__file__), *sorted(checker.synchronisers())],
                        f"reading {binary.name}", lambda: _read(module, binary))

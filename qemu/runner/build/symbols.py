@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import host, x86
 from ..errors import UserError
 from ..protocol.transcript import FRAME
-from . import cache, elf
+from . import cache, elf, memo
 from .archive import Files
 
 _PLACE = re.compile(r" \S+\.[chS]:\d+")
@@ -17,7 +17,7 @@ _PROGRAM_FRAME = re.compile(r"(rxe-fi: user \d+ (/.*)\+(0x\w+) )(.*)")
 _TOPS = re.compile(r"/((?:arch|block|build/rxe|drivers|fs|include|kernel|lib|mm|net|rxe_fi)/.*)")
 
 
-@functools.cache
+@memo.while_used
 def functions(binary: Path) -> dict[str, list[tuple[str, int, int]]]:
     """Section, address and size by name. Static functions may share one."""
     found: dict[str, list[tuple[str, int, int]]] = {}

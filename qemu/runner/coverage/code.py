@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ..build import flow
+from ..build import flow, memo
 from ..build.flow import Function, Line
 
 Block = tuple[Function, int]
@@ -120,4 +120,4 @@ class Code:
         return found
 
 
-of = functools.cache(Code)
+of = memo.while_used(Code)

@@ -5,13 +5,14 @@ import functools
 import re
 from collections.abc import Container, Mapping
 
+from ..build import memo
 from ..build.flow import Line
 from ..build.places import Places
 from . import code as codes
 from .code import Block, Code, members, union
 from .parser import FUNCTION, HEAD, LABEL, Source, Statement
 
-_parse = functools.cache(Source)
+_parse = memo.while_used(Source)
 
 
 class Statements:
@@ -212,7 +213,7 @@ class Statements:
         return into, exits & ~into or exits
 
 
-@functools.cache
+@memo.while_used
 def of(modules: codes.Modules, checked: codes.Modules) -> Statements:
     """Only the `checked` modules have places."""
     return Statements(codes.of(modules), Places(dict(checked)).hosts)

@@ -5,12 +5,13 @@ import shutil
 import signal
 import threading
 import time
+import weakref
 import zipfile
 
 import pytest
 
 from runner import host
-from runner.build import cache
+from runner.build import cache, memo
 from runner.errors import UserError
 
 forks = multiprocessing.get_context("fork")
@@ -185,3 +186,12 @@ def test_an_entry_survives_an_archive_that_keeps_times_in_two_seconds(root, tmp_
         for item in archive.infolist():
             os.utime(archive.extract(item, root), (time.mktime((*item.date_time, 0, 0, -1)),) * 2)
     assert entry(lambda _: pytest.fail("it was made again")) == folder
+
+
+def test_what_was_read_from_a_build_stays_in_memory_only_while_it_is_used():
+    read = memo.while_used(lambda _: set())
+    used, unused = weakref.ref(read("used")), weakref.ref(read("unused"))
+    for _ in range(2):
+        memo.forget_unused()
+        assert read("used") is used()
+    assert unused() is None

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from ... import progress
-from ...build import cache, kernel as kernels, patch_reach, patches
+from ...build import cache, kernel as kernels, memo, patch_reach, patches
 from ...change.choice import Choice
 from ...change.edits import Change, NothingToCheck
 from ...change.pair import Pair
@@ -127,6 +127,7 @@ class _Gates:
     def one(self, commit: Commit, top: Path) -> each.Part:
         """A commit that is empty, or has only prose, passes."""
         progress.say(f"commit {commit.number} of {len(self.series.commits)}: {commit}")
+        memo.forget_unused()
         out, files = each.folder(top, commit), []
         try:
             change = self.change(commit.number - 1, commit.number)
