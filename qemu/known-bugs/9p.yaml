@@ -12,6 +12,8 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [9p-rdma-fail-requests.patch, 9p-rdma-unused-receives.patch]
+    gate_note: >-
+      One line has never run: that for a request which is being freed while the others are failed.
     cause: |
       ``send_done()`` ignores the status of its completion, and the error path of ``recv_done()``
       marks the client disconnected but wakes no request. ``p9_client_rpc()`` has no timeout, so

@@ -32,6 +32,9 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [isert-unposted-response.patch]
+    gate_note: >-
+      The tests have no Reject and no Text Response with data, so the lines for those two have never
+      run.
     cause: |
       ``isert_put_datain()`` and its like map the header, and only the send's completion unmaps it.
       None of them does so if the post fails.
@@ -104,6 +107,8 @@ bugs:
     grade: contract
     kernels: ["6.12", "7.3"]
     fixes: [isert-removal-before-established.patch]
+    gate_note: >-
+      One line has never run: that for a connection which is disconnected before it is established.
     cause: |
       At ``DEVICE_REMOVAL``, ``isert_cma_handler()`` waits for the connection to go down. Nothing
       takes one down that has been accepted and still waits for its RTU.
@@ -189,6 +194,8 @@ bugs:
     grade: contract
     kernels: ["6.12", "7.3"]
     fixes: [isert-destroy-id-last.patch, iscsi-target-wait-for-sessions.patch]
+    gate_note: >-
+      One line has never run: that for a CM event between the QP's destruction and the CM ID's.
     cause: |
       Only the connection's CM ID holds a removal back. ``isert_connect_release()`` destroys that ID
       before the QP and the PD. If the removal comes earlier, the event handler frees the connection

@@ -25,6 +25,9 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [xprtrdma-late-reject.patch]
+    gate_note: >-
+      The line for a CM event that comes after the disconnect has never run. The new member also
+      moves others that the backchannel and the tracepoints use, and those did not run either.
     cause: |
       ``rpcrdma_cm_event_handler()`` takes a reference at ``ESTABLISHED`` for ``DISCONNECTED`` to
       drop. A dead adapter cannot send the DREQ, so that event never comes. Nor does it if a server

@@ -159,6 +159,9 @@ bugs:
     grade: contract
     kernels: ["7.3"]
     fixes: [7.3/nvmet-cntlid-out-of-memory.patch]
+    gate_note: >-
+      No test runs a subsystem out of controller IDs, so the two lines that keep the old status for
+      that have never run.
     cause: |
       ``nvmet_alloc_ctrl()`` takes any failure of ``ida_alloc_range()`` to mean that no ID is free,
       and sets Do Not Retry. A host that is reconnecting then deletes its controller.

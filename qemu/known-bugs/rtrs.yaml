@@ -98,6 +98,10 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [rnbd-clt-reopen-again.patch]
+    gate_note: >-
+      Behind its bug lies an old one of RTRS, which "RDMA/rtrs-clt: unmap a request that is failed
+      over" fixes. And no case made the retry itself fail, or the server answer ENOMEM, so those
+      lines have never run.
     cause: |
       After a reconnect, ``remap_devs()`` sends the session's information and opens each device
       again. If one of those messages cannot be sent, or the server cannot allocate for it, it only

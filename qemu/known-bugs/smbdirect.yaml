@@ -202,6 +202,9 @@ bugs:
     grade: contract
     kernels: ["7.3"]
     fixes: [7.3/cifs-demultiplex-lost-signal.patch]
+    gate_note: >-
+      One line has never run: that for a thread which ends before the last reference to its server
+      is put.
     cause: |
       ``cifs_put_tcp_session()`` sends its ``SIGKILL`` to a cifsd that has not yet run, and so
       ignores it. The thread then waits for that signal, and keeps the module. It takes a mount that
