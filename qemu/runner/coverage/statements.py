@@ -15,6 +15,12 @@ from .parser import FUNCTION, HEAD, LABEL, Source, Statement
 _parse = memo.while_used(Source)
 
 
+def _fails_in_one_way(head: Statement) -> bool:
+    """As `if (a || b)` does. A call or a macro may have more branches within it."""
+    return head.tokens[0] == "if" and "|" in head.tokens and not re.search(
+        r"&&|\?|\(", "".join(head.tokens[2:]))
+
+
 class Statements:
     def __init__(self, code: Code, inlined: Mapping[str, set[str]]) -> None:
         """`inlined` has the symbols that hold each function's code, as far as they are known."""
@@ -206,6 +212,8 @@ class Statements:
         past = exits & self._ahead(
             after.body[0] if after and after.tokens[0] == "else" and after.body else after)
         into = exits & self._ahead(next(iter(head.body), None)) if head.tokens[0] == "if" else 0
+        if not into and past and _fails_in_one_way(head):
+            into = exits & ~past
         # If several arcs lead to no code, the one into the body is that which the run without
         # faults does not take, or else the first.
         if not into and (into := exits & ~past & ~self.normal or exits & ~past) == exits:

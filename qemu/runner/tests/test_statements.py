@@ -50,11 +50,23 @@ static void choose(int n)
     }
 }
 
+volatile int busy[3] = { 0, 1, 0 }, spare;
+
+static void clear(void)
+{
+    for (int i = 0; i < 3 + spare; i++) {
+        if (!busy[i] || spare == 50)
+            continue;
+        undo(9);
+    }
+}
+
 int subject(int n)
 {
     int err = step(n, 1);
     int i;
 
+    clear();
     choose(n);
     if (err)
         return err;
