@@ -223,6 +223,8 @@ bugs:
     grade: hardware
     kernels: ["7.3"]
     fixes: [iscsi-target-status-at-close.patch]
+    gate_note: >-
+      The lines for a status that is queued once the connection has begun to close have never run.
     cause: |
       ``lio_queue_status()`` leaves an error status to the TX thread, even if that has begun to
       close the connection. Only the send's completion frees the command, so ``isert_wait4cmds()``

@@ -11,6 +11,9 @@ bugs:
     grade: hardware
     kernels: ["7.3"]
     fixes: [rds-flush-paths-at-unload.patch]
+    gate_note: >-
+      The crash that it cures has hidden two old leaks, which "net/rds: free the pages of cached
+      receive fragments" and "net/rds: unmap the message that a shutdown finds half sent" fix.
     cause: |
       ``rds_ib_exit()`` destroys only the connections that have left their device, which each does
       in its shutdown work. ``rds_ib_unregister_client()`` waits for that work by flushing
@@ -30,6 +33,9 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [rds-shutdown-mr-in-use.patch, rds-register-only-when-up.patch]
+    gate_note: >-
+      The lines for on-demand paging have never run, nor those for an MR that is made while its
+      device is removed, or whose key a revoked one still has.
     cause: |
       ``rds_ib_conn_path_shutdown()`` waits until every MR that the connection registered is
       released. A message sent with ``RDS_CMSG_RDMA_MAP`` holds its MR until it is acknowledged,
@@ -93,6 +99,8 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [rds-unposted-rdma-reference.patch]
+    gate_note: >-
+      The lines for atomics have never run, since rxe has no masked atomics.
     cause: |
       ``rds_ib_xmit_rdma()`` takes a reference to the message for the completion to drop, and keeps
       it when the post fails. The message pins its pages and its socket, and the socket pins the
@@ -224,6 +232,8 @@ bugs:
     grade: contract
     kernels: ["6.12", "7.3"]
     fixes: [rds-clear-ring-reference.patch]
+    gate_note: >-
+      One line has never run: that for an operation in the ring which is the last of its message.
     is_race: true
     cause: |
       An RDMA operation is released by the completion of the send that follows it. If that send is

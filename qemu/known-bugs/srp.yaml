@@ -233,6 +233,9 @@ bugs:
     grade: contract
     kernels: ["7.3"]
     fixes: [scsi-run-queue-of-deleted-device.patch, srp-failed-abort.patch]
+    gate_note: >-
+      Behind its bug lies an old one of the SRP initiator, which "RDMA/srp: unmap a request whose
+      abort has failed" fixes.
     cause: |
       This is in the SCSI core. A blocked disk goes straight to ``SDEV_DEL`` when it is removed. If
       its commands then time out, they are requeued for ``scsi_run_host_queues()``, which skips such
