@@ -16,9 +16,10 @@ import pickle
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import TypeVar, cast
 
 from .. import progress
 from ..errors import UserError
@@ -28,7 +29,10 @@ T = TypeVar("T")
 
 _SEAL = ".seal"
 _DEFAULT_GIB = "20"
+_SNAPSHOT = "snapshot-"
 _SNAPSHOTS_SHARE = 3    # one part in so many
+# A long gate makes hundreds. Each case asks for its snapshot anew, so only the latest have to stay.
+_CLAIMED_SNAPSHOTS = 48
 # To add up all entries takes a while, so a command does that again only once it has added one part
 # in so many of the limit.
 _SLACK = 40
@@ -88,27 +92,42 @@ def limit() -> int:
     return int(float(text) * 2**30)
 
 
-@functools.cache
-def _our_list(top: Path, pid: int) -> IO[str]:
-    """The names of the entries that this process uses. It is locked for as long as that lives."""
-    (top / "users").mkdir(parents=True, exist_ok=True)
-    fd, draft = tempfile.mkstemp(dir=top / "users", prefix=f".{pid}-")
-    fcntl.flock(fd, fcntl.LOCK_EX)
-    os.rename(draft, top / "users" / os.path.basename(draft)[1:])
-    return os.fdopen(fd, "w", buffering=1)
+class _Claims:
+    """
+    The entries that a process has asked for, which no command removes. Their list is a file that
+    is locked for as long as the process lives, in which "-NAME" takes a claim back.
+    """
+
+    def __init__(self, top: Path, pid: int) -> None:
+        (top / "users").mkdir(parents=True, exist_ok=True)
+        fd, draft = tempfile.mkstemp(dir=top / "users", prefix=f".{pid}-")
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        os.rename(draft, top / "users" / os.path.basename(draft)[1:])
+        self._file = os.fdopen(fd, "w", buffering=1)
+        self._lock = threading.Lock()
+        self._others: dict[str, None] = {}
+        self._snapshots: dict[str, None] = {}   # the one that was asked for last is at the end
+
+    def add(self, name: str) -> None:
+        with self._lock:
+            names = self._snapshots if name.startswith(_SNAPSHOT) else self._others
+            if name not in names:
+                self._file.write(f"{name}\n")
+            names[name] = names.pop(name, None)
+            if len(self._snapshots) > _CLAIMED_SNAPSHOTS:
+                oldest = next(iter(self._snapshots))
+                del self._snapshots[oldest]
+                self._file.write(f"-{oldest}\n")
 
 
-@functools.cache
-def _claim(top: Path, name: str, pid: int) -> None:
-    """No command removes an entry that a running one has asked for."""
-    _our_list(top, pid).write(f"{name}\n")
+_claims = functools.cache(_Claims)
 
 
 def _use(name: str) -> Path:
     """Returns the entry's lock, whose time is that of its last use."""
     lock = root() / "locks" / name
     try:
-        _claim(root(), name, os.getpid())
+        _claims(root(), os.getpid()).add(name)
         lock.parent.mkdir(parents=True, exist_ok=True)
         lock.touch()
     except OSError as error:
@@ -233,7 +252,9 @@ def _in_use() -> set[str]:
                 fcntl.flock(listing, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 path.unlink()
             except BlockingIOError:
-                found.update(listing.read().split())
+                is_claimed = {word.removeprefix("-"): not word.startswith("-")
+                              for word in listing.read().split()}
+                found.update(filter(is_claimed.get, is_claimed))
     return found
 
 
@@ -281,7 +302,7 @@ def trim() -> None:
     top = root()
     _added[top] = 0
     sizes = {name: _size(top, name) for name in names()}
-    snapshots = {name: sizes.pop(name) for name in list(sizes) if name.startswith("snapshot-")}
+    snapshots = {name: sizes.pop(name) for name in list(sizes) if name.startswith(_SNAPSHOT)}
     share = limit() // _SNAPSHOTS_SHARE
     _shrink(snapshots, share)
     _shrink(sizes, limit() - share)

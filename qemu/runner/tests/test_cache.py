@@ -120,6 +120,17 @@ def test_an_entry_that_a_running_command_has_used_stays(monkeypatch):
     assert cache.is_sealed(ours) and not cache.has("thing", [1])
 
 
+def test_a_long_command_keeps_only_the_snapshots_that_it_has_used_last(monkeypatch):
+    monkeypatch.setenv("RXE_FI_CACHE_GIB", "0")
+    monkeypatch.setattr(cache, "_CLAIMED_SNAPSHOTS", 2)
+    large(0)
+    for number in 0, 1, 2, 0, 3, 0, 4:
+        large(number, "snapshot")
+    assert in_processes(1, cache.trim) == [0]
+    assert cache.has("thing", [0])
+    assert [number for number in range(5) if cache.has("snapshot", [number])] == [0, 4]
+
+
 def test_an_entry_that_is_taken_up_while_the_cache_is_trimmed_stays(monkeypatch):
     assert in_processes(1, lambda: large(0)) == [0]
     monkeypatch.setenv("RXE_FI_CACHE_GIB", "0")

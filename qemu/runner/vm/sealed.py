@@ -78,9 +78,8 @@ class Guest:
 
     def _take_snapshot(self, folder: Path) -> None:
         """Whether a timer goes off before QEMU has stopped the guest is up to the host."""
-        start = self.parent._snapshot() if self.parent else None
-        for _ in range(_SNAPSHOT_TRIES if start and self.cpus == 1 else 1):
-            self._run_and_save(start, folder)
+        for _ in range(_SNAPSHOT_TRIES if self.parent and self.cpus == 1 else 1):
+            self._run_and_save(self.parent._snapshot() if self.parent else None, folder)
             if not vmstate.has_interrupt_pending(folder / "state"):
                 return
 

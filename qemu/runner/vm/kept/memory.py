@@ -35,7 +35,8 @@ class Memory:
         os.ftruncate(fd, size)
         self._fd, self._size = fd, size
         self._ram = mmap.mmap(fd, size)
-        self._saved: dict[Path, tuple[int, mmap.mmap]] = {}
+        # By inode, since the cache may remove a snapshot and make it anew.
+        self._saved: dict[int, tuple[int, mmap.mmap]] = {}
 
     def close(self) -> None:
         self._ram.close()
@@ -48,12 +49,13 @@ class Memory:
             os.close(fd)
 
     def _open(self, saved: Path) -> tuple[int, mmap.mmap]:
-        if saved not in self._saved:
+        inode = saved.stat().st_ino
+        if inode not in self._saved:
             self._unmap(keep=_MAPPED - 1)
             fd = os.open(saved, os.O_RDONLY)
-            self._saved[saved] = fd, mmap.mmap(fd, self._size, access=mmap.ACCESS_COPY)
-        self._saved[saved] = self._saved.pop(saved)
-        return self._saved[saved]
+            self._saved[inode] = fd, mmap.mmap(fd, self._size, access=mmap.ACCESS_COPY)
+        self._saved[inode] = self._saved.pop(inode)
+        return self._saved[inode]
 
     def differences(self, saved: Path) -> list[Span]:
         """The whole pages in which it differs from the file `saved`."""
