@@ -5,7 +5,7 @@ import bisect
 import functools
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ Spelling = Callable[[str], str]
 _DATA = re.compile(r"(\.init|\.ref)?\.(data|rodata|bss)\b")
 # Padding before a function, and the constructors that the compiler's checks add.
 _NO_CODE_OF_OURS = ("__pfx_", "_sub_I_", "_sub_D_")
+# module_init() and module_exit() give a function one of these as its second name.
+_ALIASES = ("init_module", "cleanup_module")
 _STRINGS = re.compile(r"\.rodata.*\.str")
 _SECTION = re.compile(r"^Disassembly of section (\S+):$", re.MULTILINE)
 _LABEL = re.compile(r"^([0-9a-f]+) <(\S+)>:$", re.MULTILINE)
@@ -54,6 +56,11 @@ def _instructions(body: str, end: int) -> Iterator[_Instruction]:
             if not re.match(x86.NO_OPERATION, text))
 
 
+def _has_other_name(symbol: elf.Symbol, symbols: Iterable[elf.Symbol]) -> bool:
+    return any(other.name != symbol.name and other._replace(name=symbol.name) == symbol
+               for other in symbols)
+
+
 def _plain(name: str) -> str:
     return _SERIAL.sub(r"\1", name)
 
@@ -67,7 +74,8 @@ class Binary:
         for symbol in file.symbols:
             if symbol.section:
                 self._defined[symbol.name] = symbol.section, symbol.value
-            if symbol.section and symbol.type in (elf.FUNCTION, elf.OBJECT):
+            if symbol.section and symbol.type in (elf.FUNCTION, elf.OBJECT) and (
+                    symbol.name not in _ALIASES or not _has_other_name(symbol, file.symbols)):
                 self._in.setdefault(symbol.section, []).append(
                     _Symbol(symbol.value, symbol.size, symbol.name))
         for symbols in self._in.values():
@@ -162,7 +170,8 @@ class Binary:
             for start, name, body in zip(parts[::3], parts[1::3], parts[2::3]):
                 symbol = self._holder(section, int(start, 16))
                 if symbol and not name.startswith(_NO_CODE_OF_OURS):
-                    yield section, name, list(_instructions(body, symbol.start + symbol.size))
+                    yield (section, symbol.name if name in _ALIASES else name,
+                           list(_instructions(body, symbol.start + symbol.size)))
 
     def functions(self, spell: Spelling) -> dict[str, list[str]]:
         """The instructions of each function, with those of its cold parts and its clones."""

@@ -82,6 +82,12 @@ void say_it(void)
 {
     say(0, "said", 0, 0);
 }
+
+static int start_it(void)
+{
+    return step(sizeof(struct thing) > 64);
+}
+int init_module(void) __attribute__((alias("start_it")));
 """, "net/other.c": "int other = FOR_OTHERS;\n"}
 
 
@@ -172,3 +178,8 @@ def test_a_function_that_has_only_moved_need_not_run(unrun, count):
     assert set(unrun(("net/a.c", "kept = n;", f"{more}kept = n;"), ("net/a.c", "said", "told"),
                      ("net/a.h", "#define LEVEL", "#define MORE 1\n#define LEVEL"))) == {
         f"{more}kept = n;", 'say(0, "told", 0, 0);'}
+
+
+def test_a_modules_init_function_is_known_by_its_own_name(unrun):
+    assert list(unrun(("net/a.h", "int count;", "int count;\n    char room[64];"))) == [
+        "static int start_it(void)"]
