@@ -134,10 +134,11 @@ bugs:
     effect: leak
     grade: contract
     kernels: ["6.12", "7.3"]
-    fixes: [smc-resend-close.patch]
+    fixes: [smc-resend-close.patch, smc-resend-last-close.patch]
     cause: |
       ``smc_switch_conns()`` moves a connection to another link, where only its data is sent again.
-      The socket that waits for the close stays in ``PEERCLOSEWAIT1``, and pins the module.
+      The socket that waits for the close stays in ``PEERCLOSEWAIT1``, and pins the module. Once it
+      gets the close, its own answer can be lost with the same link, so the command has two fixes.
 
   - title: A device is freed under a handshake that has chosen it
     command: smc -f stall:phase=setup,at=smc_core.c:914,delay_us=8000000 -f device_reset:fire=1,after=stall
@@ -176,6 +177,9 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [smc-answer-dropped-add-link.patch]
+    gate_note: >-
+      Behind its bug lies an old one, which "net/smc: start the flow of a REQUEST ADD LINK under the
+      lock" fixes.
     is_race: true
     cause: |
       The server drops a REQUEST ADD LINK without an answer while another LLC flow is active. If no
@@ -199,6 +203,8 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [smc-poll-after-failed-flush.patch]
+    gate_note: >-
+      One line has never run: that for an asymmetric link, which the tests do not have.
     cause: |
       ``smcr_link_clear()`` ignores that a dead bnxt_re has failed the move of the QP to the error
       state. ``smc_wr_drain_cq()`` then waits for the last receive without polling for it, and the
@@ -246,6 +252,9 @@ bugs:
     grade: hardware
     kernels: ["6.12", "7.3"]
     fixes: [smc-resend-last-close.patch]
+    gate_note: >-
+      Its own lines have all run. But the new member moves others, and not all of their users ran,
+      such as those of SMC-D.
     cause: |
       The side that closes second frees its connection at once, so it cannot send the close again
       after a failover. The other socket has no timeout in ``PEERCLOSEWAIT1``, and pins the module

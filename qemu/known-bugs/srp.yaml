@@ -346,6 +346,9 @@ bugs:
     grade: contract
     kernels: ["7.3"]
     fixes: [7.3/srp-reset-of-removed-host.patch]
+    gate_note: >-
+      One line has never run: that for a reset of a device which starts after the removal. The same
+      test for a reset of the host has.
     cause: |
       ``scsi_ioctl_reset()`` calls the reset handlers in the caller's task, which
       ``srp_remove_target()`` does not wait for. They then use channels, or a remote port, that have
