@@ -2,6 +2,7 @@
 """Whether each patch that "rxe-fi fixes" writes passes the gate, on those before it."""
 
 import argparse
+import os
 import shutil
 import sys
 from collections import Counter
@@ -38,6 +39,10 @@ def main() -> int:
 
     host.install("kernel")
     shutil.rmtree(args.out / "series", ignore_errors=True)
+    # These patches are not sent, so git need not know who runs this.
+    os.environ.update(GIT_CONFIG_COUNT="2", GIT_CONFIG_KEY_0="user.name",
+                      GIT_CONFIG_VALUE_0="rxe_fi developers", GIT_CONFIG_KEY_1="user.email",
+                      GIT_CONFIG_VALUE_1="rxe-fi@localhost")
     wrong = unnamed = ran = 0
     for folder, bugs in fix_series.write(kernels.top_of(campaign.KERNEL), args.out / "series"):
         if args.series and folder.name not in args.series:

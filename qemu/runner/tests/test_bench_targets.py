@@ -58,6 +58,7 @@ OWN, OLD, UNKNOWN = ({"workload": "rds", "signature": text, "also": []} for text
     ({"verdict": "fail", "worse": [OLD]}, "why", 1), ({"verdict": "error"}, "why", 1)])
 def test_fixes(status, monkeypatch, tmp_path, result, note, wanted):
     bug, = known_bugs.explaining([OWN["signature"]], "rds")
+    monkeypatch.setattr("os.environ", {})
     monkeypatch.setattr(fixes.kernels, "top_of", str)
     monkeypatch.setattr(fixes.fix_series, "write", lambda *_: [
         (tmp_path / "rds", [dataclasses.replace(bug, gate_note=note)])])
