@@ -138,7 +138,7 @@ bugs:
     cause: |
       ``smc_switch_conns()`` moves a connection to another link, where only its data is sent again.
       The socket that waits for the close stays in ``PEERCLOSEWAIT1``, and pins the module. Once it
-      gets the close, its own answer can be lost with the same link, so the command has two fixes.
+      gets the close, its own answer can be lost with the same link, which takes the second fix.
 
   - title: A device is freed under a handshake that has chosen it
     command: smc -f stall:phase=setup,at=smc_core.c:914,delay_us=8000000 -f device_reset:fire=1,after=stall

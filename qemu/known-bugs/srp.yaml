@@ -251,8 +251,9 @@ bugs:
     kernels: ["6.12", "7.3"]
     fixes: [target-abort-in-queue-full.patch]
     gate_note: >-
-      Behind its bug lies an old one of the SRP initiator, which "RDMA/srp: unmap a request whose
-      abort has failed" fixes.
+      Its own lines have all run, but the gate takes a function elsewhere in the module for changed
+      too, and that has not. Behind its bug also lies an old one of the SRP initiator, which
+      "RDMA/srp: unmap a request whose abort has failed" fixes.
     cause: |
       ``transport_write_pending_qf()`` drops an aborted command without finishing its abort, which
       then waits for good. The command has the fix of the storm that would end the case first.
