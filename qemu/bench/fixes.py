@@ -17,7 +17,7 @@ from runner.spec.known_bugs import Bug, explaining
 from . import campaign, changes
 
 
-def is_as_told(result: dict[str, Any], bug: Bug) -> bool:
+def passes_or_is_explained(result: dict[str, Any], bug: Bug) -> bool:
     """What does not pass needs a word in the cover letter, and may show only a known bug."""
     return result["verdict"] == "pass" or bool(
         bug.gate_note and result["verdict"] != "error" and not result.get("worse")
@@ -56,7 +56,7 @@ def main() -> int:
               f"in {seconds / 60:.0f} CPU minutes", flush=True)
         for result, bug in zip(whole["each"], bugs, strict=True):
             ran += 1
-            if not is_as_told(result, bug):
+            if not passes_or_is_explained(result, bug):
                 wrong += 1
                 print(f"  {result['verdict']}: {bug.fixes[0]}: {changes.said(result)}", flush=True)
             if not is_named(result, bug):

@@ -15,8 +15,8 @@ from .parser import FUNCTION, HEAD, LABEL, Source, Statement
 _parse = memo.while_used(Source)
 
 
-def _fails_in_one_way(head: Statement) -> bool:
-    """As `if (a || b)` does. A call or a macro may have more branches within it."""
+def _is_plain_or(head: Statement) -> bool:
+    """Only one arc leads past `if (a || b)`. A call within the condition might add others."""
     return head.tokens[0] == "if" and "|" in head.tokens and not re.search(
         r"&&|\?|\(", "".join(head.tokens[2:]))
 
@@ -212,7 +212,7 @@ class Statements:
         past = exits & self._ahead(
             after.body[0] if after and after.tokens[0] == "else" and after.body else after)
         into = exits & self._ahead(next(iter(head.body), None)) if head.tokens[0] == "if" else 0
-        if not into and past and _fails_in_one_way(head):
+        if not into and past and _is_plain_or(head):
             into = exits & ~past
         # If several arcs lead to no code, the one into the body is that which the run without
         # faults does not take, or else the first.
